@@ -1,0 +1,1 @@
+"""WikiTrace: memory for AI agents that can be checked instead of trusted."""

@@ -1,0 +1,1 @@
+"""Steps, pages, summaries and refs as text. Nothing here touches the disk."""

@@ -1,0 +1,131 @@
+"""A trajectory: one JSON object a line, where step N is line N and line 1 describes the run."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TypedDict
+
+FORMAT = 1
+OUTCOMES = ("success", "partial", "failure", "unknown")
+
+
+class Step(TypedDict, total=False):
+    """One stored line. Fields that are empty or false are left out."""
+
+    kind: str  # run, user, assistant, thought, system, memory, call, result, event, outcome, other
+    key: str  # from the source, unique in the run: a later import appends only unseen keys
+    time: str
+    text: str
+    actor: str  # who spoke or called, where the kind does not say
+    inherited: bool  # replayed from another run (a fork's history), so it is no evidence here
+    usage: dict[str, float]  # input, output and cached tokens, and cost; the steps sum to the run's
+    images: list[str]  # paths relative to the trajectory's folder
+    # call
+    tool: str
+    input: Any
+    # result
+    call: int  # the line of its call
+    error: bool  # the host marked it as failed, for whatever reason
+    exit: int
+    refused: bool  # a person or a permission rule said no
+    said: str  # the person's own words in a refusal, also found in `text`
+    cancelled: bool  # it never ran or was interrupted
+    # event and other
+    type: str
+    data: Any
+    # outcome
+    outcome: str
+    reward: float
+    known: str  # how the outcome is known
+    # run
+    format: int
+    id: str
+    source: str  # the reader's name
+    session: str
+    task: str
+    task_id: str
+    suite: str  # the set of tasks within which task_id is unique
+    start: str  # ISO 8601, UTC
+    model: str
+    branch: str
+    cwd: str
+    parent: str  # the run that started or was forked into this one
+    continues: str  # the run that holds the steps before these
+
+
+# Characters that some tools take for a line end, and halves of pairs that UTF-8 cannot hold.
+_UNSAFE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+def dump_line(record: object) -> bytes:
+    """One line of JSONL that every tool counts as one line."""
+    line = _encode(record)
+    if not line.isascii():
+        line = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+    return line.encode() + b"\n"
+
+
+def load_step(line: bytes) -> Step:
+    """A damaged line still holds its place, so that the steps after it keep their numbers."""
+    try:
+        step: Step = json.loads(line)
+        if isinstance(step, dict) and isinstance(step.get("kind"), str):
+            return step
+    except (ValueError, RecursionError):
+        pass
+    return {"kind": "other", "type": "damaged", "text": line.decode(errors="replace").rstrip()}
+
+
+def leaves(value: object) -> Iterator[str]:
+    """Every scalar inside a JSON value, as text."""
+    if isinstance(value, dict):
+        for item in value.values():
+            yield from leaves(item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item)
+    elif value is not None:
+        yield value if isinstance(value, str) else _encode(value)
+
+
+def command_of(step: Step) -> str:
+    """The shell command that a call ran, or nothing if it is another kind of call."""
+    given = step.get("input")
+    if not isinstance(given, dict):
+        return ""
+    command = given.get("command") or given.get("cmd")
+    if isinstance(command, list):
+        words = [str(word) for word in command]
+        return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
+    return command if isinstance(command, str) else ""
+
+
+def _fields(value: object) -> str:
+    if isinstance(value, dict):
+        return "\n".join(f"{k}: {v if isinstance(v, str) else _encode(v)}" for k, v in value.items())
+    return "" if value is None else value if isinstance(value, str) else _encode(value)
+
+
+def text_of(step: Step) -> str:
+    """All that a step says, as it is shown, searched and quoted."""
+    match step["kind"]:
+        case "call":
+            return f"{step.get('tool', '')} {_fields(step.get('input'))}".strip()
+        case "run":
+            return str(step.get("task", ""))
+        case "outcome":
+            return f"{step.get('outcome', '')} {step.get('text', '')}".strip()
+    return _fields(step.get("text")) or _fields(step.get("data"))
+
+
+def label_of(step: Step) -> str:
+    """The kind of a step in a word or two: `user`, `error`, `call by user`."""
+    label = step["kind"]
+    if label == "result":
+        for state in ("refused", "cancelled", "error"):
+            if step.get(state):
+                return state
+    if label in ("event", "other") and step.get("type"):
+        return f"{label} {step['type']}"
+    return f"{label} by {step['actor']}" if step.get("actor") else label
