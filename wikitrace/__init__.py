@@ -1,1 +1,23 @@
-"""WikiTrace: memory for AI agents that can be checked instead of trusted."""
+"""WikiTrace: memory for AI agents that can be checked instead of trusted.
+
+The names in `__all__` are public, and keep working in every later release. Every submodule is
+private. Names load on first use, because a hook that runs on each tool call imports this file.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wikitrace.errors import Busy, NotFound, WikiError
+    from wikitrace.wiki import Wiki
+
+__version__ = "0.1.0"
+__all__ = ["Busy", "NotFound", "Wiki", "WikiError"]
+
+_HOMES = {"Busy": "errors", "NotFound": "errors", "Wiki": "wiki", "WikiError": "errors"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wikitrace' has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"wikitrace.{_HOMES[name]}"), name)

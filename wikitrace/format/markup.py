@@ -1,0 +1,74 @@
+"""The little Markdown that we write, and the way back from it to plain text with refs."""
+
+import re
+
+from wikitrace.format.text import inert, one_line
+
+_CODE = r"(?<![`\\])(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)"
+_LINK = r"(?<!\\)\[(?P<label>(?:\\.|[^\[\]\\\n])*)\]\((?P<target>[^()\s]+)\)"
+_MARKUP = re.compile(rf"{_CODE}|{_LINK}|\\(?P<escaped>[\\`\[\]<*])")
+_RUN_FILE = r"(summaries|trajectories)/[^/]+/(\w+)\.(?:md|jsonl)(?:#L(\d+)(?:-L(\d+))?)?$"
+_RESERVED = r"con|prn|aux|nul|com\d|lpt\d"
+
+
+def code(text: str) -> str:
+    """A code span that holds any text, on one line."""
+    text = one_line(inert(text))
+    ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    pad = " " if text.startswith("`") or text.endswith("`") else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def escape(text: str) -> str:
+    """Words from a run as one line of prose in which nothing is a link or a tag."""
+    special = re.compile(rf"{_CODE}|(?P<special>[\\`\[\]<*])")
+    return special.sub(lambda m: "\\" + m[0] if m["special"] else m[0], one_line(inert(text)))
+
+
+def with_refs(text: str) -> str:
+    """For a terminal: links into the wiki become refs, which cost a third of the tokens."""
+    return _MARKUP.sub(_plain, text)
+
+
+def _plain(match: re.Match[str]) -> str:
+    if not match["target"]:
+        return match["escaped"] or match[0]
+    label, target = with_refs(match["label"]), match["target"]
+    if run := re.search(_RUN_FILE, target):
+        if steps := re.fullmatch(r"steps? ([\d,-]+)", label):
+            return f"{run[2][:8]}:{steps[1]}"
+        ref = run[2][:8] + (f":{run[3]}" if run[3] else "") + (f"-{run[4]}" if run[4] else "")
+        return ref if run[2].startswith(label) else f"{label} ({ref})"
+    if ref := page_of(target):
+        return f"{label} ({ref})"
+    return match[0]
+
+
+def page_of(target: str) -> str:
+    """The ref of the page that one of our links leads to, or nothing."""
+    found = re.fullmatch(r"(?:\.\./)+insights/(.+)\.md", target)
+    if found and "%" in target:
+        from urllib.parse import unquote
+
+        return unquote(found[1])
+    return found[1] if found else ""
+
+
+def page_link(title: str, ref: str, up: str) -> str:
+    """Links to pages go by way of the root, so each holds the whole ref."""
+    target = re.sub(r"[\s()%#?<>\\]", lambda m: "".join(f"%{b:02X}" for b in m[0].encode()), ref)
+    label = escape(title.replace("`", ""))
+    return f"[{label}]({up}insights/{target}.md)"
+
+
+def linked_pages(text: str) -> list[str]:
+    targets = (match["target"] for match in _MARKUP.finditer(text))
+    return [ref for target in targets if target and (ref := page_of(target))]
+
+
+def slug(text: str, words: int = 6) -> str:
+    """A short file name that is valid on every system."""
+    small = {"a", "an", "and", "as", "at", "be", "by", "for", "in", "is", "it", "of", "or", "the", "to"}
+    found = re.findall(r"[^\W_]+", text.lower().replace("'", ""))
+    name = "-".join(([word for word in found if word not in small] or found)[:words])[:48].strip("-")
+    return f"{name}-page" if re.fullmatch(_RESERVED, name) else name or "page"

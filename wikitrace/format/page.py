@@ -1,0 +1,133 @@
+"""An insight page. Any text is a valid page; changes are patches that leave the other bytes alone."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from wikitrace.format.citation import Citation, parse_citation
+from wikitrace.format.frontmatter import Front, Value, newline_of, parse_front, render_front
+from wikitrace.format.refs import page_path
+from wikitrace.format.text import one_line
+
+STATUSES = ("candidate", "active", "demoted", "merged", "retired")
+LISTED = ("candidate", "active")
+SECTIONS = ("Evidence", "Against", "Proposed")
+
+_HEADING = re.compile(r"(#{1,2}) +(.*\S)")
+_FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
+_CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^>{7} ", re.MULTILINE)
+
+
+class Page(NamedTuple):
+    ref: str
+    front: Front
+    title: str
+    body: str  # the lesson: all but the frontmatter, the title and the sections below
+    evidence: list[Citation]
+    against: list[Citation]
+    objections: list[str]  # the other lines under Against: pages that disagree, a person's doubts
+    proposed: str
+    problems: list[tuple[int, str]]  # line numbers, and what is wrong there
+
+    @property
+    def path(self) -> str:
+        return page_path(self.ref)
+
+    @property
+    def when(self) -> str:
+        return one_line(self.front.text("when"))
+
+    @property
+    def status(self) -> str:
+        """A page that does not say was written by a person, and people win."""
+        status = self.front.text("status").lower()
+        return status if status in STATUSES else "candidate" if status else "active"
+
+    @property
+    def seen(self) -> int:
+        """How many runs support it. Past the citations that a page keeps, `seen` holds the count."""
+        return max(self.front.number("seen"), len({citation.run for citation in self.evidence}))
+
+
+def _lines(text: str, front: Front) -> Iterator[tuple[int, str, str]]:
+    """Each line below the frontmatter: its number, its part (`title`, `body` or a section), its text."""
+    part, fence, titled = "body", "", False
+    for number, line in enumerate(text[front.body :].split("\n"), text.count("\n", 0, front.body) + 1):
+        line = line.removesuffix("\r")
+        if marks := _FENCE.match(line):
+            fence = "" if fence and marks[1].startswith(fence) else fence or marks[1]
+        elif not fence and (heading := _HEADING.match(line)):
+            part = heading[2].title() if heading[2].title() in SECTIONS else "body"
+            if part == "body" and heading[1] == "#" and not titled:
+                titled = True
+                yield number, "title", heading[2]
+                continue
+        yield number, part, line
+
+
+def conflict_line(text: str) -> int:
+    """Where git's conflict markers start, or 0."""
+    found = _CONFLICT.search(text) if ">>>>>>> " in text else None
+    return text.count("\n", 0, found.start()) + 1 if found else 0
+
+
+def parse_page(ref: str, text: str) -> Page:
+    problems = []
+    if not text.isascii() and (bad := re.search("[\udc80-\udcff]", text)):
+        problems.append((text.count("\n", 0, bad.start()) + 1, "this is not UTF-8: save the page as UTF-8"))
+        text = text.encode(errors="surrogateescape").decode(errors="replace")
+    front = parse_front(text)
+    if line := conflict_line(text):
+        problems.append((line, "git conflict markers: keep one side and delete the markers"))
+    elif front.problem:
+        problems.append(front.problem)
+    if (status := front.text("status")) and status.lower() not in STATUSES:
+        line = text.count("\n", 0, text.find("status")) + 1
+        problems.append((line, f"unknown status `{status}`: use one of {', '.join(STATUSES)}"))
+
+    prose: dict[str, list[str]] = {part: [] for part in ("title", "body", *SECTIONS)}
+    cited: dict[str, list[Citation]] = {"Evidence": [], "Against": []}
+    for number, part, row in _lines(text, front):
+        if part in cited and (citation := parse_citation(row, number)):
+            cited[part].append(citation)
+        elif part in cited and "trajectories/" in row:
+            problems.append((number, "this citation cannot be read: restore it from git, or delete the line"))
+        elif part not in SECTIONS or not _HEADING.match(row):
+            prose[part].append(row)
+    body = "\n".join(prose["body"]).strip()
+    title = "".join(prose["title"]) or front.text("title") or one_line(body.partition("\n")[0], 120)
+    return Page(
+        ref=ref,
+        front=front,
+        title=one_line(title.lstrip("# ")) or ref.rpartition("/")[2],
+        body=body,
+        evidence=cited["Evidence"],
+        against=cited["Against"],
+        objections=[row for row in prose["Against"] if row.strip()],
+        proposed="\n".join(prose["Proposed"]).strip(),
+        problems=problems,
+    )
+
+
+def render_page(title: str, body: str, fields: Mapping[str, Value]) -> str:
+    return f"{render_front(fields)}# {one_line(title)}\n" + (f"\n{body.strip()}\n" if body.strip() else "")
+
+
+def add_line(text: str, section: str, line: str) -> str:
+    """Append to one of SECTIONS, which is made if need be."""
+    newline = newline_of(text)
+    line = line.replace("\n", newline) + newline
+    text += "" if text.endswith("\n") else newline
+    inside = [n for n, part, row in _lines(text, parse_front(text)) if part == section and row.strip()]
+    if not inside:
+        return f"{text}{newline}## {section}{newline}{line}"
+    rows = text.split("\n")
+    return "\n".join(rows[: inside[-1]]) + "\n" + line + "\n".join(rows[inside[-1] :])
+
+
+def replace_line(text: str, number: int, line: str | None) -> str:
+    """Replace a line, or with None remove it."""
+    rows = text.split("\n")
+    ending = "\r" if rows[number - 1].endswith("\r") else ""
+    rows[number - 1 : number] = [] if line is None else [line + ending]
+    return "\n".join(rows)

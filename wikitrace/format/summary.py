@@ -1,0 +1,111 @@
+"""A run's summary: for each task in it, how it ended and why, linked to the steps."""
+
+import re
+from typing import NamedTuple
+from zlib import crc32
+
+from wikitrace.format.frontmatter import newline_of, parse_front, render_front
+from wikitrace.format.markup import linked_pages, page_link
+from wikitrace.format.refs import RunKey
+
+_INSIGHTS = re.compile(r"^## Insights[ \t]*\r?$", re.MULTILINE)
+_VERDICT = re.compile(r"\*\*(\w+)\*\*, \[steps? (\d+)(?:-(\d+))?\]\([^)]*\)\.? ?(.*)")
+
+
+class Task(NamedTuple):
+    """`title`, `why` and each note are one line of Markdown."""
+
+    title: str
+    first: int
+    last: int
+    outcome: str
+    why: str
+    notes: tuple[str, ...] = ()  # `Turning point: …`, `Decision: …`, `Files: …`, `Open: …`
+
+
+class Summary(NamedTuple):
+    run: RunKey
+    title: str
+    outcome: str
+    known: str  # how the outcome is known
+    steps: int  # how many of the run's steps it covers
+    tasks: tuple[Task, ...]
+    source: str = ""
+    task_id: str = ""
+    author: str = "rules"
+    disputed: str = ""  # why the outcome counts as no evidence
+    insights: tuple[str, ...] = ()  # refs of the pages that the run supports; read only
+    edited: bool = False  # a person changed the text, so it is never rendered again; read only
+
+    def task_at(self, step: int) -> Task | None:
+        started = [task for task in self.tasks if task.first <= step]
+        return started[-1] if started else self.tasks[0] if self.tasks else None
+
+
+def _parts(text: str) -> tuple[str, str]:
+    """The account of the run, and the list of insights that follows it."""
+    body = text[parse_front(text).body :]
+    found = _INSIGHTS.search(body)
+    return (body[: found.start()], body[found.start() :]) if found else (body, "")
+
+
+def _seal(account: str) -> str:
+    """Tells our text from a person's. Links are left out, so that mending one is no edit."""
+    words = re.sub(r"\]\([^)]*\)", "]", account).split()
+    return f"s{crc32(' '.join(words).encode(errors='replace')):08x}"
+
+
+def render_summary(summary: Summary, old: str = "") -> str:
+    """The list of insights is carried over from the `old` text."""
+    lines = [f"# {summary.title}"]
+    for task in summary.tasks:
+        link = summary.run.link(range(task.first, task.last + 1))
+        heading = "What happened" if task.title == summary.title else task.title
+        lines += ["", f"## {heading}", "", f"**{task.outcome.title()}**, {link}. {task.why}".rstrip()]
+        lines += ["", *(f"- {note}" for note in task.notes)] if task.notes else []
+    account, insights = "\n".join(lines) + "\n", _parts(old)[1]
+    names = ("outcome", "known", "disputed", "source", "task_id", "steps", "author")
+    fields = {name: getattr(summary, name) for name in names} | {"seal": _seal(account)}
+    return render_front(fields) + account + (f"\n{insights}" if insights else "")
+
+
+def _task(section: str, title: str) -> Task | None:
+    heading, *lines = (line.strip() for line in section.split("\n"))
+    for index, line in enumerate(lines):
+        if found := _VERDICT.match(line):
+            rest = lines[index + 1 :]
+            why = " ".join([found[4], *(row for row in rest if row and not row.startswith("- "))])
+            notes = tuple(row[2:] for row in rest if row.startswith("- "))
+            name = title if heading == "What happened" else heading
+            return Task(name, int(found[2]), int(found[3] or found[2]), found[1].lower(), why.strip(), notes)
+    return None
+
+
+def parse_summary(run: RunKey, text: str) -> Summary:
+    front, (account, insights) = parse_front(text), _parts(text)
+    head, *sections = re.split(r"(?m)^## ", account)
+    title = head.strip().partition("\n")[0].lstrip("# ").strip()
+    return Summary(
+        run=run,
+        title=title,
+        outcome=front.text("outcome") or "unknown",
+        known=front.text("known"),
+        steps=front.number("steps"),
+        tasks=tuple(task for section in sections if (task := _task(section, title))),
+        source=front.text("source"),
+        task_id=front.text("task_id"),
+        author=front.text("author"),
+        disputed=front.text("disputed"),
+        insights=tuple(linked_pages(insights)),
+        edited=front.text("seal") != _seal(account),
+    )
+
+
+def add_insight(text: str, ref: str, title: str) -> str:
+    """List a page that the run supports, once."""
+    newline, insights = newline_of(text), _parts(text)[1]
+    if ref in linked_pages(insights):
+        return text
+    text += "" if text.endswith("\n") else newline
+    text += "" if insights else f"{newline}## Insights{newline}{newline}"
+    return f"{text}- {page_link(title, ref, '../../')}{newline}"

@@ -1,0 +1,61 @@
+"""Measuring and cutting text to a budget, and keeping it inert."""
+
+import os
+import re
+from collections.abc import Sequence
+
+# Code and JSON take more tokens than prose. This errs on the side of the budget.
+BYTES_PER_TOKEN = 3.5
+
+_CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def tokens(text: str) -> int:
+    """An estimate that needs no tokenizer."""
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return -int(-size // BYTES_PER_TOKEN)
+
+
+def room(budget: int) -> int:
+    """How many characters of plain text fit in a budget of tokens."""
+    return int(budget * BYTES_PER_TOKEN)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join((text if limit is None else text.lstrip()[: limit * 8]).split())
+    return line if limit is None or len(line) <= limit else line[: max(limit - 1, 0)].rstrip() + "…"
+
+
+def clip(text: str, limit: int, around: tuple[int, int] | None = None) -> str:
+    """At most `limit` characters: those around a range, or else the head and the tail."""
+    if len(text) <= limit:
+        return text
+    limit = max(limit - 3, 8)
+    if around is None:
+        tail = limit // 3
+        return f"{text[: limit - tail]} … {text[-tail:]}"
+    start = max(0, min(around[0] - max(0, limit - (around[1] - around[0])) // 2, len(text) - limit))
+    return ("…" if start else "") + text[start : start + limit] + ("…" if start + limit < len(text) else "")
+
+
+def share(sizes: Sequence[int], total: int) -> list[int]:
+    """Split `total` evenly, passing on what the small ones do not need."""
+    shares = [0] * len(sizes)
+    for done, index in enumerate(sorted(range(len(sizes)), key=sizes.__getitem__)):
+        shares[index] = min(sizes[index], max(total, 0) // (len(sizes) - done))
+        total -= shares[index]
+    return shares
+
+
+def inert(text: str) -> str:
+    """Without the characters that can drive a terminal or reorder what a person reads."""
+    return _CONTROL.sub(lambda match: "" if len(match[0]) > 1 or match[0] == "\r" else "\ufffd", text)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def wt(arguments: str) -> str:
+    """A command for a hint, under the name that started us: `wt` can be another program."""
+    return f"`{os.environ.get('WIKITRACE_COMMAND', 'wt')} {arguments}`"

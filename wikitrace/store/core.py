@@ -1,0 +1,152 @@
+"""An open wiki. Reading takes no lock and works where nothing can be written."""
+
+import os
+from _thread import get_ident
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wikitrace.errors import NotFound, WikiError
+from wikitrace.format.text import wt
+from wikitrace.store import files
+from wikitrace.store.locate import SETTINGS, Where, is_wiki, locate
+from wikitrace.store.records import Row, read_records
+from wikitrace.store.runs import Run, run_files
+from wikitrace.store.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from wikitrace.format.page import Page
+    from wikitrace.format.refs import RunKey
+    from wikitrace.format.summary import Summary
+    from wikitrace.redact import Redactor
+    from wikitrace.store.change import Change
+    from wikitrace.store.git import Git
+
+_held: set[tuple[Path, int]] = set()  # the locks that this process holds, by wiki and thread
+
+
+class Store:
+    """Settings are read once, so a long-lived process opens a store for each piece of work."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.project = root.parent
+        self.local = root / ".local"
+
+    @classmethod
+    def open(cls, path: Where = None, start: Where = None) -> "Store":
+        store = cls(locate(path, start))
+        if not is_wiki(store.root):
+            raise NotFound(f"There is no wiki at {store.root}. Make one with {wt('init')}, or pass --wiki.")
+        _ = store.settings  # refuses a newer format
+        return store
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.root)
+
+    @cached_property
+    def redactor(self) -> "Redactor":
+        from wikitrace.redact import Redactor
+
+        if self.settings.broken:
+            problems = "; ".join(self.settings.problems)
+            raise WikiError(f"Mend {self.root / SETTINGS} first, as it says what to redact: {problems}.")
+        names = ("patterns", "allow", "never", "emails", "phones")
+        return Redactor(**{n: self.settings[f"redact.{n}"] for n in names}, scrubbed=self.records("scrubbed"))
+
+    def holds(self, path: str) -> bool:
+        """Whether a relative path stays inside the wiki, symbolic links followed."""
+        return "\0" not in path and os.path.realpath(self.root / path).startswith(f"{self.root}{os.sep}")
+
+    def read(self, path: str) -> str | None:
+        try:
+            return files.decode((self.root / path).read_bytes()) if self.holds(path) else None
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+
+    def page_files(self) -> dict[str, str]:
+        return dict(files.walk(self.root / "insights", ".md"))
+
+    def page(self, ref: str) -> "Page | None":
+        """By its whole ref. `store.lookup` takes the shorter forms."""
+        from wikitrace.format.page import parse_page
+
+        text = self.read(f"insights/{ref}.md")
+        return None if text is None else parse_page(ref, text)
+
+    def summary(self, key: "RunKey") -> "Summary | None":
+        from wikitrace.format.summary import parse_summary
+
+        text = self.read(key.summary)
+        return None if text is None else parse_summary(key, text)
+
+    def run(self, key: "RunKey") -> Run | None:
+        """None if its trajectory is not on this machine."""
+        path = self.root / key.trajectory
+        return Run(key, path) if self.holds(key.trajectory) and path.is_file() else None
+
+    def trajectory_files(self) -> "dict[RunKey, str]":
+        return run_files(self.root / "trajectories", ".jsonl")
+
+    def summary_files(self) -> "dict[RunKey, str]":
+        return run_files(self.root / "summaries", ".md")
+
+    def records(self, kind: str) -> list[Row]:
+        return read_records(self.root, kind)
+
+    @property
+    def git(self) -> "Git":
+        from wikitrace.store.git import Git
+
+        return Git(self.root)
+
+    @property
+    def trajectories_git(self) -> "Git":
+        """Call `ensure()` before the first commit: a clone of the pages does not bring it."""
+        from wikitrace.store.git import Git
+
+        return Git(self.root / "trajectories")
+
+    @contextmanager
+    def lock(self, timeout: float = 120) -> Iterator[None]:
+        """Held for every write to either repository. The holder may take it again."""
+        from wikitrace.store.lock import file_lock
+
+        holder = (self.root, get_ident())
+        if holder in _held:
+            yield
+            return
+        with file_lock(self.local / "lock", timeout):
+            _held.add(holder)
+            try:
+                yield
+            except OSError as error:
+                raise WikiError(
+                    f"Could not write to {self.root}: {error}. Nothing stored was lost. Mend that, and try again."
+                ) from error
+            finally:
+                _held.discard(holder)
+
+    def settle(self) -> list[str]:
+        """Finish what a killed writer left, and commit hand edits, whose paths are returned."""
+        from wikitrace.store import change
+
+        with self.lock():
+            self.git.ensure()
+            change.require_branch(self.git)
+            change.finish(self)
+            return change.commit_hand_edits(self)
+
+    @contextmanager
+    def write(self, message: str) -> "Iterator[Change]":
+        """Gather a change, and on leaving make it one commit. An exception writes nothing."""
+        from wikitrace.store.change import Change
+
+        with self.lock():
+            self.settle()
+            change = Change(self, message)
+            yield change
+            change.apply()

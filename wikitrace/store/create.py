@@ -1,0 +1,46 @@
+"""Making a wiki from the template."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from wikitrace.store import files
+from wikitrace.store.core import Store
+from wikitrace.store.locate import SETTINGS, Where, git_common_dir, is_wiki, locate
+from wikitrace.store.settings import template
+
+
+def create_store(path: Where = None) -> tuple[Store, bool]:
+    """Open the wiki, making it first if there is none. Also tells whether it is new."""
+    store = Store(locate(path))
+    new = not is_wiki(store.root)
+    if new:
+        with store.lock():
+            # Git must ignore the lock's folder before the first look for hand edits.
+            store.git.ensure()
+            files.replace(store.git.dir / "info/exclude", b"/.local/\n/trajectories/\n")
+            store.trajectories_git.ensure()
+            with store.write("Start the wiki") as change:
+                for file in sorted(template().iterdir(), key=lambda file: file.name == SETTINGS):
+                    if change.read(file.name) is None:
+                        change.put(file.name, file.read_text(encoding="utf-8"))
+    store = Store.open(store.root)
+    hide_from_project(store.root)
+    return store, new
+
+
+def hide_from_project(root: Path) -> None:
+    """Keep the wiki out of the project's `git status`, without touching a tracked file."""
+    for folder in root.parents:
+        if common := git_common_dir(folder):
+            exclude = common / "info/exclude"
+            line = files.encode(
+                "/" + re.sub(r"([*?\[\\])", r"\\\1", root.relative_to(folder).as_posix()) + "/"
+            )
+            with suppress(OSError):  # a sandbox may keep .git read-only; the wiki works all the same
+                old = exclude.read_bytes() if exclude.exists() else b""
+                if line not in old.splitlines():
+                    files.replace(
+                        exclude, old + (b"" if old.endswith(b"\n") or not old else b"\n") + line + b"\n"
+                    )
+            return

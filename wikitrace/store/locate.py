@@ -1,0 +1,59 @@
+"""Which wiki: the one named, then WIKITRACE_DIR, then the nearest `.wikitrace` upwards."""
+
+import os
+from pathlib import Path
+
+NAME = ".wikitrace"
+SETTINGS = "wikitrace.yaml"
+
+Where = str | os.PathLike[str] | None
+
+
+def is_wiki(folder: Path) -> bool:
+    return os.path.isfile(folder / SETTINGS)
+
+
+def git_common_dir(folder: Path) -> Path | None:
+    """The git folder that all worktrees share, if `folder` is the top of one."""
+    git = folder / ".git"
+    try:
+        if git.is_file():
+            git = folder / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+        if (git / "commondir").is_file():
+            git = git / os.fsdecode((git / "commondir").read_bytes()).strip()
+        return git.resolve() if git.is_dir() else None
+    except (OSError, ValueError):
+        return None
+
+
+def _main_worktree(folder: Path) -> Path | None:
+    common = git_common_dir(folder)
+    if common is None:
+        return None
+    if common.name in (".git", ".bare"):
+        return common.parent
+    linked = (folder / ".git").is_file() and "modules" not in common.parts
+    return common if linked else folder
+
+
+def locate(path: Where = None, start: Where = None) -> Path:
+    """Where the wiki is, or else where a new one belongs. `path` is a wiki or the project that has it."""
+    if named := path or os.environ.get("WIKITRACE_DIR"):
+        folder = Path(named).expanduser().resolve()
+        ours = folder.name == NAME or is_wiki(folder) or (folder / ".local/lock").exists()
+        return folder / NAME if not ours and folder.is_dir() and any(folder.iterdir()) else folder
+    here = Path(start or ".").resolve()
+    project = None
+    for folder in (here, *here.parents):
+        main = _main_worktree(folder)
+        if main and is_wiki(folder):
+            return folder
+        places = [folder]
+        if main and main != folder:
+            below = here.relative_to(folder)
+            places += [main / part for part in (below, *below.parents)]
+        for place in places:
+            if is_wiki(place / NAME):
+                return (place / NAME).resolve()
+        project = project or main
+    return (project or here) / NAME

@@ -1,0 +1,41 @@
+"""Append-only facts in `records/<kind>/<writer>.jsonl`. A file per writer means no merge conflicts."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wikitrace.store import files
+
+Row = dict[str, Any]
+
+
+def now() -> str:
+    seconds, rest = divmod(time.time_ns() // 1000, 1_000_000)
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{rest:06}Z"
+
+
+def writer(root: Path) -> str:
+    """This copy's name: random, so it tells nothing of the machine. Call it under the lock."""
+    path = root / ".local/writer"
+    if not path.exists():
+        files.replace(path, os.urandom(5).hex().encode())
+    return path.read_text(encoding="ascii")
+
+
+def read_rows(path: "str | Path") -> Iterator[Row]:
+    """A torn or foreign line is passed over."""
+    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
+        for line in file:
+            with suppress(ValueError):
+                if isinstance(row := json.loads(line), dict):
+                    yield row
+
+
+def read_records(root: Path, kind: str) -> list[Row]:
+    """Every writer's rows, oldest first."""
+    paths = sorted(path for _, path in files.walk(root / "records" / kind, ".jsonl"))
+    return sorted((row for path in paths for row in read_rows(path)), key=lambda row: str(row.get("time")))

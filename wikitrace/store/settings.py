@@ -1,0 +1,106 @@
+"""wikitrace.yaml. The template is the one list of settings, and gives their defaults and types."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wikitrace.errors import WikiError
+from wikitrace.format.steps import FORMAT
+from wikitrace.store import files
+from wikitrace.store.locate import SETTINGS
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list"}
+
+
+def template() -> Path:
+    package = Path(__file__).parent.parent
+    installed = package / "store_template"
+    return installed if installed.is_dir() else package.parent / "store_template"
+
+
+class Settings:
+    """Read by dotted name, as in `settings["budget.ls"]`. A mistaken value yields to its default."""
+
+    def __init__(self, values: dict[str, Any], problems: list[str], broken: bool) -> None:
+        self._values = values
+        self.problems = problems
+        self.broken = broken  # what was meant to be redacted cannot be known, so nothing may be stored
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+
+def load_settings(root: Path) -> Settings:
+    """Parsed once per change, so that reads do not pay for PyYAML."""
+    cache = root / ".local/settings.json"
+    stamps = [files.stamp(folder / SETTINGS) for folder in (root, template())]
+    try:
+        saved = json.loads(cache.read_bytes())
+        found = Settings(*saved["parsed"]) if saved["stamps"] == stamps else None
+    except (OSError, ValueError, KeyError, TypeError):
+        found = None
+    if found is None:
+        parsed = _parse(root / SETTINGS)
+        found = Settings(*parsed)
+        with suppress(OSError):
+            files.replace(cache, json.dumps({"stamps": stamps, "parsed": parsed}).encode(), durable=False)
+    return found
+
+
+def _flatten(tree: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in tree.items():
+        if isinstance(value, dict) and not prefix:
+            flat |= _flatten(value, f"{key}.")
+        elif value is not None:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _parse(path: Path) -> tuple[dict[str, Any], list[str], bool]:
+    import yaml
+
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    values = _flatten(yaml.load((template() / SETTINGS).read_bytes(), loader))
+    data = path.read_bytes()
+    version = re.search(rb"(?m)^(?:\xef\xbb\xbf)?format: *['\"]?(\d{1,9})", data)
+    if version and int(version[1]) > FORMAT:
+        raise WikiError(
+            f"{path.parent} is a wiki of format {int(version[1])}, and this WikiTrace reads format {FORMAT}. "
+            "Nothing was changed. Upgrade WikiTrace to open it."
+        )
+    try:
+        tree = yaml.load(data, loader) or {}
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"line {mark.line + 1}: " if mark else ""
+        return values, [f"{where}not valid YAML ({getattr(error, 'problem', error)})"], True
+    if not isinstance(tree, dict):
+        return values, ["expected `key: value` lines"], True
+    problems, broken = [], False
+    for name, value in _flatten(tree).items():
+        if problem := _mistake(name, value, values):
+            problems.append(problem)
+            broken = broken or "`redact." in problem
+        else:
+            values[name] = value
+    return values, problems, broken
+
+
+def _mistake(name: str, value: object, defaults: dict[str, Any]) -> str:
+    if name not in defaults:
+        from difflib import get_close_matches
+
+        ending = [known for known in defaults if known.endswith(f".{name}")]
+        nearest = (ending or get_close_matches(name, defaults, 1, 0))[0]
+        return f"unknown setting `{name}`; the nearest is `{nearest}`"
+    kind = type(defaults[name])
+    if type(value) is not kind and (kind, type(value)) != (float, int):
+        return f"`{name}` must be {_KINDS[kind]}"
+    if isinstance(value, list) and not all(isinstance(item, str) for item in value):
+        return f"`{name}` must be a list of text: put quotes round each item"
+    if isinstance(value, int | float) and value < 0:
+        return f"`{name}` must not be negative"
+    return ""

@@ -1,0 +1,1 @@
+"""Whether to believe a page: its citations checked, its flags, its standing."""

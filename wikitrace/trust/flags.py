@@ -1,0 +1,71 @@
+"""When to doubt a page, and how much it counts.
+
+Three doubts cannot be read off the citations, so a page's author leaves them in its frontmatter:
+`thin` and `outside` hold a reason, and `files` holds `path@digest` for each project file it names.
+"""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from zlib import crc32
+
+from wikitrace.format.page import Page
+from wikitrace.format.refs import RunKey
+from wikitrace.store import Run, Store
+from wikitrace.trust.citations import citation_problem
+
+Runs = Callable[[RunKey], Run | None]
+
+_COST = {"failed-run": 0.6, "conflict": 0.4, "thin": 0.6, "stale": 0.4, "unsourced": 0.1, "outside": 0.6}
+
+
+def recent_runs(store: Store) -> Runs:
+    """For checking many pages in one go, as they tend to cite the same runs."""
+    return lru_cache(maxsize=256)(store.run)
+
+
+def file_digest(path: Path) -> str:
+    """Nothing if the file is gone. Line endings differ between checkouts, so they do not count."""
+    try:
+        data = path.read_bytes() if path.is_file() else None
+    except (OSError, ValueError):
+        data = None
+    return "" if data is None else "{:08x}".format(crc32(data.replace(b"\r\n", b"\n")))
+
+
+def named_files(page: Page) -> dict[str, str]:
+    """Project files that the page depends on, with their digests at the time of its evidence."""
+    named = (item.rpartition("@") for item in page.front.items("files"))
+    return {path: digest for path, _, digest in named if path and ".." not in path and path[0] != "/"}
+
+
+def flags_of(store: Store, page: Page, runs: Runs | None = None) -> dict[str, str]:
+    """Each flag that applies, with its reason."""
+    outcomes = {citation.outcome for citation in page.evidence}
+    changed = [path for path, old in named_files(page).items() if file_digest(store.project / path) != old]
+    claimed = {citation.basis for citation in page.evidence} == {"agent-claimed"}
+    reasons = {
+        "failed-run": "failure" in outcomes and "success" not in outcomes and "no successful run backs it",
+        "conflict": bool(page.against or page.objections) and "there is evidence against it",
+        "thin": page.front.text("thin") or (claimed and "it rests on the agent's own claim"),
+        "stale": bool(changed) and f"{', '.join(changed)} changed since its evidence",
+        "unsourced": _unsourced(page, runs or store.run),
+        "outside": page.front.text("outside"),
+    }
+    return {flag: reason for flag, reason in reasons.items() if isinstance(reason, str) and reason}
+
+
+def _unsourced(page: Page, runs: Runs) -> str:
+    for citation in page.evidence:
+        if (run := runs(citation.run)) is not None and citation_problem(run, citation):
+            return f"its citation of {citation.ref} does not check out"
+    return "" if page.evidence else "it cites nothing"
+
+
+def standing(page: Page, flags: dict[str, str]) -> float:
+    """For ordering pages: about 1 for an active page that one run supports, growing with recurrence."""
+    by_hand = not page.evidence and page.status == "active"
+    score = 1 + math.log(max(page.seen, 3 if by_hand else 1)) - sum(_COST[flag] for flag in flags)
+    score += {"active": 0, "candidate": -0.4}.get(page.status, -2)
+    return round(score + 5 * (page.front.text("pinned").lower() in ("true", "yes")), 3)
