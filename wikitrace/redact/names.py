@@ -3,7 +3,6 @@
 The name says how much doubt the value gets, and the syntax says whether it is data or a piece of code.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 from wikitrace.redact.spans import MARK, Span, rx
@@ -32,11 +31,11 @@ _KINDS = (
     ),
     (MAYBE, r"token|_key|(?:^|_)auth|credentials?|_pass|_pwd"),
 )
-# After a stem: the rest of the name, a sign of assignment (or a flag's space, or a tag's end), and an open quote.
+# After a stem: the rest of the name, what joins it to a value, and an open quote.
 _SIGN = (
     rf"(?P<rest>(?:word|wd|phrase|code|s)?{_SUFFIX})(?:\\{{0,7}}[\"'`]\]?|\*\*)?"
     r"(?P<sign>(?:: ?(?:str|string|&str))?[ \t]{0,40}(?::=|=>|=(?![=~])|:(?!:)(?:\*\*(?= ))?)[ \t]{0,40}"
-    r"|>|(?:, |,?\s{1,40}\\?\"?value\\?\"?: ?)| (?:is )?)"
+    r"|>|, |,?(?:\s|\\{1,4}n){0,40}\\{0,7}\"?value\\{0,7}\"?: ?| (?:is )?)"
     r"(?P<quote>\\{0,7}[\"'`])?"
 )
 _REFERENCE = (
@@ -79,7 +78,9 @@ def looks_random(value: str) -> bool:
 def _speaks_of_secrets(value: str) -> bool:
     """`Enter your password`, `API_KEY`, `accessToken`: a label or another name."""
     return bool(rx(r"(?i)pass|pwd|secret|token|key|auth|cred").search(value)) and bool(
-        rx(r"[A-Z_]+|[a-z]+(?:[A-Z][a-z]+)*|[a-z]+_[a-z_]+|[A-Z][a-z]*(?: [^0-9]*)?").fullmatch(value)
+        rx(
+            r"[A-Z_]+|[a-z]+(?:[A-Z][a-z]+)*|[a-z]+_[a-z_]+|[Xx]-[A-Za-z-]+|[A-Z][a-z]*(?: [^0-9]*)?"
+        ).fullmatch(value)
     )
 
 
@@ -92,20 +93,23 @@ def is_secret(kind: str, value: str, *, sure: bool = False) -> bool:
     return sure or not (_speaks_of_secrets(value) or (kind == KEY and " " in value))
 
 
-def find(text: str, low: str) -> Iterator[Span]:
+def find(text: str, low: str) -> list[Span]:
     """`low` is the text in lower case, at the same offsets."""
+    spans = []
     for stem in _STEMS:
-        at = low.find(stem)
+        at = low.find(stem) if stem in low else -1
         while at >= 0:
             at += len(stem)
             if (sign := rx(_SIGN).match(low, at)) and (
                 span := _value(text, sign.end("rest"), sign["sign"], sign["quote"], sign.end())
             ):
-                yield span
+                spans.append(span)
                 at = span[1]
             at = low.find(stem, at)
+    return spans
 
 
+_JUDGED = 256  # a value is judged by its start, and read to its end only if it is a secret
 _NAME = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 
 
@@ -117,6 +121,8 @@ def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -
         before, name = "\n", name[1:]
     if not _assigns(before, name, sign, text[name_end : name_end + 1], bool(quote)):
         return None
+    if sign == " is ":
+        return _spoken(text, start, name.lower())
     if not (
         kind := kind_of(name.lstrip("-")) or (MAYBE if name == "key" and before[-1:] in ("?", "&") else "")
     ):
@@ -132,21 +138,34 @@ def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -
         found = _quoted(text, start, quote)
         secret = is_secret(kind, found, sure=setting)
     else:
-        found = _bare(text, start, whole=setting and name.isupper(), tag=sign == ">")
+        whole, tag = setting and name.isupper(), sign == ">"
+        found = _bare(text, start, whole=whole, tag=tag)
         after = text[start + len(found) : start + len(found) + 2]
         secret = is_secret(kind, found, sure=setting) and _is_data(kind, found, after, setting, sign)
+        if secret:
+            found = _bare(text, start, whole=whole, tag=tag, most=len(text))
     return (start, start + len(found)) if secret else None
 
 
 def _assigns(before: str, name: str, sign: str, after: str, quoted: bool) -> bool:
     """A space, a comma or a `>` joins a name to a value in a few places only."""
     if sign == " ":
-        return (
-            name.startswith("--") or name.startswith("aws_") or before.endswith("ENV ") or _in_netrc(before)
-        )
+        return name.startswith(("--", "aws_")) or before.endswith("ENV ") or _in_netrc(before)
+    if sign == " is ":
+        return name.lower() in ("password", "passphrase", "key", "token", "secret")
     if sign == ", ":
-        return quoted and name.isupper() and before.endswith(('("', "('"))
+        return quoted and name.isupper() and before.rstrip("\\\"'").endswith("(")
     return before.endswith("<") and after == ">" if sign == ">" else not before.endswith(("${", "? "))
+
+
+def _spoken(text: str, start: int, name: str) -> Span | None:
+    """`My password is hunter2`, but not `the password is empty`."""
+    value = _bare(text, start, whole=False, tag=False)
+    mixed = rx(r"(?=.*[A-Za-z])(?=.*\d)[^(\[]{6,}").fullmatch(value[:200])
+    secret = (
+        mixed if name.startswith("pass") else looks_random(value) and len(value) >= 20
+    ) and not is_reference(value)
+    return (start, start + len(value)) if secret else None
 
 
 def _in_netrc(before: str) -> bool:
@@ -164,9 +183,9 @@ def _quoted(text: str, start: int, quote: str) -> str:
     return "" if "\n" in value or value.startswith((" ", ",", ")", "+", ";", "\\n")) else value
 
 
-def _bare(text: str, start: int, *, whole: bool, tag: bool) -> str:
+def _bare(text: str, start: int, *, whole: bool, tag: bool, most: int = _JUDGED) -> str:
     stops = "<" if tag else r"\s\"'`\\" if whole else r"\s\"'`\\,;<"
-    match = rx(rf"(?:(?!&\w{{1,30}}=|&&)[^{stops}]){{1,8192}}+").match(text, start)
+    match = rx(rf"(?:[^{stops}&]++|&(?!\w{{1,30}}=|&))++").match(text, start, start + most)
     value = match[0] if match else ""
     if not rx(r"[(\[{]").search(value):
         value = value.rstrip(")]}")
@@ -179,8 +198,12 @@ def _is_data(kind: str, value: str, after: str, setting: bool, sign: str) -> boo
         value
     ):
         return looks_random(value)
-    if setting or sign == ">":
+    if sign == ">":
+        return after == "</"
+    if setting:
         return not (after.startswith((",", ")")) and value.isidentifier()) or looks_random(value)
+    if after == " |" or (rx(r"[A-Z][a-z]+\d*(?:[A-Z][a-z]+)*(?:Key|Token)").fullmatch(value)):  # a type
+        return False
     if not rx(r"[A-Za-z_-]+").fullmatch(value):
         return not value.isdigit() or kind == PASSWORD
     ends_line = after[:1] in ("", "\n", "\r") or after == "\\n"

@@ -1,6 +1,6 @@
 """The one pass that all text takes on its way in."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from wikitrace.redact import names, places, shapes
@@ -8,6 +8,8 @@ from wikitrace.redact.scrub import Scrubbed
 from wikitrace.redact.spans import MARK, PLACEHOLDER, Span, merged, placeholder, rx
 
 _SHORT = 100  # field names, ids and paths recur, so short strings that proved clean are not searched again
+_MANY = 20_000
+_REMEMBERED = 64
 _HEADERS = frozenset(("authorization", "proxy-authorization", "cookie", "set-cookie"))
 
 
@@ -34,6 +36,16 @@ class Redactor:
         self._phones = phones
         self._scrubbed = [Scrubbed(row) for row in scrubbed]
         self._clean: set[str] = set()
+        self._plain: set[str] = set()  # field names that are clean and say nothing of their values
+        self._seen: list[str] | None = None
+
+    def for_run(self) -> "Redactor":
+        """A copy for one run's steps, in order: a secret once found is masked when it comes again unnamed."""
+        from copy import copy
+
+        other = copy(self)
+        other._clean, other._plain, other._seen = set(), set(), []
+        return other
 
     def text(self, text: str) -> str:
         if len(text) <= _SHORT and text in self._clean:
@@ -41,7 +53,7 @@ class Redactor:
         # A placeholder can change how its neighbours read, so look again until nothing is found.
         for _ in range(4):
             if not (spans := self._find(text)):
-                if len(text) <= _SHORT and len(self._clean) < 20_000:
+                if len(text) <= _SHORT and len(self._clean) < _MANY:
                     self._clean.add(text)
                 break
             text = _replace(text, spans)
@@ -61,27 +73,57 @@ class Redactor:
 
     def _walk(self, value: Any, name: str) -> Any:
         if isinstance(value, str):
-            return self._field(name, value)
+            return self._field(name, value) if name else self.text(value)
         if isinstance(value, dict):
-            label = value.get("name") or value.get("key") if "value" in value else None
-            out = {}
-            for key, item in value.items():
-                named = label if key == "value" and isinstance(label, str) else str(key)
-                out[self.text(key) if isinstance(key, str) else key] = self._walk(item, named)
-            return out
+            return self._fields(value)
         if isinstance(value, list | tuple):
-            return [self._walk(item, name) for item in value]
-        if type(value) is int and names.kind_of(name) == names.PASSWORD and value > 999:
+            return [self._walk(item, name) for item in value] if name else self._items(value)
+        if name and type(value) is int and value > 999 and names.kind_of(name) == names.PASSWORD:
             return placeholder(str(value))
         return value
 
+    def _items(self, items: Sequence[Any]) -> list[Any]:
+        """In a command given as a list, a flag names the word after it."""
+        out, name = [], ""
+        for item in items:
+            out.append(self._walk(item, name))
+            name = item[2:] if isinstance(item, str) and item[:2] == "--" and item[2:40] == item[2:] else ""
+        return out
+
+    def _fields(self, fields: dict[Any, Any]) -> dict[Any, Any]:
+        out = {}
+        for key, item in fields.items():
+            if key in self._plain:
+                out[key] = self.text(item) if type(item) is str else self._walk(item, "")
+                continue
+            name = str(key)
+            safe = self.text(key) if isinstance(key, str) else key
+            if key == "value":  # {"name": "API_KEY", "value": …}
+                name = str(fields.get("name") or fields.get("key") or "")
+            elif safe == key and not _telling(name) and len(name) <= _SHORT and len(self._plain) < _MANY:
+                self._plain.add(key)
+            while safe != key and (safe in out or safe in fields):  # short placeholders can collide
+                safe += "'"
+            out[safe] = self._walk(item, name if _telling(name) else "")
+        return out
+
     def _field(self, name: str, value: str) -> str:
         if name.lower() in _HEADERS:
-            return self.text(f"{name}: {value}").partition(": ")[2]
+            lead = self.text(f"{name}: ")
+            return self.text(lead + value).removeprefix(lead)
         kind = names.kind_of(name)
         if kind and names.is_secret(kind, value, sure=name.isupper()) and not self._allowed(value):
+            self._remember([value])
             return placeholder(value)
         return self.text(value)
+
+    def _remember(self, secrets: list[str]) -> None:
+        if self._seen is not None and (
+            new := [s for s in secrets if _distinctive(s) and s not in self._seen]
+        ):
+            self._seen = [*self._seen, *dict.fromkeys(new)][-_REMEMBERED:]
+            self._clean.clear()
+            self._plain.clear()
 
     def _allowed(self, secret: str) -> bool:
         if not self._allow:
@@ -92,8 +134,10 @@ class Redactor:
 
     def _find(self, text: str) -> list[Span]:
         data = text.encode("ascii", "replace")
-        low = data.lower().decode()
-        spans = [*shapes.find(text, data), *names.find(text, low), *places.find(text, low)]
+        spans = shapes.find(text, data)
+        if " " in text or ":" in text or "=" in text or ">" in text:  # ids, paths and images have none
+            low = data.lower().decode()
+            spans += names.find(text, low) + places.find(text, low)
         for pattern in self._patterns:
             spans += (match.span(pattern.groupindex.get("secret", 0)) for match in pattern.finditer(text))
         if self._emails and "@" in text:
@@ -102,9 +146,30 @@ class Redactor:
             spans += places.phones(text)
         if self._allow:
             spans = [span for span in spans if not self._allowed(text[span[0] : span[1]])]
+        if spans or self._seen:
+            found = [text[start:end] for start, end in spans]
+            self._remember(found)
+            spans += _echoes(text, [*filter(_distinctive, found[:_REMEMBERED]), *(self._seen or ())])
         for row in self._scrubbed:
             spans += row.find(text, data)
         return _outside_placeholders(text, merged(spans)) if spans else spans
+
+
+def _telling(name: str) -> bool:
+    return name.lower() in _HEADERS or bool(names.kind_of(name))
+
+
+def _distinctive(secret: str) -> bool:
+    """Safe to mask wherever it stands, which a password such as `postgres` is not."""
+    return 8 <= len(secret) <= 512 and bool(rx(r"[A-Za-z]").search(secret) and rx(r"\d").search(secret))
+
+
+def _echoes(text: str, secrets: list[str]) -> Iterator[Span]:
+    for secret in secrets:
+        at = text.find(secret)
+        while at >= 0:
+            yield at, at + len(secret)
+            at = text.find(secret, at + len(secret))
 
 
 def _outside_placeholders(text: str, spans: list[Span]) -> list[Span]:
@@ -116,7 +181,8 @@ def _outside_placeholders(text: str, spans: list[Span]) -> list[Span]:
 
 
 def _replace(text: str, spans: list[Span]) -> str:
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for start, end in spans:
         parts += text[at:start], placeholder(text[start:end])
         at = end

@@ -1,8 +1,8 @@
 """Strings that were erased and must never be stored again, remembered without keeping them.
 
-A row is `{"salt": HEX, "forms": [{"length": N, "sketch": "0110…", "sha256": HEX}]}`, with a form for the string
-and for each way that JSON escapes it. The salt sorts all characters into two halves, and the sketch gives the
-half of the first twelve: a byte search finds the few places that are worth hashing.
+A row is `{"salt": HEX, "forms": [{"length": N, "sketch": "0110…", "sha256": HEX}]}`, with a form for the
+string and for each way that JSON escapes it. The salt sorts all characters into two halves, and the sketch
+gives the half of the first twelve: a byte search finds the few places that are worth hashing.
 """
 
 import json
@@ -54,7 +54,7 @@ class Scrubbed:
             self._forms = [(int(f["length"]), f["sketch"].encode(), f["sha256"]) for f in row["forms"]]
         except (KeyError, TypeError, ValueError, AttributeError):
             raise WikiError(
-                "A record of forgotten text is damaged. Restore it from the history of records/, or remove its line."
+                "A record of forgotten text is damaged. Restore it in records/, or remove its line."
             ) from None
         self._halves = _halves(self._salt)
 

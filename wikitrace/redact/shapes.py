@@ -1,7 +1,7 @@
 """Keys and tokens that are known by their look.
 
-Each holds a long unbroken word. Those words are found at the speed of a byte search, and only the shapes whose
-prefix opens one of them are tried. A pattern ends in its open repeat, or bounds it, so time stays linear.
+Each holds a long unbroken word. Those words are found at the speed of a byte search, and only the shapes
+whose prefix opens one of them are tried. An open repeat ends its pattern or cannot be started twice.
 """
 
 import re
@@ -21,7 +21,7 @@ def _shapes(prefixes: str, rest: str) -> dict[str, str]:
 # What follows each prefix.
 SHAPES = {
     **_shapes("sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-v1- sk-lf-", _B64 + "{16,}"),
-    "sk-": rf"(?={_B64}{{0,40}}(?:{_B62}{{20}}|[0-9][A-Za-z]+[0-9])){_B64}{{20,}}",  # not CSS: sk-fading-circle
+    "sk-": rf"(?={_B64}{{0,40}}(?:{_B62}{{20}}|[0-9][A-Za-z]+[0-9])){_B64}{{20,}}",  # not a CSS class
     **_shapes("sk_live_ sk_test_ rk_live_ rk_test_ whsec_", _B62 + "{16,}"),  # Stripe
     **_shapes("ghp_ gho_ ghu_ ghs_ ghr_", _B62 + r"{20}\w*"),
     "github_pat_": _B62 + r"{20}\w*",
@@ -45,12 +45,13 @@ SHAPES = {
     "SK": _HEX + "{32}(?![A-Za-z0-9])",  # Twilio
     "dp.": rf"(?:pt|st|sa|ct)\.(?:[\w-]{{1,35}}\.)?{_B62}{{40,}}",  # Doppler
     "AGE-SECRET-KEY-1": "[A-Z0-9]{50,}",
-    "LS0tLS1CRUdJTiB": "(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBS)[A-Za-z0-9+/]+=*",  # a key, encoded
+    "LS0tLS1CRUdJTiB": "(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBS)[A-Za-z0-9+/]+=*",  # PEM
     "eyJ": rf"(?<![_-]eyJ){_B64}{{8,}}+\.{_B64}*+\.{_B64}{{8,}}(?:\.{_B64}{{8,}}){{0,2}}",  # JWT, JWE
 }
 
 # A token starts a word, or follows an escape: \n in JSON, %3D in a URL, a terminal's colour.
-_EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrtbf])|(?<=%[0-9A-F]{2})|(?<=\\u00[0-9a-fA-F]{2})|(?<=[\[;0-9][0-9]m)|(?<=\[m))"
+_EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrtbf])|(?<=%[0-9A-F]{2})|(?<=\\u00[0-9a-fA-F]{2})"
+    r"|(?<=[\[;0-9][0-9]m)|(?<=\[m))"
 _WORD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 _AS_RUNS = bytes(ord("a") if byte in _WORD else ord(" ") for byte in range(256))
 _LONG = b"a" * 20
@@ -60,8 +61,8 @@ for _prefix in SHAPES:
 _ANY_HEAD = rf"[ _.-](?:[nrtbf]|[0-9][0-9A-F]|u00..|[0-9]{{0,3}}m)?({'|'.join(map(re.escape, _HEADS))})"
 
 
-def _long_words(text: str, data: bytes) -> str:
-    find = (data.translate(_AS_RUNS) + b" ").find
+def _long_words(text: str, runs: bytes) -> str:
+    find = (runs + b" ").find
     words = [""]
     start = find(_LONG)
     while start >= 0:
@@ -71,14 +72,16 @@ def _long_words(text: str, data: bytes) -> str:
     return " ".join(words)
 
 
-def find(text: str, data: bytes) -> Iterator[Span]:
+def find(text: str, data: bytes) -> list[Span]:
     """`data` is the text in ASCII, a byte for each character."""
-    if not (words := _long_words(text, data)):
-        return
-    for head in set(rx(_ANY_HEAD).findall(words)):
-        for prefix in _HEADS[head]:
-            if prefix in words:
-                yield from _tokens(text, prefix)
+    runs = data.translate(_AS_RUNS)
+    if runs.find(_LONG) < 0:
+        return []
+    words = _long_words(text, runs)
+    if not (heads := rx(_ANY_HEAD).findall(words)):
+        return []
+    prefixes = [prefix for head in set(heads) for prefix in _HEADS[head] if prefix in words]
+    return [span for prefix in prefixes for span in _tokens(text, prefix)]
 
 
 def _tokens(text: str, prefix: str) -> Iterator[Span]:

@@ -1,0 +1,288 @@
+import json
+import random
+import re
+import string
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wikitrace.errors import WikiError
+from wikitrace.redact import Redactor, scrub_row
+from wikitrace.redact.spans import placeholder
+
+redact = Redactor().text
+
+
+def noise(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+HEX = "0123456789abcdef"
+TOKENS = [
+    "sk-" + noise(48),
+    "sk-" + noise(32, HEX),
+    "sk-proj-" + noise(40) + "_-" + noise(60),
+    "sk-ant-" + "api03-" + noise(93) + "AA",
+    "sk_live" + "_" + noise(24),
+    "ghp" + "_" + noise(36),
+    "github_pat" + "_" + noise(22) + "_" + noise(59),
+    "glpat" + "-" + noise(20),
+    "AKIA" + noise(16, string.ascii_uppercase + "234567"),
+    "AIza" + noise(35),
+    "ya29" + "." + noise(80),
+    "xoxb" + "-1234567890-1234567890-" + noise(24),
+    "hf" + "_" + noise(34),
+    "npm" + "_" + noise(36),
+    "pypi" + "-AgE" + noise(80),
+    "SG" + "." + noise(22) + "." + noise(43),
+    "dapi" + noise(32, HEX),
+    "hvs" + "." + noise(90),
+    "eyJ" + noise(20) + ".eyJ" + noise(40) + "." + noise(43),
+]
+WEAK, STRONG = "hunter" + "22", noise(32)
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:8])
+@pytest.mark.parametrize(
+    "around", ["{}", "use {}.", "é'{}'中", "a\\n{}\\n", "u%3D{} x", "\x1b[32m{}\x1b[0m", "out/{}/x", "K={}"]
+)
+def test_a_token_is_masked_whole_wherever_it_stands(token, around):
+    assert redact(around.format(token)) == around.format(placeholder(token))
+
+
+@pytest.mark.parametrize("secret", [WEAK, STRONG], ids=["weak", "strong"])
+@pytest.mark.parametrize(
+    "around",
+    [
+        "DB_PASSWORD=§\nDEBUG=1",
+        "export STRIPE_SECRET='§'",
+        "     3→OPENAI_API_KEY=§",
+        "GITHUB_TOKEN=§ make",
+        "PGPASSWORD=§ psql",
+        "aws_secret_access_key = §",
+        "  password: §\n",
+        '{"clientSecret": "§", "a": 1}',
+        "{'api_key': '§'}",
+        'connect(user="a", password="§")',
+        'const apiKey: string = "§";',
+        'os.environ["API_KEY"] = "§"',
+        'os.getenv("SECRET_KEY", "§")',
+        "<password>§</password>",
+        "login --password § --verbose",
+        "login --api-key=§",
+        "ENV API_KEY §",
+        "machine a.test login me password §",
+        "- name: DB_PASSWORD\n  value: §\n",
+        "//r.test/:_authToken=§",
+        "postgres://app:§@db.test:5432/x",
+        "redis://:§@db.test",
+        "Server=x;Uid=a;Pwd=§;Port=1",
+        "https://a.test/?api_key=§&page=2",
+        "curl -H 'Authorization: Bearer §' a.test",
+        '{"Authorization": "Basic §"}',
+        "X-Api-Key: §",
+        "Cookie: theme=dark; sid=§",
+        "curl -s -u me:§ a.test",
+        "mysql -u root -p§ shop",
+        "CREATE USER a WITH PASSWORD '§';",
+        "My password is §, thanks",
+        "**Password:** §",
+    ],
+)
+def test_a_named_secret_is_masked_at_any_depth_of_escaping(around, secret):
+    text, want = around.replace("§", secret), around.replace("§", placeholder(secret))
+    for _ in range(3):
+        assert redact(text) == want
+        assert redact(want) == want
+        text, want = json.dumps(text), json.dumps(want)
+
+
+@pytest.mark.parametrize("password", ["p@ss:w0rd", "a/b+c9", "x#y!z$1", "letmein"])
+@pytest.mark.parametrize("around", ["mysql://root:§@db.test/x", "DB_PASSWORD=§", 'password = "§"'])
+def test_punctuation_does_not_leave_part_of_a_password(around, password):
+    assert redact(around.replace("§", password)) == around.replace("§", placeholder(password))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit " + noise(40, HEX),
+        "sha256:" + noise(64, HEX),
+        "id 3f2b8c1e-9d4a-4f6b-8a2c-1e5d7c9b0a34, order #W2378156, gift_card_7245904",
+        "toolu_01" + noise(22),
+        "task-" + noise(30),
+        "sk-fading-circle-and-more-words",
+        "password = request.form['password']",
+        "password = self.password",
+        "def login(user, password=None, token=token):",
+        "connect(password=pw, api_key=key)",
+        "api_key=os.environ['OPENAI_API_KEY']",
+        "password: string;",
+        "private_key: Ed25519PrivateKey",
+        "token = tokens[i + 1]",
+        "if password == other:",
+        "API_KEY=${API_KEY}",
+        "API_KEY=\nNEXT=12345678",
+        "API_KEY=your-api-key-here",
+        "token: ${{ secrets.GITHUB_TOKEN }}",
+        '"password": "Enter your password"',
+        'print("Password: " + name + "!")',
+        "max_tokens=100000 PWD=/home/a/b",
+        "next_page_token=" + STRONG,
+        "cache_key: " + STRONG,
+        "the password is empty",
+        "--- PASS: TestLogin2 (0.00s)",
+        "http://localhost:3000/@scope/pkg and ssh://git@a.test:22/x",
+        "postgres://app:${PASSWORD}@db",
+        "socks5://<user>:<password>@proxy",
+        'Authorization: Bearer $TOKEN" or bearer authentication',
+        "mysql -P3306 -p shop",
+        'if line == "-----BEGIN RSA PRIVATE' + ' KEY-----":\n    return parse_the_rest(line)',
+        "me@a.test, +1 415 555 0132",
+    ],
+)
+def test_ordinary_text_survives(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize("joint", ["\n", "\r\n", "\\n", " ", "\n+", "\n    12→", "\n    12\t", '\\n" +\n  "'])
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_key_block_goes_even_if_numbered_or_cut_short(joint, whole):
+    lines = ["-----BEGIN RSA PRIVATE" + " KEY-----", noise(64), noise(63) + "/"]
+    lines += ["Zq9w==", "-----END RSA PRIVATE" + " KEY-----"] if whole else []
+    assert re.fullmatch(r"a \[redacted:\w+\]\nb c", redact(f"a {joint.join(lines)}\nb c"))
+
+
+def test_fields_keys_pairs_and_argument_lists():
+    def sample(weak, token):
+        return {
+            "db": {"password": weak, "port": 5432, "max_tokens": 100000},
+            "headers": {"Authorization": f"Bearer {weak}"},
+            "env": [{"name": "API_KEY", "value": weak}, {"name": "MODE", "value": "production"}],
+            "argv": ["login", "--password", weak, "--user", "someone"],
+            "schema": {"password": {"type": "string", "description": "For the database"}},
+            token: [token, None, True],
+        }
+
+    given, want = sample(WEAK, TOKENS[0]), sample(placeholder(WEAK), placeholder(TOKENS[0]))
+    assert Redactor().value(given) == want == Redactor().value(want)
+    assert given == sample(WEAK, TOKENS[0])
+
+
+def test_keys_that_share_a_placeholder_keep_their_values():
+    people = {f"user{n}@a.test": n for n in range(300)}
+    assert sorted(Redactor(emails=True).value(people).values()) == list(range(300))
+
+
+def test_a_placeholder_does_not_single_out_a_weak_password():
+    guesses = [f"summer{n}" for n in range(10_000)]
+    assert sum(placeholder(guess) == placeholder("summer2024") for guess in guesses) > 20
+    assert len({placeholder(token) for token in TOKENS}) == len(TOKENS)
+
+
+def test_a_secret_is_masked_when_it_comes_again_without_its_name():
+    assert WEAK not in redact(f"trying {WEAK}\nPASSWORD={WEAK}")
+    shared = Redactor()
+    run = shared.for_run()
+    run.text(f"try {WEAK}")
+    run.text(f"PASSWORD={WEAK}\nDB_PASSWORD=postgres")
+    assert run.text(f"try {WEAK}") == f"try {placeholder(WEAK)}"
+    assert run.text("start postgres") == "start postgres"
+    assert shared.text(f"try {WEAK}") == f"try {WEAK}"
+
+
+def test_the_users_patterns_and_allow_list():
+    redactor = Redactor([r"ACME-\d+", r"pin (?P<secret>\d{4})"], allow=[TOKENS[0], "ACME-0*"])
+    assert redactor.text("ACME-12, pin 4711") == f"{placeholder('ACME-12')}, pin {placeholder('4711')}"
+    assert redactor.text(f"ACME-01 {TOKENS[0]}") == f"ACME-01 {TOKENS[0]}"
+
+
+@pytest.mark.parametrize(
+    "pattern", ["(", "a*", "(a+)+$", "(a|aa)+b", r"(\w+\s?)+x", ".*a.*b.*c", r"(a)\1", 7]
+)
+def test_a_bad_pattern_is_refused(pattern):
+    with pytest.raises(WikiError, match=r"wikitrace\.yaml"):
+        Redactor([pattern])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [
+        (r"[\w.]+@[\w.]+\.corp", "a.b@c.corp"),
+        (r"(?i)\bemp-(?:\d{3}-)+[a-z]+\b", "EMP-123-456-x"),
+        (r"(\w+\.)+internal", "a.b.internal"),
+        (r"(foo|bar)_\S+", "bar_" + "x" * 9000),
+        (r"(?s)BEGIN.*?END", "BEGIN\nx\nEND"),
+    ],
+    ids=range(5),
+)
+def test_a_sound_pattern_is_accepted(pattern, text):
+    assert Redactor([pattern]).text(text) == placeholder(text)
+
+
+def test_addresses_and_numbers_on_request():
+    masked = Redactor(emails=True, phones=True).text
+    for private in ("a.b+c@mail.example.org", "+44 20 7946 0958", "(415) 555-0132", "415-555-0132"):
+        assert masked(f"at {private}.") == f"at {placeholder(private)}."
+    plain = "git@a.test:x logo@2x.png pkg@1.2.3 2026-01-02 10:00:00 +0100 order 4155550132 10.100.200.1"
+    assert masked(plain) == plain
+
+
+@pytest.mark.parametrize("text", ["Project Nightjar", 'é"x\\y', "zq"])
+def test_forgotten_text_stays_out_though_its_row_does_not_hold_it(text):
+    row = json.dumps(scrub_row(text))
+    redactor = Redactor(allow=["*"], scrubbed=[json.loads(row)])
+    assert text not in row
+    assert redactor.text(f"中 a{text}b") == f"中 a{placeholder(text)}b"
+    assert re.fullmatch(r'"\[redacted:\w+\]"', redactor.text(json.dumps(text)))
+    assert redactor.text(text[:-1] + "?") == text[:-1] + "?"
+
+
+def test_a_damaged_row_is_an_error_and_not_a_leak():
+    with pytest.raises(WikiError, match="damaged"):
+        Redactor(scrubbed=[{"salt": "00"}])
+
+
+@pytest.mark.parametrize(
+    ("given", "forbidden"),
+    [
+        ({"file_path": "/work/app/.env"}, True),
+        ({"command": "cat .env|head"}, True),
+        ({"command": ["bash", "-lc", "cp 'my keys/a b.pem' x"]}, True),
+        ({"path": "C:\\app\\secrets\\db\\a.txt"}, True),
+        ({"command": "ls /home/me/.ssh"}, True),
+        ("*** Begin Patch\n*** Update File: .env\n+A=1", True),
+        ({"command": "grep process.env src/secrets.py"}, False),
+        ({"file_path": ".gitignore", "content": ".env\n"}, False),
+        (None, False),
+    ],
+)
+def test_paths_never_to_record(given, forbidden):
+    assert Redactor(never=[".env", "*.pem", "secrets/**", "~/.ssh/"]).forbids(given) is forbidden
+
+
+PIECES = [
+    "password",
+    "API_KEY",
+    "=",
+    ": ",
+    '"',
+    "\\",
+    "\n",
+    " ",
+    "://",
+    "@",
+    "a",
+    "Bearer ",
+    "\ud800",
+    "İ",
+    "]",
+]
+
+
+@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*PIECES, WEAK, TOKENS[5], placeholder("x")]), max_size=14).map("".join))
+def test_redacting_twice_changes_nothing(text):
+    once = Redactor().value({"text": text, "secret": text, "cookie": text})
+    assert Redactor().value(once) == once
