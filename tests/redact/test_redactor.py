@@ -193,7 +193,7 @@ def test_a_secret_is_masked_when_it_comes_again_without_its_name():
 
 
 def test_the_users_patterns_and_allow_list():
-    redactor = Redactor([r"ACME-\d+", r"pin (?P<secret>\d{4})"], allow=[TOKENS[0], "ACME-0*"])
+    redactor = Redactor([r"ACME-\d+", r"pin (?P<secret>\d{4})"], allow=[TOKENS[0], "ACME-0.*"])
     assert redactor.text("ACME-12, pin 4711") == f"{placeholder('ACME-12')}, pin {placeholder('4711')}"
     assert redactor.text(f"ACME-01 {TOKENS[0]}") == f"ACME-01 {TOKENS[0]}"
 
@@ -232,7 +232,7 @@ def test_addresses_and_numbers_on_request():
 @pytest.mark.parametrize("text", ["Project Nightjar", 'é"x\\y', "zq"])
 def test_forgotten_text_stays_out_though_its_row_does_not_hold_it(text):
     row = json.dumps(scrub_row(text))
-    redactor = Redactor(allow=["*"], scrubbed=[json.loads(row)])
+    redactor = Redactor(allow=[".+"], scrubbed=[json.loads(row)])
     assert text not in row
     assert redactor.text(f"中 a{text}b") == f"中 a{placeholder(text)}b"
     assert re.fullmatch(r'"\[redacted:\w+\]"', redactor.text(json.dumps(text)))
@@ -281,7 +281,7 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, max_examples=400, deadline=None, database=None)
+@settings(max_examples=400)
 @given(st.lists(st.sampled_from([*PIECES, WEAK, TOKENS[5], placeholder("x")]), max_size=14).map("".join))
 def test_redacting_twice_changes_nothing(text):
     once = Redactor().value({"text": text, "secret": text, "cookie": text})

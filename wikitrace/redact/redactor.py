@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from wikitrace.redact import names, places, shapes
+from wikitrace.redact.paths import names_any
+from wikitrace.redact.patterns import compile_linear
 from wikitrace.redact.scrub import Scrubbed
 from wikitrace.redact.spans import MARK, PLACEHOLDER, Span, merged, placeholder, rx
 
@@ -25,12 +27,8 @@ class Redactor:
         phones: bool = False,
         scrubbed: Iterable[Mapping[str, Any]] = (),
     ) -> None:
-        self._patterns = []
-        for pattern in patterns:
-            from wikitrace.redact.patterns import compile_linear
-
-            self._patterns.append(compile_linear(pattern))
-        self._allow = tuple(allow)
+        self._patterns = [compile_linear(pattern) for pattern in patterns]
+        self._allow = [compile_linear(pattern) for pattern in allow]
         self._never = tuple(never)
         self._emails = emails
         self._phones = phones
@@ -65,11 +63,7 @@ class Redactor:
 
     def forbids(self, call_input: object) -> bool:
         """Whether a call names a path that must never be recorded."""
-        if not self._never:
-            return False
-        from wikitrace.redact.paths import names_any
-
-        return names_any(call_input, self._never)
+        return bool(self._never) and names_any(call_input, self._never)
 
     def _walk(self, value: Any, name: str) -> Any:
         if isinstance(value, str):
@@ -126,11 +120,7 @@ class Redactor:
             self._plain.clear()
 
     def _allowed(self, secret: str) -> bool:
-        if not self._allow:
-            return False
-        from fnmatch import fnmatchcase
-
-        return any(secret == entry or fnmatchcase(secret, entry) for entry in self._allow)
+        return any(secret == entry.pattern or entry.fullmatch(secret) for entry in self._allow)
 
     def _find(self, text: str) -> list[Span]:
         data = text.encode("ascii", "replace")

@@ -50,8 +50,10 @@ SHAPES = {
 }
 
 # A token starts a word, or follows an escape: \n in JSON, %3D in a URL, a terminal's colour.
-_EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrtbf])|(?<=%[0-9A-F]{2})|(?<=\\u00[0-9a-fA-F]{2})"
+_EDGE = (
+    r"(?:(?<![A-Za-z0-9])|(?<=\\[nrtbf])|(?<=%[0-9A-F]{2})|(?<=\\u00[0-9a-fA-F]{2})"
     r"|(?<=[\[;0-9][0-9]m)|(?<=\[m))"
+)
 _WORD = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 _AS_RUNS = bytes(ord("a") if byte in _WORD else ord(" ") for byte in range(256))
 _LONG = b"a" * 20
