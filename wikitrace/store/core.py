@@ -125,7 +125,8 @@ class Store:
                 yield
             except OSError as error:
                 raise WikiError(
-                    f"Could not write to {self.root}: {error}. Nothing stored was lost. Mend that, and try again."
+                    f"Could not write to {self.root}: {error}. Nothing stored was lost. "
+                    "Mend that, and try again."
                 ) from error
             finally:
                 _held.discard(holder)

@@ -49,7 +49,8 @@ def find_run(store: Store, ref: str) -> RunKey:
 def require_run(store: Store, key: RunKey) -> Run:
     if (run := store.run(key)) is None:
         raise NotFound(
-            f"The trajectory of run {key.short} is not on this machine. {wt(f'open {key.short}')} shows its summary."
+            f"The trajectory of run {key.short} is not on this machine. "
+            f"{wt(f'open {key.short}')} shows its summary."
         )
     return run
 

@@ -50,7 +50,7 @@ def load_settings(root: Path) -> Settings:
 
 
 def _flatten(tree: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, dict) and not prefix:
             flat |= _flatten(value, f"{key}.")

@@ -1,0 +1,1 @@
+"""The index, which is only a cache, and ranking."""
