@@ -1,0 +1,1 @@
+"""Advice during a run: loops, repeated reads, and what a file is. No model is called."""

@@ -1,0 +1,207 @@
+"""Notices, call by call, that an agent is going in circles or asking for what it already has.
+
+A hook runs this in a fresh process on every call, so it imports little. The state is bounded JSON and holds
+checksums only, never text, so it can be saved without redaction. Keep one for each agent, subagents too.
+"""
+
+import os
+import re
+from typing import Any, NamedTuple
+
+from wikitrace.advice.calls import CHANGE, IDLE, LOOK, POLL, Call, classify, digest, paths_of
+from wikitrace.format.text import count
+
+WINDOW = 6  # how many earlier calls a loop is looked for in
+_IN_VIEW = 30  # a result further back than this many calls may be out of the agent's mind
+_VERSION = 1
+
+# What differs between two runs of the same failure: durations, clocks, addresses, temporary names.
+_NOISE = (
+    r"Chunk ID: \w+|token count: \d+|\b0x[0-9a-f]+|\b\d\d:\d\d:\d\d[.\d]*|T\d\d:[\d:.]+|/tmp/\S+|\(cached\)"
+    r"|\b\d+(?:\.\d+)? ?(?:[mµn]?s|sec|seconds)\b|\b(?:pid|seed)\W{1,3}\d+|\b[0-9a-f-]{32,}"
+)
+_NEVER_RAN = (
+    r"Sibling tool call errored|Cancelled: parallel|doesn't want to proceed|nterrupted by user|by user"
+)
+_UNFINISHED = r"(?i)\b(?:pending|running|queued|in.progress|processing|starting|waiting|not ready)\b"
+
+
+class Advice(NamedTuple):
+    kind: str  # loop (the same failure), cycle (A-B-A-B) or repeat (a read, fetch or search)
+    text: str
+    ago: int  # how many calls back the earlier one was
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class _Turn(NamedTuple):
+    number: int
+    tool: int
+    key: int
+    result: int
+    failed: int  # how many times in a row this call has failed in this way
+    prompt: int  # how many prompts came before it
+    epoch: int  # how many changes and waits came before it
+
+
+class _Look(NamedTuple):
+    number: int
+    key: int
+    result: int
+    stamp: int  # of the files that it read, or 0 if they are unknown
+    name: int  # of the first of them
+    quiet: bool  # advised on already, or seen to change by itself
+
+
+class Watch:
+    def __init__(self, state: Any = None) -> None:
+        """A state that is missing, damaged or from another version starts afresh."""
+        try:
+            self._load(state)
+        except (TypeError, ValueError):
+            self._load([_VERSION, 0, 0, 0, 0, [], []])
+
+    def _load(self, state: Any) -> None:
+        *numbers, turns, looks = state
+        version, self._calls, self._prompts, self._epoch, self._stopped = map(int, numbers)
+        if version != _VERSION:
+            raise ValueError(version)
+        self._turns = [_Turn(*map(int, turn)) for turn in turns]
+        self._looks = {look.key: look for look in (_Look._make(map(int, row)) for row in looks)}
+
+    @property
+    def state(self) -> list[Any]:
+        rows = [[list(row) for row in rows] for rows in (self._turns, self._looks.values())]
+        return [_VERSION, self._calls, self._prompts, self._epoch, self._stopped, *rows]
+
+    def before(self, tool: str, input: Any, *, blocking: bool = False) -> Advice | None:
+        """The guard. With `blocking`, also a call that has failed twice alike. Asking again always passes."""
+        call = classify(tool, input)
+        look = self._looks.get(call.key)
+        if look and not look.quiet and look.stamp == _stamp(call.files):
+            self._looks[call.key] = look._replace(quiet=True)
+            ago = self._calls + 1 - look.number
+            unchanged = "the file has not changed" if look.stamp else "nothing you did since has changed it"
+            return Advice(
+                "repeat",
+                f"You made this same {tool} call {count(ago, 'call')} ago, and {unchanged}. "
+                "That result is above; ask again only if you cannot see it.",
+                ago,
+            )
+        last = self._last(call.key)
+        if (
+            blocking
+            and last
+            and last.failed > 1
+            and last.prompt == self._prompts
+            and self._stopped != last.number
+        ):
+            self._stopped = last.number
+            return _loop(tool, last.failed, self._calls + 1 - last.number)
+        return None
+
+    def after(self, tool: str, input: Any, text: str, error: bool) -> Advice | None:
+        """Take in a call's result, and say if the agent is in a loop."""
+        call = classify(tool, input)
+        self._calls += 1
+        if call.effect == IDLE or (error and re.search(_NEVER_RAN, text[:200])):
+            return None
+        result = digest(re.sub(_NOISE, "", text if len(text) < 8000 else text[:3000] + text[-5000:]).split())
+        last = self._last(call.key)
+        failed = 0 if not error else last.failed + 1 if last and last.result == result else 1
+        turn = _Turn(self._calls, digest(tool), call.key, result, failed, self._prompts, self._epoch)
+        if call.effect == POLL or (
+            len(text) < 300 and not error and re.search(_UNFINISHED, text) and not call.files
+        ):
+            self._forget(input)
+            self._turns.clear()
+            self._epoch += 1
+            return None
+        advice = self._judge(tool, turn, last, said=len(text.strip()) > 15 and call.effect != LOOK)
+        self._turns = [*self._turns, turn][-WINDOW:]
+        if call.effect == CHANGE:
+            self._forget(input)
+            self._epoch += not error
+        elif not error:
+            self._keep(call, digest(text))
+        return advice
+
+    def prompted(self) -> None:
+        """The user spoke, and may have changed anything. Only a file on disk can be checked for that."""
+        self._prompts += 1
+        self._forget(None)
+
+    def compacted(self) -> None:
+        """Earlier results are out of view, so asking again is right."""
+        self._looks.clear()
+        self._turns.clear()
+
+    def _last(self, key: int) -> _Turn | None:
+        """The same call within the window, if nothing was changed or waited for since."""
+        return next((t for t in reversed(self._turns) if t.key == key and t.epoch == self._epoch), None)
+
+    def _judge(self, tool: str, turn: _Turn, last: _Turn | None, said: bool) -> Advice | None:
+        # One more try after the user spoke may be what they asked for.
+        if last and turn.failed > (1 if last.prompt == turn.prompt else 2):
+            return _loop(tool, turn.failed, turn.number - last.number)
+        turns = [t for t in (*self._turns, turn) if t.prompt == turn.prompt]
+        for period in (2, 3):
+            pairs = [(t.key, t.result) for t in turns[-2 * period :]]
+            if pairs[:period] == pairs[period:] and len({key for key, _ in pairs}) == period:
+                return Advice(
+                    "cycle",
+                    f"Your last {period} calls repeat the {period} before them, with the same results. "
+                    "Going round again will not help: say what each showed, and try something else.",
+                    turn.number - turns[-period - 1].number,
+                )
+        alike = [
+            t
+            for t in turns
+            if t.failed and (t.tool, t.result, t.epoch) == (turn.tool, turn.result, turn.epoch)
+        ]
+        if turn.failed and said and len(alike) == 3:
+            return Advice(
+                "loop",
+                f"{tool} has failed 3 times with this same error, though its arguments changed. "
+                "The cause lies in something you have not varied: check what the error says before another try.",
+                turn.number - alike[-2].number,
+            )
+        return None
+
+    def _keep(self, call: Call, result: int) -> None:
+        stamp = _stamp(call.files)
+        old = self._looks.pop(call.key, None)
+        quiet = bool(old and old.stamp == stamp and old.result != result and not stamp)
+        name = digest(os.path.basename(call.files[0])) if stamp else 0
+        self._looks[call.key] = _Look(self._calls, call.key, result, stamp, name, quiet)
+        self._looks = {k: look for k, look in self._looks.items() if self._calls - look.number < _IN_VIEW}
+
+    def _forget(self, change: Any) -> None:
+        """Drop every look but those at files that can be checked on disk and that this call did not name."""
+        named = {digest(os.path.basename(p)) for p in paths_of(change)} if isinstance(change, dict) else set()
+        self._looks = {
+            key: look
+            for key, look in self._looks.items()
+            if look.stamp and look.name not in named and self._calls - look.number < _IN_VIEW
+        }
+
+
+def _loop(tool: str, times: int, ago: int) -> Advice:
+    way_out = (
+        "Read the error, then change the arguments or mend its cause before trying again."
+        if times == 2
+        else "Stop retrying: take another approach, or tell the user what blocks you."
+    )
+    return Advice("loop", f"This {tool} call has failed {times} times in the same way. {way_out}", ago)
+
+
+def _stamp(files: tuple[str, ...]) -> int:
+    """Changes when one of the files does. 0 unless all are plain files on this machine."""
+    try:
+        found = [os.stat(file) for file in files if os.path.isfile(file)]
+    except OSError:
+        return 0
+    if not files or len(found) < len(files):
+        return 0
+    return digest([(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in found])
