@@ -1,0 +1,105 @@
+"""`wt import` and `wt learn`."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import click
+
+from wikitrace import readers
+from wikitrace.cli.common import command, emit, named_wiki, notice, open_store, progress_bar, to_json
+from wikitrace.errors import WikiError
+from wikitrace.format.steps import OUTCOMES
+from wikitrace.format.text import count, wt
+from wikitrace.ingest import Imported, find_sessions, import_runs
+from wikitrace.store import Store
+from wikitrace.store.create import create_store
+
+
+def _known_format(context: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
+    try:
+        return name if name is None or readers.reader(name) else None
+    except WikiError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _overrides(function: Callable[..., None]) -> Callable[..., None]:
+    format = click.option(
+        "--format",
+        metavar="NAME",
+        callback=_known_format,
+        shell_complete=lambda _, __, typed: [name for name in readers.BUILT_IN if name.startswith(typed)],
+        help=f"Instead of detecting it: {', '.join(readers.BUILT_IN)}.",
+    )
+    outcome = click.option("--outcome", type=click.Choice(OUTCOMES), help="How these runs ended.")
+    return format(outcome(function))
+
+
+def _import(store: Store, paths: Sequence[str | Path], format: str | None, outcome: str | None) -> Imported:
+    with progress_bar("Importing") as progress:
+        imported = import_runs(store, paths, format=format, outcome=outcome, progress=progress)
+    for skipped in imported.skipped:
+        notice(f"Skipped {skipped.path}: {skipped.reason}.")
+    return imported
+
+
+def _finish(imported: Imported, paths: Sequence[str]) -> None:
+    """A stray file in a folder is no failure. One that was named is, and so is getting nothing."""
+    if paths and any(not imported.runs or skipped.path in paths for skipped in imported.skipped):
+        raise click.exceptions.Exit(1)
+
+
+@command("import")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
+@_overrides
+def import_command(paths: tuple[str, ...], format: str | None, outcome: str | None) -> None:
+    """Store the runs in PATHS (files, folders, or - for stdin), with secrets redacted.
+
+    The format is detected by content. Importing twice changes nothing, and a grown session appends.
+    """
+    imported = _import(open_store(), paths, format, outcome)
+    lines = [str(imported)]
+    if len(imported.runs) <= 10:
+        lines += (
+            f"  {run.id[:8]}  {run.state}, {count(run.steps, 'step')}, {count(run.tool_calls, 'call')}, "
+            f"outcome {run.outcome}"
+            for run in imported.runs
+        )
+    if any(run.state != "unchanged" for run in imported.runs):
+        lines.append(f"Next: {wt('compile')} distils lessons.")
+    emit(imported, "\n".join(lines))
+    _finish(imported, paths)
+
+
+def _past_sessions(store: Store) -> list[Path]:
+    found = find_sessions(store.project)
+    if not found:
+        notice(
+            f"Found no past sessions of {store.project} from Claude Code, Codex, Gemini CLI or Aider. "
+            f"{wt('learn PATH')} reads any transcript, and {wt('connect')} records the sessions to come."
+        )
+    homes = Counter(next((up for up in path.parents if up.name[:1] == "."), path.parent) for path in found)
+    for home, files in homes.items():
+        notice(f"Found {count(files, 'transcript')} of this project in {home}.")
+    return found
+
+
+@command("learn")
+@click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False))
+@_overrides
+def learn_command(paths: tuple[str, ...], format: str | None, outcome: str | None) -> None:
+    """Make the wiki if there is none, import PATHS, and compile.
+
+    With no path, this project's past sessions are found in the agents' own folders.
+    """
+    from wikitrace.compiler import compile_runs
+
+    made, new = create_store(named_wiki())
+    if new:
+        notice(f"Made a wiki at {made.root}.")
+    store = open_store()
+    imported = _import(store, paths or _past_sessions(store), format, outcome)
+    with progress_bar("Compiling") as progress:
+        compiled = compile_runs(store, progress=progress)
+    emit({**to_json(compiled), **to_json(imported)}, f"{imported}\n{compiled}")
+    _finish(imported, paths)

@@ -1,0 +1,122 @@
+"""A reader's drafts as runs: line 1 filled in, every step typed and keyed, and results tied to calls."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+from typing import Any
+
+from wikitrace.format.steps import FORMAT
+from wikitrace.readers.decoding import MB
+from wikitrace.readers.drafts import Draft, as_text, digest, run_id
+from wikitrace.readers.fields import is_run_id, stored_key, typed
+
+_LOOKAHEAD = 4 * MB
+_MAX_OPEN = 500
+_CONTENT = ("kind", "text", "tool", "input", "id", "call", "type", "data", "images", "outcome")
+_ACTS = ("user", "assistant", "thought", "call", "result")
+_COMMAND = re.compile(r"<command-(?:name|args)>([^<]+)")
+
+
+@dataclass(frozen=True)
+class Run:
+    header: Draft
+    # Readable once, and before the next run. A result names its call's key in `answers`.
+    steps: Iterator[Draft]
+    empty: bool = False  # Nobody said or did anything in it.
+
+
+def _pair(step: Draft, waiting: list[list[str]]) -> None:
+    """Ids repeat within some runs, so a result answers the oldest open call that has its id."""
+    if step["kind"] == "call":
+        entry = [digest(as_text(step.pop("id", ""))), step["key"]]
+        if entry not in waiting:
+            waiting.append(entry)
+            del waiting[:-_MAX_OPEN]
+        return
+    given = step.pop("call", "")
+    id = digest(as_text(given))
+    found = next((entry for entry in waiting if step.get("answers") == entry[1]), None)
+    if "answers" not in step:
+        found = next((entry for entry in waiting if entry[0] == id), None)
+        found = found or (waiting[-1] if waiting and given == "" else None)
+    if found:
+        waiting.remove(found)
+        step["answers"] = found[1]
+
+
+def _finished(drafts: Iterator[Draft], waiting: list[list[str]]) -> Iterator[Draft]:
+    repeats: Counter[int] = Counter()
+    for draft in drafts:
+        key = as_text(draft.get("key"))
+        draft["key"] = key and stored_key(key)
+        step = typed(draft)
+        if not key:
+            content = digest(as_text([step.get(name) for name in _CONTENT]))
+            repeats[same := int(content, 16)] += 1
+            step["key"] = digest(f"{content}:{repeats[same]}")
+        if step["kind"] in ("call", "result"):
+            _pair(step, waiting)
+        yield step
+
+
+def _look_ahead(steps: Iterator[Draft]) -> tuple[list[Draft], bool]:
+    """The first steps, and whether they are all."""
+    first, size = [], 0
+    for step in steps:
+        first.append(step)
+        size += 200 + len(step.get("text", ""))
+        size += sum(len(repr(step[name])) for name in ("input", "data", "images") if name in step)
+        if size > _LOOKAHEAD:
+            return first, False
+    return first, True
+
+
+def _task(steps: list[Draft]) -> str:
+    said = (step.get("text") for step in steps if step["kind"] == "user" or step.get("actor") == "parent")
+    commands = (_COMMAND.findall(step.get("text", "")) for step in steps if step["kind"] == "system")
+    return next(filter(None, said), "") or " ".join(next(filter(None, commands), ()))
+
+
+def _describe(given: Draft, first: list[Draft], format: str) -> Draft:
+    about = typed(given)
+    own = [step for step in first if not step.get("inherited")]
+    source = about.get("source", format)
+    id = about.get("id")
+    if not is_run_id(id):
+        content = as_text([about.get(name) for name in ("suite", "task_id", "trial", "task", "start")])
+        id = run_id(source, about.get("session") or id or content + "".join(step["key"] for step in first))
+    start = next((step["time"] for step in own if "time" in step), "")
+    found = {"task": about.get("task") or _task(own), "start": about.get("start") or start}
+    fixed = {"kind": "run", "format": FORMAT, "id": id, "source": source}
+    return typed({**fixed, **about, **found, **fixed})
+
+
+def runs(drafts: Iterator[Draft], format: str, state: dict[str, Any]) -> Iterator[Run]:
+    """`state` is the source's: if it holds a run, the drafts go on with that one."""
+    if "run" in state:
+        yield Run(state["run"], _finished(drafts, state["waiting"]))
+        return
+    opened = 0
+
+    def count(draft: Draft) -> int:
+        nonlocal opened
+        opened += draft["kind"] == "run"
+        return opened
+
+    for _, group in groupby(drafts, count):
+        yield _open(group, format, state)
+
+
+def _open(drafts: Iterator[Draft], format: str, state: dict[str, Any]) -> Run:
+    given = next(drafts)
+    if given["kind"] != "run":
+        given, drafts = {"kind": "run"}, chain([given], drafts)
+    waiting: list[list[str]] = []
+    steps = _finished(drafts, waiting)
+    first, whole = _look_ahead(steps)
+    header = _describe(given, first, format)
+    state.update(run={name: header[name] for name in ("kind", "id")}, waiting=waiting)
+    acted = any(step["kind"] in _ACTS and not step.get("inherited") for step in first)
+    return Run(header, chain(first, steps), whole and not acted and not (first and format == "wikitrace"))
