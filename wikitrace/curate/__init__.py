@@ -1,0 +1,1 @@
+"""Keeping the wiki sound and tidy, and people in charge of it."""

@@ -1,0 +1,143 @@
+"""`wt check`: every link and quote, verified from the files. Evidence that is elsewhere is no fault."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from wikitrace.curate.links import Link, Places, leads_to, links_in, mend_links
+from wikitrace.format.frontmatter import parse_front
+from wikitrace.format.markup import page_of
+from wikitrace.format.page import conflict_line, parse_page
+from wikitrace.format.refs import RunKey, page_path
+from wikitrace.format.text import count, wt
+from wikitrace.store import Store
+from wikitrace.store.locate import SETTINGS
+from wikitrace.trust.citations import citation_problem
+from wikitrace.trust.flags import Runs, recent_runs
+
+_TRAJECTORY = re.compile(r"trajectories/([\w-]+)/(\w+)\.jsonl")
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    message: str
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Checked:
+    problems: list[Problem]
+    pages: int
+    citations: int
+    elsewhere: int  # citations whose trajectory is not on this machine
+    fixed: list[str]
+
+    def __str__(self) -> str:
+        lines = [f"Mended {what}" for what in self.fixed]
+        lines += [f"{p.path}{f':{p.line}' if p.line else ''}: {p.message}" for p in self.problems]
+        away = f" {count(self.elsewhere, 'citation')} of runs on other machines went unchecked." * bool(
+            self.elsewhere
+        )
+        verdict = count(len(self.problems), "problem") if self.problems else "no problems"
+        return "\n".join(
+            [*lines, f"{count(self.pages, 'page')}, {count(self.citations, 'citation')}: {verdict}.{away}"]
+        )
+
+
+def check(store: Store, *, fix: bool = False, progress: Callable[[int, int], None] | None = None) -> Checked:
+    fixed = _fix(store) if fix else []
+    places, runs, paths = Places(store), recent_runs(store), _markdown_files(store)
+    problems = [Problem(SETTINGS, problem) for problem in store.settings.problems]
+    pages = citations = elsewhere = 0
+    for done, path in enumerate(paths, 1):
+        text = store.read(path) or ""
+        found = [(link.line, _link_problem(path, link, places, runs)) for link in links_in(text)]
+        if path.startswith("insights/"):
+            page = parse_page(path.removeprefix("insights/").removesuffix(".md"), text)
+            cited = [(citation, runs(citation.run)) for citation in (*page.evidence, *page.against)]
+            found += page.problems + [
+                (c.line, citation_problem(run, c)) for c, run in cited if run is not None
+            ]
+            pages, citations = pages + 1, citations + len(cited)
+            elsewhere += sum(run is None for _, run in cited)
+        elif line := conflict_line(text):
+            found.append((line, f"git conflict markers: {wt('check --fix')} merges the two sides"))
+        elif problem := parse_front(text).problem:
+            found.append(problem)
+        problems += [Problem(path, message, line) for line, message in sorted(set(found)) if message]
+        if progress:
+            progress(done, len(paths))
+    return Checked([*problems, *_lost_trajectories(store)], pages, citations, elsewhere, fixed)
+
+
+def _markdown_files(store: Store) -> list[str]:
+    summaries = (key.summary for key in store.summary_files())
+    return ["core.md", *sorted(map(page_path, store.page_files())), *sorted(summaries)]
+
+
+def _link_problem(path: str, link: Link, places: Places, runs: Runs) -> str:
+    if link.by_name:
+        there = places.named(link.target) or any(
+            places.exists(name) for name in (link.target, f"{link.target}.md", leads_to(path, link))
+        )
+        return "" if there else f"no page is called [[{link.target}]]: write it, or mend the name"
+    target = leads_to(path, link)
+    if found := _TRAJECTORY.fullmatch(target):
+        run, last = runs(RunKey(found[2], found[1])), re.search(r"L(\d{1,9})$", link.anchor)
+        if run is not None and last and int(last[1]) > len(run):
+            return f"run {run.key.short} has no step {last[1]}: mend the link"
+        return ""
+    if places.exists(target):
+        return ""
+    home = places.now_at(link.target) or places.now_at(target)
+    mendable = (home and home != target) or _is_listed_page(path, link)
+    return f"the link to {link.target} leads nowhere: " + (
+        f"run {wt('check --fix')}" if mendable else "mend or remove it"
+    )
+
+
+def _is_listed_page(path: str, link: Link) -> bool:
+    return path.startswith("summaries/") and bool(page_of(link.target))
+
+
+def _lost_trajectories(store: Store) -> Iterator[Problem]:
+    """Stored lines never change, so git can tell when some were edited or deleted by hand."""
+    git = store.trajectories_git
+    if not git.dir.is_dir():
+        return
+    listing = git.attempt("diff", "--numstat", "--no-renames", "--no-ext-diff", "-z", "HEAD").stdout
+    for row in filter(None, listing.decode(errors="replace").split("\0")):
+        _, removed, name = row.split("\t", 2)
+        if removed not in ("0", "-"):
+            advice = (
+                f"`git restore {name}` in trajectories/ undoes it, and {wt('forget')} removes a run properly"
+            )
+            yield Problem(
+                f"trajectories/{name}", f"{count(int(removed), 'stored step')} changed or gone: {advice}"
+            )
+
+
+def _fix(store: Store) -> list[str]:
+    from wikitrace.sync.mend import mend_merge
+
+    fixed = mend_merge(store)
+    with store.write("Mend links") as change:
+        places = Places(store)
+        for path in _markdown_files(store):
+            if text := change.read(path):
+                text = mend_links(path, text, places)
+                change.put(path, _without_deleted_pages(path, text, places))
+        return [*fixed, *(f"links in {path}" for path in change.paths)]
+
+
+def _without_deleted_pages(path: str, text: str, places: Places) -> str:
+    """A summary's list of insights is ours, so a line for a page that a person deleted can go."""
+    links = links_in(text) if path.startswith("summaries/") and "insights/" in text else ()
+    dead = {
+        link.line for link in links if _is_listed_page(path, link) and not places.exists(leads_to(path, link))
+    }
+    rows = enumerate(text.split("\n"), 1)
+    return "\n".join(
+        row for n, row in rows if n not in dead or not re.fullmatch(r"- \[.*\]\([^()]*\)\r?", row)
+    )

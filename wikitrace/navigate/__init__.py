@@ -1,0 +1,1 @@
+"""Reading the wiki, from a lesson down to its proof. Output is bounded and names the next command."""

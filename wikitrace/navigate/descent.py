@@ -1,0 +1,118 @@
+"""`wt descend PAGE`: why each cited run went as it did, and the cited steps. Counter-evidence first."""
+
+from dataclasses import dataclass
+
+from wikitrace.errors import NotFound
+from wikitrace.format.citation import Citation
+from wikitrace.format.markup import code, with_refs
+from wikitrace.format.page import Page
+from wikitrace.format.text import clip, count, one_line, room, tokens, wt
+from wikitrace.navigate.excerpt import excerpt
+from wikitrace.navigate.outline import Outline, outline
+from wikitrace.navigate.shown import Shown, reach_run, tags
+from wikitrace.store import Store
+from wikitrace.store.lookup import find
+from wikitrace.trust.citations import citation_problem
+from wikitrace.trust.flags import flags_of
+
+_ENOUGH = 280  # tokens for one run's proof to be worth reading
+
+
+@dataclass(frozen=True)
+class Evidence:
+    run: str
+    outcome: str
+    why: str
+    ref: str
+    quote: str
+    text: str  # the cited steps; empty past the budget, or when the run is not on this machine
+    basis: str
+    against: bool
+    problem: str  # why the citation does not check out, or where the run is
+
+
+@dataclass(frozen=True)
+class Descent(Shown):
+    ref: str
+    title: str
+    flags: list[str]
+    evidence: list[Evidence]
+
+
+def descend(store: Store, ref: str, *, budget: int | None = None) -> Descent | Outline:
+    found = find(store, ref)
+    if isinstance(found, Page):
+        return _descend(store, found, budget or store.settings["budget.descend"])
+    return outline(store, found.run, found.span, budget or store.settings["budget.descend"])
+
+
+def _descend(store: Store, page: Page, budget: int) -> Descent:
+    flags = flags_of(store, page)
+    status = [] if page.status == "active" else [page.status]
+    head = [f"{page.ref}: {one_line(page.title, 200)}{tags([*status, *flags])}"]
+    head += [f"Against: {one_line(with_refs(line).lstrip('- '), 200)}" for line in page.objections[:3]]
+    cited = [(c, True) for c in page.against] + [(c, False) for c in page.evidence]
+    chosen = _choose(page, max((budget - 120) // _ENOUGH, 1))
+    rest = [pair for pair in cited if pair not in chosen]
+    tail = _tail(page, chosen, rest)
+    each = (budget - tokens("\n".join([*head, tail])) - 5) // max(len(chosen), 1)
+    shown = {pair: _evidence(store, *pair, each) for pair in chosen}
+    evidence = [shown.get(pair) or _evidence(store, *pair, 0) for pair in cited]
+    text = "\n\n".join(["\n".join(head), *map(_block, shown.values()), tail])
+    return Descent(page.ref, page.title, list(flags), evidence, _shown=text)
+
+
+def _choose(page: Page, most: int) -> list[tuple[Citation, bool]]:
+    """Both sides get a hearing. Runs that ended differently teach more than more of the same."""
+    against = page.against[: max(most - min(len(page.evidence), most // 2), 1)]
+    outcomes = [citation.outcome for citation in page.evidence]
+    order = sorted(range(len(outcomes)), key=lambda index: outcomes[:index].count(outcomes[index]))
+    support = [page.evidence[index] for index in order[: most - len(against)]]
+    return [(citation, True) for citation in against] + [(citation, False) for citation in support]
+
+
+def _evidence(store: Store, citation: Citation, against: bool, budget: int) -> Evidence:
+    summary = store.summary(citation.run)
+    task = summary.task_at(citation.steps[0]) if summary else None
+    why = with_refs(task.why) if task else ""
+    why += f" It counts as no evidence: {summary.disputed}" if summary and summary.disputed else ""
+
+    def made(why: str, text: str = "", problem: str = "") -> Evidence:
+        c = citation
+        return Evidence(c.run.id, c.outcome, why, c.ref, c.quote, text, c.basis, against, problem)
+
+    if budget <= 0:
+        return made(why)
+    why = one_line(why, max(room(budget) // 3, 60))
+    try:
+        run = reach_run(store, citation.run)
+    except NotFound as error:
+        return made(why, problem=str(error))
+    problem = citation_problem(run, citation)
+    limit = room(budget - tokens(why + problem) - 20)
+    while True:
+        evidence = made(why, excerpt(run, citation.steps, citation.quote, limit), problem)
+        if limit < 60 or tokens(_block(evidence)) < budget:
+            return evidence
+        limit = limit * 9 // 10
+
+
+def _block(evidence: Evidence) -> str:
+    side = "Against" if evidence.against else "Evidence"
+    lines = [f"{side}: {evidence.ref} (outcome {evidence.outcome}, {evidence.basis})"]
+    lines += [f"Why: {evidence.why}"] if evidence.why else []
+    lines += [evidence.text or f"Quote: {code(clip(evidence.quote, 200))}", evidence.problem]
+    return "\n".join(filter(None, lines))
+
+
+def _tail(page: Page, chosen: list[tuple[Citation, bool]], rest: list[tuple[Citation, bool]]) -> str:
+    if not chosen:
+        return f"This page cites no run.\nNext: {wt('grep TEXT')} looks for proof in the runs."
+    lines = []
+    for label, side in (("Also against", True), ("Also cited", False)):
+        if refs := [citation.ref for citation, against in rest if against == side]:
+            more = f" and {count(len(refs) - 4, 'other')}" if len(refs) > 4 else ""
+            lines.append(f"{label}: {', '.join(refs[:4])}{more}; a larger --budget shows them.")
+    name = page.ref.rpartition("/")[2]
+    opening, correcting = wt(f"open {chosen[0][0].ref}"), wt(f"correct {name}")
+    return "\n".join([*lines, f"Next: {opening} for whole steps; {correcting} if the lesson is wrong."])

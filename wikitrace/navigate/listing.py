@@ -1,0 +1,125 @@
+"""`wt ls`: core.md and a line for each lesson, or past the budget the topics and the best lessons."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from wikitrace.errors import NotFound
+from wikitrace.format.page import LISTED
+from wikitrace.format.text import clip, count, one_line, room, tokens, wt
+from wikitrace.navigate.shown import Shown, tags
+from wikitrace.search.catalog import Entry, current_flags, entries
+from wikitrace.store import Store
+
+_FOOTER = 70  # tokens kept back for the last lines
+
+
+@dataclass(frozen=True)
+class Insight:
+    ref: str
+    title: str
+    when: str
+    status: str
+    flags: list[str]
+
+
+@dataclass(frozen=True)
+class Listing(Shown):
+    core: str
+    insights: list[Insight]
+    omitted: int
+    topics: dict[str, int]  # the pages under each topic one level down
+
+
+def core_text(store: Store) -> str:
+    return re.sub(r"(?s)<!--.*?-->", "", store.read("core.md") or "").lstrip("\ufeff").strip()
+
+
+def ls(
+    store: Store,
+    topic: str = "",
+    *,
+    budget: int | None = None,
+    everything: bool = False,
+    offered_to: str | None = None,
+) -> Listing:
+    """`offered_to` names a host that did not ask, so it gets only what may be offered there."""
+    budget = budget or store.settings["budget.ls"]
+    known = entries(store)
+    prefix = _prefix(topic, known)
+    statuses = LISTED if offered_to is None else ("active",)
+    pages = [entry for entry in known if entry.ref.startswith(prefix) and entry.status in statuses]
+    core = "" if prefix else core_text(store)
+    if not everything and tokens(core) > budget // 2:
+        core = clip(core, room(budget // 2) - 60, (0, 0)) + f"\n{wt('open core')} prints the rest."
+    below = (entry.ref[len(prefix) :].partition("/") for entry in pages)
+    topics = Counter(prefix + name for name, slash, _ in below if slash)
+
+    left = None if everything else budget - tokens(core) - _FOOTER
+    shown, omitted = _fit(store, pages, left, offered_to)
+    tree = ""
+    if omitted and topics and left is not None:
+        tree = "Topics: " + ", ".join(f"{name} ({number})" for name, number in topics.most_common())
+        tree = one_line(tree, room(max(left // 3, 20)))
+        shown, omitted = _fit(store, pages, left - tokens(tree), offered_to)
+    shown.sort(key=lambda insight: insight.ref.rpartition("/")[0])
+    parts = [core, tree, "\n".join(map(_line, shown))]
+    if shown or omitted or offered_to is None:
+        parts.append(_footer(shown, omitted, prefix, bool(topics)))
+    return Listing(core, shown, omitted, dict(topics), _shown="\n\n".join(filter(None, parts)))
+
+
+def _prefix(topic: str, known: list[Entry]) -> str:
+    """The folder that a topic names, in whole or by its last part."""
+    name = topic.replace("\\", "/").removeprefix("insights/").strip("/")
+    if name in ("", ".", "insights"):
+        return ""
+    folders = {entry.ref.rpartition("/")[0] for entry in known} - {""}
+    topics = {"/".join(parts[: n + 1]) for f in folders if (parts := f.split("/")) for n in range(len(parts))}
+    matches = [name] if name in topics else sorted(one for one in topics if one.endswith(f"/{name}"))
+    if len(matches) == 1:
+        return matches[0] + "/"
+    from difflib import get_close_matches
+
+    nearest = matches or get_close_matches(name, topics)
+    advice = f"Nearest: {', '.join(nearest)}." if nearest else f"{wt('ls')} lists them."
+    raise NotFound(f"No single topic is called {name!r}. {advice}")
+
+
+def _fit(store: Store, pages: list[Entry], left: int | None, host: str | None) -> tuple[list[Insight], int]:
+    """The best pages that fit, and how many did not."""
+    shown: list[Insight] = []
+    for done, entry in enumerate(pages):
+        insight = Insight(entry.ref, entry.title, entry.when, entry.status, current_flags(store, entry))
+        if host is not None and not _may_offer(store, insight, host):
+            continue
+        if left is not None and (left := left - tokens(_line(insight) + "\n")) < 0:
+            return shown, len(pages) - done
+        shown.append(insight)
+    return shown, 0
+
+
+def _may_offer(store: Store, insight: Insight, host: str) -> bool:
+    page = store.page(insight.ref)
+    if page is None or "outside" in insight.flags or page.front.items("paths"):
+        return False
+    return host in (page.front.items("hosts") or [host])
+
+
+def _line(insight: Insight) -> str:
+    status = [] if insight.status == "active" else [insight.status]
+    return f"{insight.ref}: {one_line(insight.title, 200)}{tags([*status, *insight.flags])}"
+
+
+def _footer(shown: list[Insight], omitted: int, prefix: str, has_topics: bool) -> str:
+    if not shown and not omitted:
+        return f"No lessons yet. {wt('learn')} reads your past sessions, and {wt('note')} writes one."
+    lines = []
+    if omitted:
+        ways = [wt("recall QUERY"), *([wt("ls TOPIC")] if has_topics else [])]
+        everything = wt(" ".join(["ls", *filter(None, [prefix.strip("/")]), "--all"]))
+        lines.append(f"{count(omitted, 'more lesson')}: {', '.join(ways)} or {everything}.")
+    doubt = " Descend before you rely on a flagged one." if any(insight.flags for insight in shown) else ""
+    return "\n".join(
+        [*lines, f"Next: {wt('open PAGE')} for a lesson, {wt('descend PAGE')} for its proof.{doubt}"]
+    )
