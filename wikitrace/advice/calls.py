@@ -13,6 +13,9 @@ POLL = "poll"  # waits, or asks about something that changes by itself
 IDLE = "idle"  # thinks or plans
 CHANGE = "change"
 
+# Where a look's answer lies. A person may change what is local; an edit cannot change the web.
+LOCAL, SERVICE, WEB = range(3)
+
 # Fields that differ between two calls without making them different calls.
 _INCIDENTAL = ("description", "justification", "timeout", "timeout_ms", "yield_time_ms", "prefix_rule")
 _PATHS = (
@@ -47,7 +50,8 @@ _LOOKERS = _VIEWERS | _words(
 _POLLERS = _words("sleep wait watch ps pgrep top date lsof ss netstat ping nc journalctl pg_isready squeue")
 _GIT_LOOKS = _words("log show diff status blame grep ls-files ls-tree rev-parse merge-base")
 _POLLING = (
-    r"gh (?:run|pr) (?:view|list|watch|checks|status)|(?:kubectl|docker|docker compose) (?:get|ps|logs|describe)"
+    r"gh (?:run|pr) (?:view|list|watch|checks|status)"
+    r"|(?:kubectl|docker|docker compose) (?:get|ps|logs|describe)"
     r"|\S+ status\b|curl .*(?:localhost|127\.0\.0\.1|health|status)|.*(?:\.log|\.output|/proc/\S+)\b"
 )
 _WRITING = {
@@ -62,6 +66,7 @@ class Call(NamedTuple):
     effect: str
     key: int  # equal for calls that ask the same
     files: tuple[str, ...] = ()  # if not empty, the result depends on these files alone
+    reach: int = LOCAL
 
 
 def digest(value: object) -> int:
@@ -84,7 +89,15 @@ def classify(tool: str, given: Any) -> Call:
     effect = LOOK if command else _effect_of_tool(tool)
     if str(given.get("method", "get")).lower() in ("post", "put", "patch", "delete"):
         effect = CHANGE
-    return Call(effect, key, paths_of(given)[:1] if effect == LOOK else ())
+    return Call(effect, key, paths_of(given)[:1] if effect == LOOK else (), _reach(tool, given))
+
+
+def _reach(tool: str, given: dict[str, Any]) -> int:
+    if re.search(r"(?i)file|dir|grep|glob|code|^(?:ls|read|view|list|search)$", tool) or paths_of(given):
+        return LOCAL
+    if re.search(r"localhost|127\.0\.0\.1|file:", str(given.get("url"))):
+        return LOCAL
+    return WEB if "url" in given or "web" in tool.lower() else SERVICE
 
 
 def paths_of(given: dict[str, Any]) -> tuple[str, ...]:

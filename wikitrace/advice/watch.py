@@ -8,7 +8,19 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from wikitrace.advice.calls import CHANGE, IDLE, LOOK, POLL, Call, classify, digest, paths_of
+from wikitrace.advice.calls import (
+    CHANGE,
+    IDLE,
+    LOCAL,
+    LOOK,
+    POLL,
+    SERVICE,
+    WEB,
+    Call,
+    classify,
+    digest,
+    paths_of,
+)
 from wikitrace.format.text import count
 
 WINDOW = 6  # how many earlier calls a loop is looked for in
@@ -50,7 +62,8 @@ class _Look(NamedTuple):
     key: int
     result: int
     stamp: int  # of the files that it read, or 0 if they are unknown
-    name: int  # of the first of them
+    name: int  # of the first of them, or 0 if it cannot be checked on disk
+    reach: int
     quiet: bool  # advised on already, or seen to change by itself
 
 
@@ -79,14 +92,19 @@ class Watch:
         """The guard. With `blocking`, also a call that has failed twice alike. Asking again always passes."""
         call = classify(tool, input)
         look = self._looks.get(call.key)
-        if look and not look.quiet and look.stamp == _stamp(call.files):
+        if (
+            look
+            and not look.quiet
+            and self._calls - look.number < _IN_VIEW
+            and look.stamp == _stamp(call.files)
+        ):
             self._looks[call.key] = look._replace(quiet=True)
             ago = self._calls + 1 - look.number
             unchanged = "the file has not changed" if look.stamp else "nothing you did since has changed it"
             return Advice(
                 "repeat",
                 f"You made this same {tool} call {count(ago, 'call')} ago, and {unchanged}. "
-                "That result is above; ask again only if you cannot see it.",
+                "That result is above; ask again only if you need it afresh.",
                 ago,
             )
         last = self._last(call.key)
@@ -114,23 +132,24 @@ class Watch:
         if call.effect == POLL or (
             len(text) < 300 and not error and re.search(_UNFINISHED, text) and not call.files
         ):
-            self._forget(input)
+            self._forget(WEB)
             self._turns.clear()
             self._epoch += 1
             return None
         advice = self._judge(tool, turn, last, said=len(text.strip()) > 15 and call.effect != LOOK)
         self._turns = [*self._turns, turn][-WINDOW:]
         if call.effect == CHANGE:
-            self._forget(input)
+            paths = paths_of(input) if isinstance(input, dict) else ()
+            self._forget(SERVICE if paths else WEB, paths)
             self._epoch += not error
         elif not error:
             self._keep(call, digest(text))
         return advice
 
     def prompted(self) -> None:
-        """The user spoke, and may have changed anything. Only a file on disk can be checked for that."""
+        """The user spoke, and may have changed the project."""
         self._prompts += 1
-        self._forget(None)
+        self._forget(LOCAL)
 
     def compacted(self) -> None:
         """Earlier results are out of view, so asking again is right."""
@@ -164,7 +183,7 @@ class Watch:
             return Advice(
                 "loop",
                 f"{tool} has failed 3 times with this same error, though its arguments changed. "
-                "The cause lies in something you have not varied: check what the error says before another try.",
+                "The cause lies in something you have not varied: read the error before another try.",
                 turn.number - alike[-2].number,
             )
         return None
@@ -172,19 +191,18 @@ class Watch:
     def _keep(self, call: Call, result: int) -> None:
         stamp = _stamp(call.files)
         old = self._looks.pop(call.key, None)
-        quiet = bool(old and old.stamp == stamp and old.result != result and not stamp)
-        name = digest(os.path.basename(call.files[0])) if stamp else 0
-        self._looks[call.key] = _Look(self._calls, call.key, result, stamp, name, quiet)
-        self._looks = {k: look for k, look in self._looks.items() if self._calls - look.number < _IN_VIEW}
+        quiet = bool(old and not stamp and old.result != result)
+        # A relative path may mean another file to the agent's shell than to us.
+        pinned = stamp and all(map(os.path.isabs, call.files))
+        name = digest(os.path.basename(call.files[0])) if pinned else 0
+        self._looks[call.key] = _Look(self._calls, call.key, result, stamp, name, call.reach, quiet)
+        if len(self._looks) > _IN_VIEW:
+            del self._looks[next(iter(self._looks))]
 
-    def _forget(self, change: Any) -> None:
-        """Drop every look but those at files that can be checked on disk and that this call did not name."""
-        named = {digest(os.path.basename(p)) for p in paths_of(change)} if isinstance(change, dict) else set()
-        self._looks = {
-            key: look
-            for key, look in self._looks.items()
-            if look.stamp and look.name not in named and self._calls - look.number < _IN_VIEW
-        }
+    def _forget(self, reach: int, paths: tuple[str, ...] = ()) -> None:
+        """Drop the looks up to this reach, but for those at other files, which can be checked on disk."""
+        named = {0, *(digest(os.path.basename(path)) for path in paths)}
+        self._looks = {k: v for k, v in self._looks.items() if v.reach > reach or v.name not in named}
 
 
 def _loop(tool: str, times: int, ago: int) -> Advice:

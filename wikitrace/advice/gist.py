@@ -1,0 +1,159 @@
+"""What a file is, without reading it again.
+
+The outline is made afresh each time, so it is never stale. A note is a record of kind `gists`,
+`{path, digest, note}`: it follows the content to a new name, and is marked once that has changed.
+"""
+
+import codecs
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wikitrace.advice.history import Lesson, Use, lessons, uses
+from wikitrace.advice.outline import Part, outline
+from wikitrace.errors import NotFound, WikiError
+from wikitrace.format.text import count, one_line, room, wt
+from wikitrace.store import Store
+
+BUDGET = 600
+_LARGEST_TEXT = 4_000_000
+_LONGEST_NOTE = 4000
+_MOST_LESSONS = 5
+
+
+@dataclass(frozen=True)
+class Gist:
+    path: str  # from the top of the project, if it is inside
+    digest: str  # SHA-256 of the content; in text, CRLF counts as LF
+    size: int
+    lines: int | None  # None if it was not read as text
+    note: str
+    noted: str  # when
+    changed: bool  # since the note
+    outline: list[Part]
+    omitted: int  # parts of the outline that are past the budget
+    runs: list[Use]
+    lessons: list[Lesson]
+    _why: str = field(default="", repr=False)  # why there is no outline
+
+    def __str__(self) -> str:
+        size = count(self.size, "byte") if self.lines is None else count(self.lines, "line")
+        out = [f"{self.path}: {size}{self._why}"]
+        if self.note:
+            stale = "; the file has changed since, so it may be stale" if self.changed else ""
+            out.append(f"Note ({self.noted[:10]}{stale}): {self.note}")
+        elif self.lines is None:
+            out.append(f"Leave a note for the next reader with {wt('gist FILE --set TEXT')}.")
+        out += [f"{part.line:>5} {'  ' * part.depth}{part.text}" for part in self.outline]
+        if self.omitted:
+            out.append(f"      … {self.omitted:,} more; raise --budget to see them")
+        out += ["Lessons:"] if self.lessons else []
+        for lesson in self.lessons[:_MOST_LESSONS]:
+            out.append(f"  {lesson.ref}: {lesson.title}" + "".join(f" [{flag}]" for flag in lesson.flags))
+        if len(self.lessons) > _MOST_LESSONS:
+            out.append(f"  … {len(self.lessons) - _MOST_LESSONS:,} more; --json lists them")
+        out += ["Latest runs:"] if self.runs else []
+        for use in self.runs:
+            did = ", ".join(verb if times == 1 else f"{verb} ×{times}" for verb, times in use.did.items())
+            outcome = "" if use.outcome == "unknown" else f" ({use.outcome})"
+            out.append(f"  {use.ref} {use.day} {did}: {use.task}{outcome}")
+        return "\n".join(out)
+
+
+def gist(
+    store: Store, path: str | os.PathLike[str], *, note: str | None = None, budget: int | None = None
+) -> Gist:
+    """With `note`, leave that note first; an empty one removes it. `budget` bounds the outline, in tokens."""
+    file, name = _locate(store, path)
+    hidden = store.redactor.forbids({"path": [str(file), os.fspath(path)]})
+    if hidden and note:
+        raise WikiError(f"{name} is under `redact.never` in wikitrace.yaml, so nothing is recorded about it.")
+    digest, size, text = _read(file)
+    stored = store.redactor.text(name)
+    if note is not None:
+        _leave(store, stored, digest, note)
+    row = _note(store, stored, digest, size)
+    parts = [] if text is None or hidden else outline(file.name, text)
+    shown = _fit(store, parts, room(budget or BUDGET))
+    return Gist(
+        path=name,
+        digest=digest,
+        size=size,
+        lines=None if text is None else text.count("\n") + (text[-1:] not in "\n"),
+        note=row.get("note", ""),
+        noted=row.get("time", ""),
+        changed=bool(row) and row.get("digest") != digest,
+        outline=shown,
+        omitted=len(parts) - len(shown),
+        runs=uses(store, name),
+        lessons=lessons(store, name),
+        _why=", never recorded" if hidden else ", not text or too large to outline" if text is None else "",
+    )
+
+
+def _locate(store: Store, path: str | os.PathLike[str]) -> tuple[Path, str]:
+    if not os.path.isfile(path):
+        fault = "is a folder" if os.path.isdir(path) else "is not a file that exists"
+        raise NotFound(f"{os.fspath(path)} {fault}. Give the path of one file.")
+    file = Path(path).resolve()
+    # A linked worktree shares the wiki, but lies elsewhere.
+    tops = [top for top in file.parents if top == store.project or _is_worktree(top, store.project)]
+    return file, (file.relative_to(tops[0]) if tops else file).as_posix()
+
+
+def _is_worktree(folder: Path, project: Path) -> bool:
+    link = folder / ".git"
+    return os.path.isfile(link) and f"{project.as_posix()}/.git/worktrees/" in link.read_text(
+        "utf-8", "replace"
+    )
+
+
+def _read(file: Path) -> tuple[str, int, str | None]:
+    try:
+        with open(file, "rb") as stream:
+            data = stream.read(_LARGEST_TEXT + 1)
+            wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            if len(data) > _LARGEST_TEXT or data.startswith(b"%PDF") or (b"\0" in data and not wide):
+                stream.seek(0)
+                return hashlib.file_digest(stream, "sha256").hexdigest(), stream.tell(), None
+    except OSError as error:
+        raise WikiError(f"Could not read {file}: {error.strerror}. Check its permissions.") from error
+    text = data.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest(), len(data), text
+
+
+def _leave(store: Store, path: str, digest: str, note: str) -> None:
+    if len(note) > _LONGEST_NOTE:
+        raise WikiError(f"A note holds at most {_LONGEST_NOTE:,} characters. Shorten it, and try again.")
+    note = store.redactor.text(note.strip())
+    with store.write(f"{'Note' if note else 'Remove the note on'} {one_line(path, 60)}") as change:
+        old = _note(store, path, digest, 0)
+        if old.get("note", "") != note or (note and old.get("digest") != digest):
+            change.record("gists", {"path": path, "digest": digest, "note": note})
+
+
+def _note(store: Store, path: str, digest: str, size: int) -> dict[str, str]:
+    """The last note on this content under this name; else under any name; else the last on this name."""
+    rows = [
+        row for row in store.records("gists") if all(isinstance(row.get(n), str) for n in ("note", "time"))
+    ]
+    own = [row for row in rows if row.get("path") == path]
+    if own and not own[-1]["note"]:
+        return {}
+    # All empty files have one digest.
+    same = [row for row in rows if size and row.get("digest") == digest]
+    best = ([row for row in own if row.get("digest") == digest] or same or own or [{}])[-1]
+    return best if best.get("note") else {}
+
+
+def _fit(store: Store, parts: list[Part], left: int) -> list[Part]:
+    """Outer parts first, so that a cut outline still spans the file."""
+    kept = []
+    for part in sorted(parts, key=lambda part: part.depth):
+        text = one_line(store.redactor.text(part.text[:4000]), 100)
+        left -= len(text) + 7 + 2 * part.depth
+        if left < 0:
+            break
+        kept.append(Part(part.line, part.depth, text))
+    return sorted(kept, key=lambda part: part.line)
