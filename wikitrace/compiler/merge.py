@@ -33,7 +33,7 @@ class Merge:
         if page is None or page.status == "retired":
             return ""
         before = self.change.read(page.path)
-        for citation in sorted(proposal.evidence, key=_weight, reverse=True):
+        for citation in sorted(proposal.evidence, key=weight, reverse=True):
             self._support(page.ref, citation)
         for citation in proposal.against:
             self._oppose(page.ref, citation)
@@ -91,8 +91,8 @@ class Merge:
         if not page.evidence or len(page.evidence) < self._limit:
             text = add_line(text, "Evidence", line)
         else:
-            weakest = min(reversed(page.evidence), key=_weight)
-            text = replace_line(text, weakest.line, line) if _weight(citation) > _weight(weakest) else text
+            weakest = min(reversed(page.evidence), key=weight)
+            text = replace_line(text, weakest.line, line) if weight(citation) > weight(weakest) else text
             text = set_field(text, "seen", page.seen + 1)
         self.change.put(page.path, text)
 
@@ -104,5 +104,5 @@ class Merge:
             self.change.put(page.path, add_line(text, "Against", citation.render(way_up(page.path))))
 
 
-def _weight(citation: Citation) -> tuple[bool, bool, bool]:
+def weight(citation: Citation) -> tuple[bool, bool, bool]:
     return citation.basis != "agent-claimed", citation.outcome == "success", citation.outcome != "failure"

@@ -12,7 +12,7 @@ from wikitrace.format.refs import RunKey, page_path
 from wikitrace.format.text import count, wt
 from wikitrace.store import Store
 from wikitrace.store.locate import SETTINGS
-from wikitrace.trust.citations import citation_problem
+from wikitrace.trust.citations import citation_problem, is_elsewhere
 from wikitrace.trust.flags import Runs, recent_runs
 
 _TRAJECTORY = re.compile(r"trajectories/([\w-]+)/(\w+)\.jsonl")
@@ -56,6 +56,7 @@ def check(store: Store, *, fix: bool = False, progress: Callable[[int, int], Non
         if path.startswith("insights/"):
             page = parse_page(path.removeprefix("insights/").removesuffix(".md"), text)
             cited = [(citation, runs(citation.run)) for citation in (*page.evidence, *page.against)]
+            cited = [(c, None if run and is_elsewhere(store, run, c.steps[-1]) else run) for c, run in cited]
             found += page.problems + [
                 (c.line, citation_problem(run, c)) for c, run in cited if run is not None
             ]
@@ -85,7 +86,12 @@ def _link_problem(path: str, link: Link, places: Places, runs: Runs) -> str:
     target = leads_to(path, link)
     if found := _TRAJECTORY.fullmatch(target):
         run, last = runs(RunKey(found[2], found[1])), re.search(r"L(\d{1,9})$", link.anchor)
-        if run is not None and last and int(last[1]) > len(run):
+        if (
+            run is not None
+            and last
+            and int(last[1]) > len(run)
+            and not is_elsewhere(places.store, run, int(last[1]))
+        ):
             return f"run {run.key.short} has no step {last[1]}: mend the link"
         return ""
     if places.exists(target):

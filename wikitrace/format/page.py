@@ -49,7 +49,7 @@ class Page(NamedTuple):
         return max(self.front.number("seen"), len({citation.run for citation in self.evidence}))
 
 
-def _lines(text: str, front: Front) -> Iterator[tuple[int, str, str]]:
+def page_lines(text: str, front: Front) -> Iterator[tuple[int, str, str]]:
     """Each line below the frontmatter: its number, its part (`title`, `body` or a section), its text."""
     part, fence, titled = "body", "", False
     for number, line in enumerate(text[front.body :].split("\n"), text.count("\n", 0, front.body) + 1):
@@ -87,7 +87,7 @@ def parse_page(ref: str, text: str) -> Page:
 
     prose: dict[str, list[str]] = {part: [] for part in ("title", "body", *SECTIONS)}
     cited: dict[str, list[Citation]] = {"Evidence": [], "Against": []}
-    for number, part, row in _lines(text, front):
+    for number, part, row in page_lines(text, front):
         if part in cited and (citation := parse_citation(row, number)):
             cited[part].append(citation)
         elif part in cited and "trajectories/" in row:
@@ -118,7 +118,7 @@ def add_line(text: str, section: str, line: str) -> str:
     newline = newline_of(text)
     line = line.replace("\n", newline) + newline
     text += "" if text.endswith("\n") else newline
-    inside = [n for n, part, row in _lines(text, parse_front(text)) if part == section and row.strip()]
+    inside = [n for n, part, row in page_lines(text, parse_front(text)) if part == section and row.strip()]
     if not inside:
         return f"{text}{newline}## {section}{newline}{line}"
     rows = text.split("\n")

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from zlib import crc32
 
-from wikitrace.format.frontmatter import newline_of, parse_front, render_front
+from wikitrace.format.frontmatter import newline_of, parse_front, render_front, set_field
 from wikitrace.format.markup import linked_pages, page_link
 from wikitrace.format.refs import RunKey
 
@@ -42,7 +42,7 @@ class Summary(NamedTuple):
         return started[-1] if started else self.tasks[0] if self.tasks else None
 
 
-def _parts(text: str) -> tuple[str, str]:
+def summary_parts(text: str) -> tuple[str, str]:
     """The account of the run, and the list of insights that follows it."""
     body = text[parse_front(text).body :]
     found = _INSIGHTS.search(body)
@@ -55,6 +55,13 @@ def _seal(account: str) -> str:
     return f"s{crc32(' '.join(words).encode(errors='replace')):08x}"
 
 
+def resealed(old: str, new: str) -> str:
+    """After a patch of ours, such as a scrub: a summary that no person had edited still counts as ours."""
+    if new == old or parse_front(old).text("seal") != _seal(summary_parts(old)[0]):
+        return new
+    return set_field(new, "seal", _seal(summary_parts(new)[0]))
+
+
 def render_summary(summary: Summary, old: str = "") -> str:
     """The list of insights is carried over from the `old` text."""
     lines = [f"# {summary.title}"]
@@ -63,7 +70,7 @@ def render_summary(summary: Summary, old: str = "") -> str:
         heading = "What happened" if task.title == summary.title else task.title
         lines += ["", f"## {heading}", "", f"**{task.outcome.title()}**, {link}. {task.why}".rstrip()]
         lines += ["", *(f"- {note}" for note in task.notes)] if task.notes else []
-    account, insights = "\n".join(lines) + "\n", _parts(old)[1]
+    account, insights = "\n".join(lines) + "\n", summary_parts(old)[1]
     names = ("outcome", "known", "disputed", "source", "task_id", "steps", "author")
     fields = {name: getattr(summary, name) for name in names} | {"seal": _seal(account)}
     return render_front(fields) + account + (f"\n{insights}" if insights else "")
@@ -82,7 +89,7 @@ def _task(section: str, title: str) -> Task | None:
 
 
 def parse_summary(run: RunKey, text: str) -> Summary:
-    front, (account, insights) = parse_front(text), _parts(text)
+    front, (account, insights) = parse_front(text), summary_parts(text)
     head, *sections = re.split(r"(?m)^## ", account)
     title = head.strip().partition("\n")[0].lstrip("# ").strip()
     return Summary(
@@ -103,7 +110,7 @@ def parse_summary(run: RunKey, text: str) -> Summary:
 
 def add_insight(text: str, ref: str, title: str) -> str:
     """List a page that the run supports, once."""
-    newline, insights = newline_of(text), _parts(text)[1]
+    newline, insights = newline_of(text), summary_parts(text)[1]
     if ref in linked_pages(insights):
         return text
     text += "" if text.endswith("\n") else newline

@@ -12,7 +12,7 @@ from wikitrace.navigate.outline import Outline, outline
 from wikitrace.navigate.shown import Shown, reach_run, tags
 from wikitrace.store import Store
 from wikitrace.store.lookup import find
-from wikitrace.trust.citations import citation_problem
+from wikitrace.trust.citations import citation_problem, is_elsewhere
 from wikitrace.trust.flags import flags_of
 
 _ENOUGH = 280  # tokens for one run's proof to be worth reading
@@ -88,6 +88,8 @@ def _evidence(store: Store, citation: Citation, against: bool, budget: int) -> E
         run = reach_run(store, citation.run)
     except NotFound as error:
         return made(why, problem=str(error))
+    if is_elsewhere(store, run, citation.steps[-1]):
+        return made(why, problem="These steps are in a longer copy of the run, on another machine.")
     problem = citation_problem(run, citation)
     limit = room(budget - tokens(why + problem) - 20)
     while True:

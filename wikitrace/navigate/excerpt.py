@@ -1,7 +1,6 @@
 """Cited steps cut to fit, keeping the quote and what changed from one call to the next."""
 
 import json
-import os
 import re
 from typing import Any
 
@@ -64,7 +63,9 @@ def _call(step: Step, twin: Step | None, quote: str, limit: int) -> str:
         sizes |= zip(names, share(wanted, total - sum(sizes.values())), strict=True)
     fields = []
     for name, value in values.items():
-        fork = len(os.path.commonprefix([value, others.get(name, "")]))
+        fork = next(
+            (i for i, (a, b) in enumerate(zip(value, others.get(name, ""), strict=False)) if a != b), 0
+        )
         around = find_quote(value, quote) or ((fork, fork) if name in changed and fork else None)
         fields.append(f"{name}: {clip(value, sizes[name], around)}")
     return f"{step.get('tool', '')} " + "\n".join(fields)

@@ -3,7 +3,8 @@
 A change is all or nothing. Its files are staged, then a journal that names them is written, then
 they are renamed into place and committed. A writer that dies before the journal has changed
 nothing; after it, the next writer finishes the job. A file that someone edited since it was
-read is never replaced.
+read is never replaced. Files under trajectories/ land with the rest, but are left for their own
+repository's next commit.
 """
 
 import json
@@ -38,6 +39,7 @@ class Change:
     def __init__(self, store: "Store", message: str) -> None:
         self.store = store
         self.message = message
+        self.head = ""  # a ready-made commit of these files, such as a merge, to move to instead
         self._before: dict[str, str | None] = {}
         self._after: dict[str, str | None] = {}
 
@@ -65,7 +67,7 @@ class Change:
         return [path for path, text in self._after.items() if text != self._before[path]]
 
     def apply(self) -> None:
-        if not (paths := self.paths):
+        if not (paths := self.paths) and not self.head:
             return
         root = self.store.root
         try:
@@ -76,7 +78,8 @@ class Change:
                 if self.store.read(path) != self._before[path]:
                     raise Busy(f"{path} was edited meanwhile, so nothing was written. Run the command again.")
             rows = [(path, _digest(self._before[path]), self._after[path] is None) for path in paths]
-            files.replace(root / _JOURNAL, json.dumps({"message": self.message, "files": rows}).encode())
+            journal = {"message": self.message, "files": rows, "head": self.head}
+            files.replace(root / _JOURNAL, json.dumps(journal).encode())
         except BaseException:
             shutil.rmtree(root / _STAGED, ignore_errors=True)
             raise
@@ -101,8 +104,12 @@ def finish(store: "Store") -> None:
                 else:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     os.replace(staged, target)
-            ours.append(path)
-        store.git.commit(_without_conflicts(store, ours), journal["message"])
+            if not path.startswith("trajectories/"):
+                ours.append(path)
+        if journal.get("head"):
+            store.git.run("reset", "--quiet", journal["head"], "--")
+        else:
+            store.git.commit(_without_conflicts(store, ours), journal["message"])
         (store.root / _JOURNAL).unlink()
     shutil.rmtree(store.root / _STAGED, ignore_errors=True)
 

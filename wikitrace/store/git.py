@@ -62,8 +62,9 @@ def _identity(role: str, who: tuple[str, str]) -> dict[str, str]:
 class Git:
     """One repository, named outright, so that a missing `.git` never leads to the project's own."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, timeout: float | None = None) -> None:
         self.folder = folder
+        self.timeout = timeout  # seconds for each call, where a remote may never answer
         self.dir = folder / ".git"
 
     def attempt(
@@ -79,13 +80,16 @@ class Git:
                 env={**environment(), **where, **(env or {})},
                 input=stdin,
                 capture_output=True,
+                timeout=self.timeout,
             )
+        except subprocess.TimeoutExpired as error:
+            raise GitError(f"git {arguments[0]} got no answer in {error.timeout:.0f} seconds.") from error
         except FileNotFoundError as error:
             raise WikiError("WikiTrace needs git to write. Install it, and put it on PATH.") from error
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         done = self.attempt(*arguments, stdin=stdin, env=env)
-        if done.returncode and b".lock" in done.stderr:
+        if done.returncode and (b".lock" in done.stderr or b"could not lock" in done.stderr):
             self._outwait_locks()
             done = self.attempt(*arguments, stdin=stdin, env=env)
         if done.returncode:

@@ -8,7 +8,7 @@ from wikitrace.format.citation import Citation
 from wikitrace.format.refs import Span
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import inert, one_line, wt
-from wikitrace.store import Run
+from wikitrace.store import Run, Store
 from wikitrace.trust.origin import is_ours
 from wikitrace.trust.quotes import find_quote
 
@@ -65,6 +65,11 @@ def _proofs(run: Run, span: Span, quote: str) -> list[Found]:
     if any(find_quote(text_of(run[number]), quote) for number in span):
         raise BadCitation(f"In {ref}, {shown!r} comes from the wiki itself. Quote what the run showed.")
     raise BadCitation(f"{ref} does not say {shown!r}. Copy the words from {wt(f'open {ref}')}.")
+
+
+def is_elsewhere(store: Store, run: Run, step: int) -> bool:
+    """Whether a step past the end of this copy is in a longer one, which another machine summarised."""
+    return step > len(run) and (summary := store.summary(run.key)) is not None and step <= summary.steps
 
 
 def citation_problem(run: Run, citation: Citation) -> str:

@@ -13,7 +13,7 @@ from zlib import crc32
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey
 from wikitrace.store import Run, Store
-from wikitrace.trust.citations import citation_problem
+from wikitrace.trust.citations import citation_problem, is_elsewhere
 
 Runs = Callable[[RunKey], Run | None]
 
@@ -50,15 +50,20 @@ def flags_of(store: Store, page: Page, runs: Runs | None = None) -> dict[str, st
         "conflict": bool(page.against or page.objections) and "there is evidence against it",
         "thin": page.front.text("thin") or (claimed and "it rests on the agent's own claim"),
         "stale": bool(changed) and f"{', '.join(changed)} changed since its evidence",
-        "unsourced": _unsourced(page, runs or store.run),
+        "unsourced": _unsourced(store, page, runs or store.run),
         "outside": page.front.text("outside"),
     }
     return {flag: reason for flag, reason in reasons.items() if isinstance(reason, str) and reason}
 
 
-def _unsourced(page: Page, runs: Runs) -> str:
+def _unsourced(store: Store, page: Page, runs: Runs) -> str:
     for citation in page.evidence:
-        if (run := runs(citation.run)) is not None and citation_problem(run, citation):
+        run = runs(citation.run)
+        if (
+            run is not None
+            and citation_problem(run, citation)
+            and not is_elsewhere(store, run, citation.steps[-1])
+        ):
             return f"its citation of {citation.ref} does not check out"
     return "" if page.evidence else "it cites nothing"
 
