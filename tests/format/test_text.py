@@ -1,0 +1,49 @@
+import json
+
+import pytest
+
+from wikitrace.errors import NotFound
+from wikitrace.format.markup import slug
+from wikitrace.format.refs import parse_span, show_span
+from wikitrace.format.steps import dump_line, load_step
+from wikitrace.format.text import clip, inert, share
+
+
+def test_spans_read_and_print():
+    assert parse_span("12,4-6") == (4, 5, 6, 12)
+    assert show_span([12, 4, 5, 6]) == "4-6,12"
+
+
+@pytest.mark.parametrize("text", ["", "0", "5-3", "a", "1-999999999", "٣"])
+def test_a_bad_span_is_explained(text):
+    with pytest.raises(NotFound, match="12-14"):
+        parse_span(text)
+
+
+def test_a_step_is_one_line_for_every_tool():
+    step = {"kind": "user", "text": "a\u2028b\x85c\ud800\0\r\né"}
+    line = dump_line(step)
+    assert len(line.decode().splitlines()) == 1
+    assert json.loads(line) == load_step(line) == step
+
+
+def test_a_damaged_line_keeps_its_place():
+    assert load_step(b"{oops\n") == {"kind": "other", "type": "damaged", "text": "{oops"}
+
+
+def test_clipping_centres_on_the_range():
+    assert clip("a" * 50 + "QUOTE" + "b" * 50, 14, (50, 55)) == "…aaaQUOTEbbb…"
+
+
+def test_what_the_small_do_not_need_goes_to_the_large():
+    assert share([5, 500, 200], 105) == [5, 50, 50]
+
+
+def test_nothing_drives_the_terminal():
+    assert inert("\x1b[31mred\x1b]0;title\x07\r\n\u202e") == "red\ufffd]0;title\ufffd\n\ufffd"
+
+
+def test_file_names_are_portable():
+    assert [slug(text) for text in ("Run the: tests?", "CON", "../..", "不要 push")] == [
+        "run-tests", "con-page", "page", "不要-push",
+    ]  # fmt: skip
