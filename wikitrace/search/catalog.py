@@ -1,22 +1,30 @@
-"""Every page's title, flags and standing, without reading every page.
+"""Every page's title, flags, standing, words and cues, without reading every page.
 
-The catalog is a cache. Each use compares it with the files, so a hand edit shows at once. Where it
-is damaged or cannot be written, the work is done on a copy in memory.
+The catalog is a cache. Each use compares it with the files, so a hand edit shows at once.
 """
 
 import json
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
+from wikitrace.search import documents
+from wikitrace.search.cache import Db, cached, mirror, sweep, writing
 from wikitrace.store import Store, files
 
-_VERSION = 1
-_SCHEMA = """CREATE TABLE pages (
-    ref TEXT PRIMARY KEY, stamp INTEGER, title TEXT, "when" TEXT, status TEXT, key TEXT,
-    standing REAL, flags TEXT, depends TEXT)"""
-_COLUMNS = 'ref, title, "when", status, key, standing, flags, depends'
+T = TypeVar("T")
+
+_SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
+    title TEXT, "when" TEXT, status TEXT, key TEXT, standing REAL, flags TEXT, depends TEXT);
+CREATE INDEX stamps ON files (stamp);
+CREATE INDEX best ON files (standing DESC, name, status);
+CREATE TABLE details (id INTEGER PRIMARY KEY, stamp INTEGER, body TEXT, scope TEXT);
+CREATE TABLE cues (cue TEXT, id INTEGER, trap TEXT, PRIMARY KEY (cue, id, trap)) WITHOUT ROWID;
+CREATE INDEX cues_of ON cues (id);
+CREATE TABLE swept (stamp INTEGER, pages INTEGER);
+INSERT INTO swept VALUES (0, 0);
+{documents.SCHEMA}"""
+COLUMNS = 'name, title, "when", status, key, standing, flags, depends'
+_SMALL = 300  # pages that can be compared with their files in about a millisecond
 
 
 class Entry(NamedTuple):
@@ -32,15 +40,13 @@ class Entry(NamedTuple):
 
 def entries(store: Store) -> list[Entry]:
     """Every page, best standing first."""
-    with _catalog(store) as db:
-        return [
-            Entry(*row) for row in db.execute(f"SELECT {_COLUMNS} FROM pages ORDER BY standing DESC, ref")
-        ]
+    sql = f"SELECT {COLUMNS} FROM files ORDER BY standing DESC, name"
+    return with_catalog(store, lambda db: list(map(Entry._make, db.execute(sql))))
 
 
 def current_flags(store: Store, entry: Entry) -> list[str]:
     """For a page about to be shown: its trajectories and project files may have changed."""
-    if all(files.stamp(store.root / path) == old for path, old in json.loads(entry.depends).items()):
+    if all(files.stamp(f"{store.root}/{path}") == old for path, old in json.loads(entry.depends).items()):
         return entry.flags.split()
     from wikitrace.trust.flags import flags_of
 
@@ -48,41 +54,32 @@ def current_flags(store: Store, entry: Entry) -> list[str]:
     return list(flags_of(store, page)) if page else []
 
 
-@contextmanager
-def _catalog(store: Store) -> Iterator[sqlite3.Connection]:
-    path = store.local / "catalog.db"
-    with suppress(OSError):
-        store.local.mkdir(exist_ok=True)
-    for target in (path, ":memory:"):
-        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(target, timeout=0.2)) as db:
-            try:
-                _refresh(store, db)
-            except sqlite3.DatabaseError as error:
-                if not isinstance(error, sqlite3.OperationalError):
-                    with suppress(OSError):
-                        path.unlink()
-                continue
-            yield db
-            return
+def with_catalog(store: Store, read: Callable[[Db], T], *, hurried: bool = False) -> T:
+    """A hurried reader of a large wiki looks at the files only after a commit, and checks its own hits."""
+
+    def work(db: Db) -> T:
+        commit = files.stamp(store.root / ".git/index")
+        swept, pages = db.execute("SELECT stamp, pages FROM swept").fetchone()
+        if not hurried or pages <= _SMALL or swept != commit:
+            stamps = sweep(store.root / "insights", ".md")
+            mirror(db, stamps, _updater(store, db))
+            if len(stamps) > _SMALL and swept != commit:
+                with writing(db):
+                    db.execute("UPDATE swept SET stamp = ?, pages = ?", (commit, len(stamps)))
+        db.execute("BEGIN")  # one view of the catalog, whoever else writes
+        return read(db)
+
+    return cached(store, "catalog", _SCHEMA, work)
 
 
-def _refresh(store: Store, db: sqlite3.Connection) -> None:
-    if db.execute("PRAGMA user_version").fetchone()[0] != _VERSION:
-        db.executescript(f"DROP TABLE IF EXISTS pages; {_SCHEMA}; PRAGMA user_version = {_VERSION}")
-    known = dict(db.execute("SELECT ref, stamp FROM pages"))
-    stamps = {ref: files.stamp(path) for ref, path in store.page_files().items()}
-    if stamps == known:
-        return
-    from wikitrace.trust.flags import flags_of, named_files, recent_runs, standing
+def _updater(store: Store, db: Db) -> Callable[[str, int | None], None]:
+    indexer = None
 
-    runs, rows = recent_runs(store), []
-    for ref, stamp in stamps.items():
-        if known.get(ref) != stamp and (page := store.page(ref)):
-            paths = [c.run.trajectory for c in page.evidence] + [f"../{path}" for path in named_files(page)]
-            depends = json.dumps({path: files.stamp(store.root / path) for path in paths})
-            flags = flags_of(store, page, runs)
-            facts = (page.title, page.when, page.status, page.front.text("key"), standing(page, flags))
-            rows.append((ref, stamp, *facts, " ".join(flags), depends))
-    with db:
-        db.executemany("DELETE FROM pages WHERE ref = ?", [(ref,) for ref in known.keys() - stamps.keys()])
-        db.executemany("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    def update(ref: str, stamp: int | None) -> None:
+        nonlocal indexer
+        from wikitrace.search.page_index import PageIndexer
+
+        indexer = indexer or PageIndexer(store, db)
+        indexer.update(ref, stamp)
+
+    return update

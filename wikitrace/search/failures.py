@@ -1,0 +1,68 @@
+"""The lesson for a failure that has just happened, or is about to. Hooks ask on every tool call."""
+
+import json
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from wikitrace.format.steps import leaves
+from wikitrace.format.text import inert
+from wikitrace.search.cache import Db
+from wikitrace.search.catalog import with_catalog
+from wikitrace.search.cues import Trap, calls_of
+from wikitrace.store import Store
+
+if TYPE_CHECKING:
+    from wikitrace.search.hit import Hit
+
+
+def for_error(
+    store: Store,
+    text: str,
+    *,
+    tool: str = "",
+    host: str | None = None,
+    files: Collection[str] = (),
+    exclude: Collection[str] = (),
+) -> "list[Hit]":
+    """By the error's fingerprint and words, through the gate for what nobody asked for."""
+    from wikitrace.search.pages import find_pages
+    from wikitrace.search.query import parse_query
+    from wikitrace.search.ranking import choose
+
+    query = parse_query(text)._replace(host=host, files=files, tools=[tool], exclude=exclude, unasked=True)
+    return choose(store, query, [(1, find_pages(store, query, hurried=True))])
+
+
+def for_call(
+    store: Store, tool: str, input: object, *, host: str | None = None, exclude: Collection[str] = ()
+) -> "list[Hit]":
+    """The pages that cite a call like this one failing, unless it already has what mended that call."""
+    calls = calls_of(tool, input)
+
+    def caught(db: Db) -> set[int]:
+        return {
+            number
+            for call in calls
+            for number, trap in db.execute(
+                "SELECT id, trap FROM cues WHERE cue = ?", (inert(f"${call.head}"),)
+            )
+            if Trap(*json.loads(trap)).catches(call)
+        }
+
+    if not with_catalog(store, caught, hurried=True):
+        return []
+    from wikitrace.search.pages import applies, as_found, candidates, is_current
+    from wikitrace.search.query import Query
+    from wikitrace.search.ranking import choose
+
+    for hurried in (True, False):
+        pages = with_catalog(store, lambda db: list(candidates(db, caught(db)).values()), hurried=hurried)
+        if all(is_current(store, page) for page in pages):
+            break
+    query = Query(" ".join(leaves(input))[:2000], {}, [], host, exclude=exclude, unasked=True)
+    found = [
+        as_found(store, page, query, 5 + page.entry.standing, 1, {"call": 1})
+        for page in pages
+        if applies(store, page, query)
+    ]
+    return choose(store, query, [(1, found)])

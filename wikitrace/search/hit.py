@@ -1,0 +1,71 @@
+"""A hit, and the text that commands, tools and hooks show for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from wikitrace.format.text import clip, count, inert, room, share
+
+_LEAST_TEXT = 80
+
+
+@dataclass(frozen=True)
+class Hit:
+    """Something recalled: an insight, a run's summary, or one step."""
+
+    ref: str
+    layer: str  # insights, summaries or steps
+    score: float  # from 0 to 1; the first hit's is what the gate judges
+    text: str
+    title: str
+    topic: str  # an insight's place in the topic tree, or a run's day
+    flags: tuple[str, ...]
+    down: str  # the command that shows the proof, or the steps around
+    signals: dict[str, float] = field(default_factory=dict, hash=False)  # why it ranks where it does
+    matched: tuple[str, ...] = ()  # the words of the query that it holds
+
+    def __str__(self) -> str:
+        return f"{_head(self)}\n{_indented(self.text)}{_foot(self, explain=False)}"
+
+
+def _head(hit: Hit) -> str:
+    day = f" ({hit.topic})" if hit.layer != "insights" and hit.topic != "undated" else ""
+    return f"{hit.ref}{day}  {hit.title}" + (f" [{', '.join(hit.flags)}]" if hit.flags else "")
+
+
+def _indented(text: str) -> str:
+    return "".join(f"  {line.rstrip()}\n" for line in text.splitlines() if line.strip())
+
+
+def _foot(hit: Hit, explain: bool) -> str:
+    way = f"  {'Proof' if hit.layer == 'insights' else 'More'}: `{hit.down}`"
+    signals = ", ".join(f"{name} {value:.2f}" for name, value in hit.signals.items() if value)
+    why = f"\n  Score {hit.score:.2f}: {signals}. Matched: {', '.join(hit.matched[:12]) or 'no word'}."
+    return way + why if explain else way
+
+
+def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> str:
+    """Within about `budget` tokens: texts are cut first, then the last hits. The first always shows."""
+    shown = list(hits)
+    frames = [_size(_head(hit) + _foot(hit, explain)) + 4 for hit in hits]
+    texts = [_indented(hit.text).rstrip() for hit in hits]
+    while len(shown) > 1 and sum(frames[: len(shown)]) + _LEAST_TEXT * len(shown) > room(budget):
+        shown.pop()
+    left_out = (
+        f"{count(len(hits) - len(shown), 'more hit')} did not fit the budget." if hits[len(shown) :] else ""
+    )
+    spare = room(budget) - sum(frames[: len(shown)]) - len(left_out)
+    blocks = []
+    for hit, text, size in zip(
+        shown, texts, share([_size(t) for t in texts[: len(shown)]], spare), strict=False
+    ):
+        cut = (
+            clip(text, size * len(text) // _size(text), (0, 0))
+            if size > 10 or size == _size(text) > 0
+            else ""
+        )
+        blocks.append("\n".join(part for part in (_head(hit), cut, _foot(hit, explain)) if part))
+    return inert("\n\n".join([*blocks, left_out]).rstrip())
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))

@@ -1,0 +1,99 @@
+"""A page's rows in the catalog. Only a read that finds a changed page loads this."""
+
+import json
+from contextlib import suppress
+
+from wikitrace.format.citation import Citation
+from wikitrace.format.markup import with_refs
+from wikitrace.format.page import LISTED, Page
+from wikitrace.format.steps import Step, text_of
+from wikitrace.format.text import inert
+from wikitrace.search import cues, documents
+from wikitrace.search.cache import Db
+from wikitrace.store import Run, Store, files
+from wikitrace.trust.flags import flags_of, named_files, recent_runs, standing
+
+_BODY = 4000  # characters kept to show
+_SCENES = 5  # citations that lend their words and cues
+_SCENE = 300  # characters from each step
+_STEPS = 6  # from each end of a citation
+
+
+class PageIndexer:
+    def __init__(self, store: Store, db: Db) -> None:
+        self.store = store
+        self.db = db
+        self.runs = recent_runs(store)
+
+    def update(self, ref: str, stamp: int | None) -> None:
+        for (number,) in self.db.execute("SELECT id FROM files WHERE name = ?", (ref,)).fetchall():
+            for table in ("files", "details", "words"):
+                self.db.execute(f"DELETE FROM {table} WHERE rowid = ?", (number,))
+            self.db.execute("DELETE FROM cues WHERE id = ?", (number,))
+        with suppress(OSError):  # one page that cannot be read must not take the others with it
+            seen = files.stamp(f"{self.store.root}/insights/{ref}.md")
+            if stamp is not None and (page := self.store.page(ref)):
+                self._add(page, stamp, seen)
+
+    def _add(self, page: Page, stamp: int, seen: int) -> None:
+        paths = [c.run.trajectory for c in page.evidence] + [f"../{path}" for path in named_files(page)]
+        depends = json.dumps({path: files.stamp(f"{self.store.root}/{path}") for path in paths})
+        flags = flags_of(self.store, page, self.runs)
+        facts = map(inert, (page.title, page.when, page.status, page.front.text("key")))
+        row = (page.ref, stamp, *facts, standing(page, flags), " ".join(flags), depends)
+        number = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        if page.status not in LISTED or number is None:
+            return
+        cited = [(c, run) for c in page.evidence[:_SCENES] if (run := self.runs(c.run))]
+        spans = [_steps(run, citation) for citation, run in cited]
+        body = inert(with_refs(page.body))
+        scope = {
+            "hosts": page.front.items("hosts"),
+            "paths": page.front.items("paths"),
+            "files": list(named_files(page)),
+            "tools": sorted(
+                {str(step["tool"]).lower() for span in spans for step in span.values() if "tool" in step}
+            ),
+        }
+        self.db.execute(
+            "INSERT INTO details VALUES (?, ?, ?, ?)", (number, seen, body[:_BODY], json.dumps(scope))
+        )
+        scene = [text_of(step)[:_SCENE] for span in spans for step in span.values()]
+        scene += [text_of(run.header)[:_SCENE] for _, run in cited]
+        quotes = dict.fromkeys(citation.quote for citation in page.evidence)
+        said = "\n".join([page.ref, body, *quotes, *scope["paths"]])
+        documents.put(self.db, number, page.title, page.when, said, "\n".join(dict.fromkeys(scene)))
+        found = {(cue, "") for cue in _errors(page)} | {cue for span in spans for cue in _traps(span)}
+        self.db.executemany("INSERT INTO cues VALUES (?, ?, ?)", [(cue, number, trap) for cue, trap in found])
+
+
+def _steps(run: Run, citation: Citation) -> dict[int, Step]:
+    """The cited steps, and the call of each cited result."""
+    numbers = (*citation.steps[:_STEPS], *citation.steps[-_STEPS:])
+    span = {number: run[number] for number in numbers if number <= len(run)}
+    calls = (step.get("call") for step in span.values())
+    span |= {call: run[call] for call in calls if isinstance(call, int) and 0 < call <= len(run)}
+    return dict(sorted(span.items()))
+
+
+def _errors(page: Page) -> list[str]:
+    """Of what the page quotes: in its evidence, and in code spans, as a person would."""
+    quoted = f"{page.when}\n{page.title}\n{page.body}".split("`")[1::2]
+    texts = [c.quote for c in page.evidence if c.basis == "observed"] + list(filter(cues.is_trouble, quoted))
+    return [line for text in dict.fromkeys(texts) for line in cues.fingerprints(text)]
+
+
+def _traps(span: dict[int, Step]) -> list[tuple[str, str]]:
+    failed = [
+        step["call"]
+        for step in span.values()
+        if (step.get("error") or step.get("refused"))
+        and not step.get("cancelled")
+        and step.get("call") in list(span)
+    ]
+    if not failed:
+        return []
+    worked = [
+        step for n, step in span.items() if step["kind"] == "call" and n > failed[0] and n not in failed
+    ]
+    return [(inert(f"${trap.head}"), json.dumps(trap)) for trap in cues.traps(span[failed[0]], worked)]

@@ -1,0 +1,150 @@
+"""Ranking insights: by words, cited errors, the files and tools in play, topic and standing."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import NamedTuple
+
+from wikitrace.format.text import inert
+from wikitrace.search import cues, documents
+from wikitrace.search.cache import Db
+from wikitrace.search.catalog import COLUMNS, Entry, current_flags, with_catalog
+from wikitrace.search.found import Found, Shown
+from wikitrace.search.query import Query
+from wikitrace.search.weights import weights
+from wikitrace.store import Store, files
+
+_CUED = 30  # most pages taken for one cue
+
+
+class Candidate(NamedTuple):
+    entry: Entry
+    stamp: int
+    body: str
+    scope: dict[str, list[str]]  # hosts, paths, files and tools
+
+
+def candidates(db: Db, numbers: Iterable[int]) -> dict[int, Candidate]:
+    sql = f"SELECT id, {COLUMNS}, details.stamp, body, scope FROM files JOIN details USING (id)"
+    rows = db.execute(f"{sql} WHERE id IN ({','.join(map(str, numbers))})")
+    return {row[0]: Candidate(Entry(*row[1:-3]), row[-3], row[-2], json.loads(row[-1])) for row in rows}
+
+
+def is_current(store: Store, page: Candidate) -> bool:
+    return files.stamp(f"{store.root}/insights/{page.entry.ref}.md") == page.stamp
+
+
+def find_pages(store: Store, query: Query, *, hurried: bool = False) -> list[Found]:
+    errors = cues.fingerprints(query.text)
+
+    def read(db: Db) -> list[tuple[Candidate, documents.Match, bool]]:
+        sql = "SELECT id FROM cues JOIN files USING (id) WHERE cue = ? ORDER BY standing DESC LIMIT ?"
+        cited = {row[0] for error in errors for row in db.execute(sql, (error, _CUED))}
+        matches = documents.search(db, list(query.words), query.parts, cited)
+        return [(page, matches[number], number in cited) for number, page in candidates(db, matches).items()]
+
+    rows = with_catalog(store, read, hurried=hurried)
+    if hurried and not all(is_current(store, page) for page, _, _ in rows):
+        rows = with_catalog(store, read)
+    rows = [row for row in rows if applies(store, row[0], query)]
+    branches = _branches(
+        {page.entry.ref: match.words for page, match, _ in rows}, store.settings["recall.depth"]
+    )
+    table, found = weights(store), []
+    for page, match, cited in rows:
+        signals = {
+            "words": match.words,
+            "coverage": match.coverage,
+            "cue": match.cue,
+            "error": float(cited),
+            "files": float(_in_play(store, page.scope["paths"] + page.scope["files"], query)),
+            "tools": float(any(tool.lower() in page.scope["tools"] for tool in query.tools)),
+            "topic": branches[page.entry.ref],
+            "standing": (1 + math.tanh((page.entry.standing - 1) / 2)) / 2,
+        }
+        rank = sum(table[name] * value for name, value in signals.items())
+        found.append(as_found(store, page, query, rank, _fit(signals), signals, match))
+    return found
+
+
+def _fit(signals: dict[str, float]) -> float:
+    """Standing and topic order the pages that fit, and never make one fit."""
+    doubt = (1 - signals["coverage"]) * (1 - signals["cue"] ** 2) * (1 - 0.9 * signals["error"])
+    return 1 - doubt * (1 - 0.2 * signals["files"]) * (1 - 0.1 * signals["tools"])
+
+
+def as_found(
+    store: Store,
+    page: Candidate,
+    query: Query,
+    rank: float,
+    fit: float,
+    signals: dict[str, float],
+    match: documents.Match | None = None,
+) -> Found:
+    ref, show = page.entry.ref, partial(_show, store, page, query, match.terms if match else set())
+    down = f"descend {_quoted(ref)}"
+    held = list(match.held) if match else []
+    return Found(ref, "insights", ref.rpartition("/")[0], down, rank, fit, signals, held, show)
+
+
+def _quoted(ref: str) -> str:
+    import shlex
+
+    return ref if ref.replace("/", "").replace("-", "").isalnum() else shlex.quote(ref)
+
+
+def _show(store: Store, page: Candidate, query: Query, terms: set[str]) -> Shown | None:
+    entry = page.entry
+    flags = current_flags(store, entry) + ["candidate"] * (entry.status == "candidate")
+    when = f"When: {entry.when}\n" if entry.when else ""
+    text = when + ("" if page.body == entry.title else page.body)
+    return Shown(entry.title, inert(text).strip(), tuple(flags), terms)
+
+
+def applies(store: Store, page: Candidate, query: Query) -> bool:
+    """Unasked, a page must be active, our own, and meant for this host and these files."""
+    if not query.unasked:
+        return True
+    hosts, paths = [host.lower() for host in page.scope["hosts"]], page.scope["paths"]
+    return (
+        page.entry.status == "active"
+        and "outside" not in page.entry.flags.split()
+        and (not hosts or query.host is None or query.host.lower() in hosts)
+        and (not paths or _in_play(store, paths, query))
+    )
+
+
+def _in_play(store: Store, patterns: list[str], query: Query) -> bool:
+    """Whether a glob or a folder takes in a file that is being worked on, or that the query names."""
+    if not patterns:
+        return False
+    named = [
+        word.strip("`'\"(),:;@").rstrip(".?")
+        for word in query.text.split()
+        if "/" in word or "." in word[:-1]
+    ]
+    paths = ["/" + path.replace("\\", "/") for path in (*query.files, *named)]
+    globs = {
+        form.removeprefix("./").strip("/") for glob in patterns for form in (glob, glob.replace("**/", ""))
+    }
+    return any(
+        fnmatchcase(path, f"*/{glob}{below}") for glob in globs for below in ("", "/*") for path in paths
+    )
+
+
+def _branches(scores: dict[str, float], depth: int) -> dict[str, float]:
+    """Going down the topic tree, how each page's branch compares with the strongest beside it."""
+    mass: Counter[tuple[str, ...]] = Counter()
+    topics = {ref: tuple(ref.split("/")[:-1][:depth]) for ref in scores}
+    for ref, topic in topics.items():
+        for level in range(len(topic)):
+            mass[topic[: level + 1]] += round(1000 * scores[ref] ** 2)
+    strongest = {branch[:-1]: size for branch, size in reversed(mass.most_common())}
+    return {
+        ref: math.prod(mass[topic[: n + 1]] / (strongest[topic[:n]] or 1) for n in range(len(topic)))
+        for ref, topic in topics.items()
+    }

@@ -1,0 +1,81 @@
+"""Ranking the summaries of runs."""
+
+from contextlib import suppress
+from functools import partial
+
+from wikitrace.format.refs import RunKey
+from wikitrace.search import documents
+from wikitrace.search.cache import Db, cached, mirror, sweep
+from wikitrace.search.dates import date_words
+from wikitrace.search.found import Found, Shown
+from wikitrace.search.query import Query
+from wikitrace.search.words import term_set
+from wikitrace.store import Store
+
+_SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
+    title TEXT, outcome TEXT, account TEXT);
+CREATE INDEX stamps ON files (stamp);
+{documents.SCHEMA}"""
+_LINES = 3  # shown of a summary: those that hold most of the query
+
+
+def find_summaries(store: Store, query: Query) -> list[Found]:
+    def work(db: Db) -> list[Found]:
+        names = sweep(store.root / "summaries", ".md")
+        mirror(
+            db,
+            {name: stamp for name, stamp in names.items() if name.count("/") == 1},
+            partial(_update, store, db),
+        )
+        db.execute("BEGIN")
+        matches = documents.search(db, list(query.words), query.parts[:1])
+        sql = (
+            f"SELECT id, name, title, outcome, account FROM files WHERE id IN ({','.join(map(str, matches))})"
+        )
+        return [_found(matches[number], *row) for number, *row in db.execute(sql)]
+
+    return cached(store, "summaries", _SCHEMA, work)
+
+
+def _found(match: documents.Match, name: str, title: str, outcome: str, account: str) -> Found:
+    def show() -> Shown:
+        lines = account.split("\n")
+        best = sorted(lines, key=lambda line: -len(term_set(line) & match.held.keys()))[:_LINES]
+        text = "\n".join(line for line in lines if line in best)
+        return Shown(title, text, ("failed-run",) * (outcome == "failure"), match.terms)
+
+    day, run = name.split("/")
+    short, signals = RunKey(run, day).short, {"words": match.words, "coverage": match.coverage}
+    fit = match.coverage**1.5  # a long account holds many words by chance
+    return Found(
+        short,
+        "summaries",
+        day,
+        f"descend {short}",
+        sum(signals.values()),
+        fit,
+        signals,
+        list(match.held),
+        show,
+    )
+
+
+def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:
+    from wikitrace.format.frontmatter import parse_front
+    from wikitrace.format.markup import with_refs
+    from wikitrace.format.text import inert
+
+    db.execute("DELETE FROM words WHERE rowid = (SELECT id FROM files WHERE name = ?)", (name,))
+    db.execute("DELETE FROM files WHERE name = ?", (name,))
+    with suppress(OSError):
+        if stamp is None or (text := store.read(f"summaries/{name}.md")) is None:
+            return
+        # Read as plain lines and not as tasks, so that whatever a person wrote in it is found too.
+        front = parse_front(text := inert(text))
+        account, _, insights = with_refs(text[front.body :]).partition("\n## Insights")
+        lines = (line.strip("#- ").replace("**", "") for line in account.split("\n"))
+        title, *rest = [line for line in lines if line and line != "What happened"] or [""]
+        row = (name, stamp, title, outcome := inert(front.text("outcome")), "\n".join(rest))
+        number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        facts = f"{outcome} {front.text('source')} {front.text('task_id')} {date_words(name)}"
+        documents.put(db, number, title, "", "\n".join([*rest, facts]), insights)
