@@ -79,7 +79,7 @@ class _Import:
         source.state = cursor.state if cursor else {}
         format = cursor.format if cursor else self.format or readers.detect(source)
         runs = self.source(name, source, format)
-        if runs and source.offset and getattr(readers.reader(format), "RESUMES", False):
+        if runs and source.offset and readers.resumes(format):
             source.state["run"]["id"] = runs[-1].id  # Only the last part is loaded to go on.
             runs = list({run.id: run for run in [*(cursor.runs if cursor else ()), *runs]}.values())
             cursors.save(self.store, path, file, cursors.Cursor(format, source.offset, source.state, runs))
@@ -89,12 +89,14 @@ class _Import:
     ) -> list[ImportedRun]:
         """Store each run, and return the parts of the last one."""
         format = format or readers.detect(source)
-        parts, found = [], False
+        parts: list[ImportedRun] = []
+        found = empty = 0
         for run in readers.read(source, format):
             parts = []
+            found += 1
             if run.empty:
+                empty += 1
                 continue
-            found = True
             if session is not None:
                 run.header.update(id=session_run(session), session=session)
             if run.header["id"] in self.forgotten:
@@ -103,8 +105,10 @@ class _Import:
                 self.skip(name, "it is a session of WikiTrace's own compiler")
             else:
                 parts = self._store(run)
-        if not found:
+        if found == empty:
             raise WikiError(f"read as {format}, it holds nothing that a person or an agent said or did")
+        if empty:
+            self.skip(name, f"{empty} of its {found} runs had no steps")
         return parts
 
     def _store(self, run: readers.Run) -> list[ImportedRun]:

@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Protocol
 
@@ -11,7 +12,7 @@ from wikitrace.readers.parsing import too_deep
 from wikitrace.readers.runs import Run, runs
 from wikitrace.readers.source import Source
 
-__all__ = ["BUILT_IN", "Reader", "Run", "Source", "detect", "read", "reader"]
+__all__ = ["BUILT_IN", "Reader", "Run", "Source", "detect", "read", "reader", "resumes"]
 
 
 class Reader(Protocol):
@@ -27,8 +28,19 @@ BUILT_IN = {
     "wikitrace": "native",
     "claude-code": "claude_code",
     "codex": "codex",
+    "gemini-cli": "gemini_cli",
+    "opencode": "opencode",
+    "aider": "aider",
+    "mini-swe-agent": "mini_swe_agent",
+    "swe-agent": "swe_agent",
+    "openhands": "openhands",
+    "atif": "atif",
+    "inspect": "inspect_ai",
+    "otel": "otel",
+    "react-text": "react_text",
     "tau-bench": "tau_bench",
     "tau2-bench": "tau2_bench",
+    "langchain": "langchain",
     "anthropic": "messages:anthropic",
     "openai": "messages:openai",
 }
@@ -42,16 +54,13 @@ def _plugins() -> dict[str, str]:
 
 
 def reader(format: str) -> Reader:
-    found: Reader
-    if format in BUILT_IN:
-        found = pkgutil.resolve_name(f"{__name__}.{BUILT_IN[format]}")
-    elif format in _plugins():
-        try:
-            found = pkgutil.resolve_name(_plugins()[format])
-        except (ImportError, AttributeError) as error:
-            raise WikiError(f"the reader of {format} cannot be loaded ({error}); reinstall it") from None
-    else:
-        raise WikiError(f"no format is called {format!r}; choose from {', '.join([*BUILT_IN, *_plugins()])}")
+    name = f"{__name__}.{BUILT_IN[format]}" if format in BUILT_IN else _plugins().get(format)
+    if name is None:
+        raise WikiError(f"no format is called {format!r}; choose from {', '.join(_formats())}")
+    try:
+        found: Reader = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise WikiError(f"the reader of {format} cannot be loaded ({error}); reinstall it") from None
     return found
 
 
@@ -66,8 +75,9 @@ def detect(source: Source) -> str:
     if not source.start and not source.head:
         raise WikiError("it is empty")
     for format in _formats():
-        if reader(format).detect(source):
-            return format
+        with suppress(*MISSHAPEN):
+            if reader(format).detect(source):
+                return format
     raise WikiError("its content is in no known format; if it is a transcript, name the format with --format")
 
 
@@ -83,4 +93,8 @@ def _drafts(source: Source, format: str) -> Iterator[Draft]:
 
 
 def read(source: Source, format: str) -> Iterator[Run]:
-    return runs(_drafts(source, format), format, source.state)
+    return runs(_drafts(source, format), format, source.state, resumes(format))
+
+
+def resumes(format: str) -> bool:
+    return bool(getattr(reader(format), "RESUMES", False))

@@ -61,6 +61,8 @@ def _user(record: Draft) -> Iterator[Draft]:
             step["kind"] = "system"
         elif step["kind"] == "user" and record.get("isSidechain"):
             step.update(kind="system", actor="parent")
+        elif step["kind"] == "user" and record.get("planContent"):
+            step.update(kind="system", actor="plan")  # The agent's own plan, handed to a fresh session.
         yield step
 
 

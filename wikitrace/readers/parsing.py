@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from wikitrace.errors import WikiError
@@ -39,6 +40,16 @@ def parse(text: str) -> Any:
 
 def parse_line(line: bytes) -> Any:
     return parse(line.removeprefix(codecs.BOM_UTF8).strip(PADDING).decode(errors="replace"))
+
+
+def unglue(line: Torn) -> list[Any]:
+    """The whole records on a line that lost the line ends between them. Nothing if any part is torn."""
+    records, at = [], 0
+    with suppress(ValueError, RecursionError):
+        while line.startswith("{", at):
+            record, at = _DECODER.raw_decode(line, at)
+            records.append(record)
+    return records if at == len(line) else []
 
 
 def lines(chunks: Iterator[bytes]) -> Iterator[bytes]:

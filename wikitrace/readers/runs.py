@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 from wikitrace.format.steps import FORMAT
@@ -14,8 +14,10 @@ from wikitrace.readers.fields import is_run_id, stored_key, typed
 
 _LOOKAHEAD = 4 * MB
 _MAX_OPEN = 500
+_MAX_EARLY = 30
 _CONTENT = ("kind", "text", "tool", "input", "id", "call", "type", "data", "images", "outcome")
-_ACTS = ("user", "assistant", "thought", "call", "result")
+_ACTS = {"user", "assistant", "call"}
+_ASKERS = ("parent", "plan")
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]+)")
 
 
@@ -46,9 +48,27 @@ def _pair(step: Draft, waiting: list[list[str]]) -> None:
         step["answers"] = found[1]
 
 
+def _calls_first(drafts: Iterator[Draft], waiting: list[list[str]]) -> Iterator[Draft]:
+    """Some hosts write a quick result a few rows before its call."""
+    held: list[Draft] = []
+    while True:
+        step = held.pop(0) if held else next(drafts, None)
+        if step is None:
+            return
+        id = step.get("call") if step["kind"] == "result" else None
+        mark = digest(as_text(id)) if id else ""
+        if mark and all(entry[0] != mark for entry in waiting):
+            held += islice(drafts, max(0, _MAX_EARLY - len(held)))
+            calls = (at for at, later in enumerate(held) if later["kind"] == "call" and later.get("id") == id)
+            if (at := next(calls, None)) is not None:
+                held.insert(at + 1, step)
+                continue
+        yield step
+
+
 def _finished(drafts: Iterator[Draft], waiting: list[list[str]]) -> Iterator[Draft]:
     repeats: Counter[int] = Counter()
-    for draft in drafts:
+    for draft in _calls_first(drafts, waiting):
         key = as_text(draft.get("key"))
         draft["key"] = key and stored_key(key)
         step = typed(draft)
@@ -74,7 +94,7 @@ def _look_ahead(steps: Iterator[Draft]) -> tuple[list[Draft], bool]:
 
 
 def _task(steps: list[Draft]) -> str:
-    said = (step.get("text") for step in steps if step["kind"] == "user" or step.get("actor") == "parent")
+    said = (step.get("text") for step in steps if step["kind"] == "user" or step.get("actor") in _ASKERS)
     commands = (_COMMAND.findall(step.get("text", "")) for step in steps if step["kind"] == "system")
     return next(filter(None, said), "") or " ".join(next(filter(None, commands), ()))
 
@@ -93,7 +113,7 @@ def _describe(given: Draft, first: list[Draft], format: str) -> Draft:
     return typed({**fixed, **about, **found, **fixed})
 
 
-def runs(drafts: Iterator[Draft], format: str, state: dict[str, Any]) -> Iterator[Run]:
+def runs(drafts: Iterator[Draft], format: str, state: dict[str, Any], growing: bool) -> Iterator[Run]:
     """`state` is the source's: if it holds a run, the drafts go on with that one."""
     if "run" in state:
         yield Run(state["run"], _finished(drafts, state["waiting"]))
@@ -102,14 +122,14 @@ def runs(drafts: Iterator[Draft], format: str, state: dict[str, Any]) -> Iterato
 
     def count(draft: Draft) -> int:
         nonlocal opened
-        opened += draft["kind"] == "run"
+        opened += 1 if draft["kind"] == "run" else 0
         return opened
 
     for _, group in groupby(drafts, count):
-        yield _open(group, format, state)
+        yield _open(group, format, state, growing)
 
 
-def _open(drafts: Iterator[Draft], format: str, state: dict[str, Any]) -> Run:
+def _open(drafts: Iterator[Draft], format: str, state: dict[str, Any], growing: bool) -> Run:
     given = next(drafts)
     if given["kind"] != "run":
         given, drafts = {"kind": "run"}, chain([given], drafts)
@@ -118,5 +138,9 @@ def _open(drafts: Iterator[Draft], format: str, state: dict[str, Any]) -> Run:
     first, whole = _look_ahead(steps)
     header = _describe(given, first, format)
     state.update(run={name: header[name] for name in ("kind", "id")}, waiting=waiting)
-    acted = any(step["kind"] in _ACTS and not step.get("inherited") for step in first)
-    return Run(header, chain(first, steps), whole and not acted and not (first and format == "wikitrace"))
+    kinds = {step["kind"] for step in first if not step.get("inherited")}
+    if growing:  # Line 1 is written once, so a host's session waits until it has a task.
+        kinds &= _ACTS
+    elif format != "wikitrace":
+        kinds -= {"other", "outcome"}
+    return Run(header, chain(first, steps), whole and not kinds)

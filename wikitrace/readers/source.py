@@ -56,7 +56,8 @@ class Source:
                 continue
             self._taken += len(line)
             record = parse_line(line)
-            if isinstance(record, Torn):
+            records = parsing.unglue(record) if isinstance(record, Torn) else [record]
+            if not records:
                 if len(torn) == 1000:
                     raise WikiError("1,000 lines in a row are not JSON; remove them and import it again")
                 torn.append(record)
@@ -65,7 +66,7 @@ class Source:
                 yield from torn
                 torn = []
             self.offset = position if plain else 0
-            yield record
+            yield from records
 
     @cached_property
     def head(self) -> list[Any]:
