@@ -88,6 +88,7 @@ def test_a_token_is_masked_whole_wherever_it_stands(token, around):
         "CREATE USER a WITH PASSWORD '§';",
         "My password is §, thanks",
         "**Password:** §",
+        "https://x-access-token:§@git.test/a",
     ],
 )
 def test_a_named_secret_is_masked_at_any_depth_of_escaping(around, secret):
@@ -119,6 +120,7 @@ def test_punctuation_does_not_leave_part_of_a_password(around, password):
         "connect(password=pw, api_key=key)",
         "api_key=os.environ['OPENAI_API_KEY']",
         "password: string;",
+        "def load(keyfile=None, password=None):",
         "private_key: Ed25519PrivateKey",
         "token = tokens[i + 1]",
         "if password == other:",
@@ -131,6 +133,8 @@ def test_punctuation_does_not_leave_part_of_a_password(around, password):
         "max_tokens=100000 PWD=/home/a/b",
         "next_page_token=" + STRONG,
         "cache_key: " + STRONG,
+        "API_KEY_ID=" + STRONG,
+        "dict(API_KEY=os.getenv('A'), SECRET_KEY=settings.SECRET_KEY, DB_PASSWORD=load())",
         "the password is empty",
         "--- PASS: TestLogin2 (0.00s)",
         "http://localhost:3000/@scope/pkg and ssh://git@a.test:22/x",
@@ -152,6 +156,21 @@ def test_a_key_block_goes_even_if_numbered_or_cut_short(joint, whole):
     lines = ["-----BEGIN RSA PRIVATE" + " KEY-----", noise(64), noise(63) + "/"]
     lines += ["Zq9w==", "-----END RSA PRIVATE" + " KEY-----"] if whole else []
     assert re.fullmatch(r"a \[redacted:\w+\]\nb c", redact(f"a {joint.join(lines)}\nb c"))
+
+
+@pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        *(("DB_PASSWORD=§\n", odd) for odd in ("Tr0ub(4dor", 'ab"cd12', "my.word", "$ecr3t!x")),
+        ("[db]\npassword = §\n", "swordfish"),
+        ("  password: §", "Swordfish"),
+        ('{"token": "§"}', "abcdefghijkl" * 2),
+        ("API_KEY_OPENAI=§", STRONG),
+        ("API key: §", STRONG),
+    ],
+)
+def test_odd_values_and_names(around, secret):
+    assert redact(around.replace("§", secret)) == around.replace("§", placeholder(secret))
 
 
 def test_fields_keys_pairs_and_argument_lists():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from wikitrace.redact import names, places, shapes
+from wikitrace.redact import assignments, names, places, shapes
 from wikitrace.redact.paths import names_any
 from wikitrace.redact.patterns import compile_linear
 from wikitrace.redact.scrub import Scrubbed
@@ -127,7 +127,7 @@ class Redactor:
         spans = shapes.find(text, data)
         if " " in text or ":" in text or "=" in text or ">" in text:  # ids, paths and images have none
             low = data.lower().decode()
-            spans += names.find(text, low) + places.find(text, low)
+            spans += assignments.find(text, low) + places.find(text, low)
         for pattern in self._patterns:
             spans += (match.span(pattern.groupindex.get("secret", 0)) for match in pattern.finditer(text))
         if self._emails and "@" in text:

@@ -1,0 +1,150 @@
+"""Values that are secret because of what they are called: `DB_PASSWORD=…`, `"api_key": "…"`, `--token …`.
+
+The name says how much doubt the value gets, and the syntax says whether it is data or a piece of code.
+"""
+
+from wikitrace.redact.names import (
+    MAYBE,
+    PASSWORD,
+    STEMS,
+    SUFFIX,
+    is_reference,
+    is_secret,
+    kind_of,
+    looks_random,
+)
+from wikitrace.redact.spans import Span, rx
+
+# After a stem: the rest of the name, what joins it to a value, and an open quote.
+_SIGN = (
+    rf"(?P<rest>(?:word|wd|phrase|code|s)?{SUFFIX}(?:_[a-z0-9]{{1,20}}){{0,2}})(?:\\{{0,7}}[\"'`]\]?|\*\*)?"
+    r"(?P<sign>(?:: ?(?:str|string|&str))?[ \t]{0,40}(?::=|=>|=(?![=~])|:(?!:)(?:\*\*(?= ))?)[ \t]{0,40}"
+    r"|>|, |,?(?:\s|\\{1,4}n){0,40}\\{0,7}\"?value\\{0,7}\"?: ?| (?:is )?)"
+    r"(?P<quote>\\{0,7}[\"'`])?"
+)
+_JUDGED = 256  # a value is judged by its start, and read to its end only if it is a secret
+_NAME = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+_ENV_STOPS = r"\s\"'`\\"
+_STOPS = _ENV_STOPS + ",;<"
+
+
+def find(text: str, low: str) -> list[Span]:
+    """`low` is the text in lower case, at the same offsets."""
+    spans = []
+    for stem in STEMS:
+        at = low.find(stem) if stem in low else -1
+        while at >= 0:
+            at += len(stem)
+            if (sign := rx(_SIGN).match(low, at)) and (
+                span := _value(text, sign.end("rest"), sign["sign"], sign["quote"], sign.end())
+            ):
+                spans.append(span)
+                at = span[1]
+            at = low.find(stem, at)
+    return spans
+
+
+def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -> Span | None:
+    line = text[max(0, name_end - 80) : name_end]
+    before = line.rstrip(_NAME)
+    name = line[len(before) :]
+    if before.endswith("\\"):
+        before, name = "\n", name[1:]
+    if not _assigns(before, name, sign, text[name_end : name_end + 1], bool(quote)):
+        return None
+    if sign == " is ":
+        return _spoken(text, start, name.lower())
+    if not (kind := _kind(before, name)):
+        return None
+    opens = before[-1:] in ("", "\n", ";", "?", "&")
+    setting = sign == "=" and (opens or name.isupper() or name.startswith("-"))
+    if quote:
+        found = _quoted(text, start, quote)
+        return (start, start + len(found)) if is_secret(kind, found, sure=setting) else None
+    stops = "<" if sign == ">" else _ENV_STOPS if setting and name.isupper() else _STOPS
+    found = _bare(text, start, stops)
+    after = text[start + len(found) : start + len(found) + 2]
+    if not is_secret(kind, found, sure=setting) or _is_code(found, stops == _ENV_STOPS):
+        return None
+    if not _is_data(kind, found, after, sign, setting or (opens and len(found) > 5 and _ends_line(after))):
+        return None
+    return start, start + len(_bare(text, start, stops, most=len(text)))
+
+
+def _kind(before: str, name: str) -> str:
+    """Some names tell only in their place: `?key=`, `API key:`, and `;Pwd=`, which is not the shell's PWD."""
+    if name.lower() == "key" and before.lower().endswith(("?", "&", "api ", "secret ", "access ")):
+        return MAYBE
+    if name.lower() == "pwd" and before.endswith(";"):
+        return PASSWORD
+    return kind_of(name.lstrip("-"))
+
+
+def _assigns(before: str, name: str, sign: str, after: str, quoted: bool) -> bool:
+    """A space, a comma or a `>` joins a name to a value in a few places only."""
+    if sign == " ":
+        return name.startswith(("--", "aws_")) or before.endswith("ENV ") or _in_netrc(before)
+    if sign == " is ":
+        return name.lower() in ("password", "passphrase", "key", "token", "secret")
+    if sign == ", ":
+        return quoted and name.isupper() and before.rstrip("\\\"'").endswith("(")
+    return before.endswith("<") and after == ">" if sign == ">" else not before.endswith(("${", "? ", "://"))
+
+
+def _spoken(text: str, start: int, name: str) -> Span | None:
+    """`My password is hunter2`, but not `the password is empty`."""
+    value = _bare(text, start, _STOPS)
+    mixed = rx(r"(?=.*[A-Za-z])(?=.*\d)[^(\[]{6,}").fullmatch(value[:200])
+    secret = mixed if name.startswith("pass") else looks_random(value) and len(value) >= 20
+    return (start, start + len(value)) if secret and not is_reference(value) else None
+
+
+def _in_netrc(before: str) -> bool:
+    return "login " in before and bool(rx(r"\blogin \S+\s+$").search(before))
+
+
+def _quoted(text: str, start: int, quote: str) -> str:
+    if len(quote) > 1:  # inside another string, where its quotes are escaped
+        end = text.find(quote, start, start + 8192)
+        value = text[start:end] if end >= 0 else ""
+    else:
+        match = rx(rf"(?:[^{quote}\\\n]|\\.){{1,8192}}+(?={quote})").match(text, start)
+        value = match[0] if match else ""
+    # `"password: " + name + "…"`: that quote closed a string.
+    return "" if "\n" in value or value.startswith((" ", ",", ")", "+", ";", "\\n")) else value
+
+
+def _bare(text: str, start: int, stops: str, most: int = _JUDGED) -> str:
+    inner = r"|[\"'](?=\w)" if stops == _ENV_STOPS else ""
+    match = rx(rf"(?:[^{stops}&]++|&(?!\w{{1,30}}=|&){inner})++").match(text, start, start + most)
+    value = match[0] if match else ""
+    if not rx(r"[(\[{]").search(value):
+        value = value.rstrip(")]}.,;:")
+    return value.rstrip(".,;:")
+
+
+def _is_code(value: str, env: bool) -> bool:
+    """A call, an index or an attribute. After `NAME=` only the plainest count: passwords hold dots too."""
+    if env:
+        pattern = r"[A-Za-z_.]+[(\[](?:[\"']|$|.*[)\]]$)|(?:self|settings|config|args|secrets)\.\w+$"
+    else:
+        pattern = r"[*&!@]*[A-Za-z_][\w.?:]*(?:[(\[]|(?:\.|->|::)[A-Za-z_]+!?$)|[(\[{]|[-*&][A-Za-z_-]+$"
+    return bool(rx(pattern).match(value)) and not looks_random(value)
+
+
+def _ends_line(after: str) -> bool:
+    return after[:1] in ("", "\n", "\r", '"') or after.startswith("\\")
+
+
+def _is_data(kind: str, value: str, after: str, sign: str, setting: bool) -> bool:
+    """Without quotes, a word may be a variable, a type or the next word of a sentence."""
+    if sign == ">":
+        return after == "</"
+    if after == " |" or rx(r"[A-Z][a-z]+\d*(?:[A-Z][a-z]+)*(?:Key|Token)").fullmatch(value):
+        return False
+    if setting:
+        return not (after.startswith((",", ")")) and value.isidentifier()) or looks_random(value)
+    if not rx(r"[A-Za-z_-]+").fullmatch(value):
+        return not value.isdigit() or kind == PASSWORD
+    word = value.islower() or (kind == PASSWORD and value.istitle())
+    return looks_random(value) or sign == " " or (word and sign.startswith(": ") and _ends_line(after))
