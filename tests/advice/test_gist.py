@@ -43,6 +43,8 @@ def call(tool, **given):
         ),
         ("a.c", "static int add(int a)\n{\n  add(1);\n}\n", ["1 static int add(int a)"]),
         ("a.md", "---\nx: 1\n---\n# One\n```\n# no\n```\nTwo\n---\n", ["4 One", "8  Two"]),
+        ("a.h", "/*\n  function must be called\n*/\nint add(int a);\n", ["4 int add(int a);"]),
+        ("a.toml", "[tool]\nname = 1\n", ["1 [tool]", "2  name"]),
         ("a.txt", "Dear all,\nhello.\n\nBye.\n", ["1 Dear all,", "4 Bye."]),
         (".env.local", "A=1\nB=two\n", ["1 A", "2 B"]),
         ("a.yml", "jobs:\n  test:\n    run: x\n", ["1 jobs", "2  test"]),

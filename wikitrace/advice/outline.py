@@ -33,8 +33,9 @@ _DEFINITION = re.compile(
     # C, shell functions and methods: a name and its parameters, and then a body.
     r"|\s{0,4}(?!\s|(?:if|else|for|while|switch|catch|return|do|with|go|defer|match|select|case)\b)"
     r"[\w:*&<>~ ]{1,80}\([^;=\"']*\)[\w\s:<>\[\]|]*\{\s*$"
-    r"|\w[\w:*&<> ]{0,80}[ *]\w+\([^;=]*\)$"
+    r"|\w[\w:*&<> ]{0,80}[ *]\w+ ?\([^;=]*(?:\);?|,)$|\w+ ?\(\)$"
 )
+_COMMENT = re.compile(r"^[ \t]*/\*(?:.*?\*/|.*)", re.MULTILINE | re.DOTALL)
 _KEY = r"\[[^\]]{1,100}\]+|(?:export )?[\w.-]{1,100}(?=\s*[=:])"
 _KEYS = {
     **dict.fromkeys(("yaml", "yml"), r" {0,2}[\w.-]{1,100}(?=:(?: |$))"),
@@ -52,7 +53,8 @@ def outline(name: str, text: str) -> list[Part]:
     if kind in _KEYS:
         parts = _nested(lines, re.compile(_KEYS[kind]), whole=False)
     elif kind in _CODE or text.startswith("#!"):
-        parts = _nested(lines, _DEFINITION, whole=True)
+        code = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
+        parts = _nested(code.split("\n"), _DEFINITION, whole=True)
     else:
         parts = list(_headings(lines))
     return parts or _paragraphs(lines)
@@ -88,7 +90,7 @@ def _nested(lines: list[str], pattern: re.Pattern[str], whole: bool) -> list[Par
     indents: list[int] = []
     for number, line in enumerate(lines, 1):
         if len(line) < 400 and (match := pattern.match(line)):
-            indent = len(line) - len(line.lstrip())
+            indent = -1 if line[0] == "[" else len(line) - len(line.lstrip())  # a section holds its keys
             indents = [*(outer for outer in indents if outer < indent), indent]
             parts.append(Part(number, len(indents) - 1, (line if whole else match[0]).strip().rstrip("{: ")))
     return parts
