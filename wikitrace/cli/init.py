@@ -2,7 +2,7 @@
 
 import click
 
-from wikitrace.cli.common import command, emit, named_wiki
+from wikitrace.cli.common import can_ask, command, emit, named_wiki
 from wikitrace.format.text import wt
 from wikitrace.store.create import create_store
 
@@ -18,3 +18,7 @@ def init_command(folder: str | None) -> None:
         f"{made} at {store.root}.\nNext: {wt('learn')} reads your past sessions, "
         f"and {wt('connect')} wires memory into your agents.",
     )
+    if can_ask():
+        from wikitrace.cli.connect import offer
+
+        offer(store)

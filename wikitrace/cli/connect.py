@@ -1,0 +1,121 @@
+"""`wt connect`, `disconnect`, `doctor` and `hook`."""
+
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+
+import click
+
+from wikitrace.cli.common import can_ask, command, emit, named_wiki, notice, open_store
+from wikitrace.errors import WikiError
+from wikitrace.format.text import wt
+from wikitrace.hosts.plan import Plan
+from wikitrace.hosts.wiring import HOSTS, detect
+from wikitrace.store import Store
+from wikitrace.store.create import create_store
+from wikitrace.store.locate import locate
+
+
+def _planning(function: Callable[..., None]) -> Callable[..., None]:
+    hosts = click.argument("hosts", nargs=-1, type=click.Choice(list(HOSTS)), metavar="[HOST]...")
+    dry_run = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+    return hosts(dry_run(click.option("--yes", "-y", is_flag=True, help="Do not ask.")(function)))
+
+
+def _titles(hosts: Sequence[str]) -> str:
+    return ", ".join(HOSTS[host].title for host in hosts)
+
+
+def _agreed(plan: Plan, question: str, yes: bool) -> bool:
+    if yes or not plan.changes or not can_ask():
+        return True
+    notice(plan.diff())
+    return click.confirm(question, default=True, err=True)
+
+
+def _report(plan: Plan, applied: bool, lines: list[str]) -> None:
+    changes = [{"path": file, "action": action} for file, action in plan.changes.items()]
+    result = {"hosts": plan.hosts, "changes": changes, "applied": applied, "diff": plan.diff()}
+    listed = [f"  {action} {file}" for file, action in plan.changes.items()]
+    preview = (
+        [plan.diff(), "This was a dry run: nothing was changed."] if changes else ["Nothing would change."]
+    )
+    emit(result, "\n".join([lines[0], *listed, *lines[1:]] if applied else preview))
+
+
+def offer(store: Store) -> None:
+    """After `wt init` at a terminal."""
+    plan = Plan(store)
+    found = [host for host in detect(plan.place.project) if not plan.is_connected(host)]
+    if found and click.confirm(f"Found {_titles(found)}. See what connecting would change?", True, err=True):
+        _connect(str(store.root), found)
+
+
+def _connect(
+    wiki: str | None, hosts: Sequence[str], mcp: bool = False, dry_run: bool = False, yes: bool = False
+) -> None:
+    has_mcp = find_spec("mcp") is not None
+    if mcp and not has_mcp:
+        raise WikiError("The MCP server needs an extra. Install WikiTrace with [mcp], and try again.")
+    plan = Plan(Store(locate(wiki)))
+    # Cursor documents no way for a hook to speak on a prompt, so it gets the tools as well.
+    plan.connect(hosts, mcp=HOSTS if mcp else ["cursor"] if has_mcp else [])
+    if not dry_run and not _agreed(plan, f"Connect {_titles(plan.hosts)}?", yes):
+        return
+    if not dry_run:
+        create_store(wiki)
+        plan.apply()
+    done = (
+        f"Connected {_titles(plan.hosts)}." if plan.changes else f"Already connected: {_titles(plan.hosts)}."
+    )
+    steps = [f"{HOSTS[host].title}: {HOSTS[host].to_start}" for host in plan.hosts]
+    _report(plan, not dry_run, [done, *steps, f"Then {wt('doctor')} shows that the hooks ran."])
+
+
+@command("connect")
+@_planning
+@click.option("--mcp", is_flag=True, help="Also add the MCP server.")
+def connect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool, mcp: bool) -> None:
+    """Add hooks, leave to read the wiki, and a few lines of instructions to this project's agents.
+
+    HOST is claude-code, codex, gemini, opencode or cursor; by default, each that is found. Other settings
+    stay as they are, and it is safe to repeat.
+    """
+    _connect(named_wiki(), hosts, mcp, dry_run, yes)
+
+
+@command("disconnect")
+@_planning
+def disconnect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool) -> None:
+    """Take out what connect added for each HOST, or for all. The wiki stays."""
+    plan = Plan(Store(locate(named_wiki())))
+    plan.disconnect(hosts)
+    if not dry_run and not _agreed(plan, f"Disconnect {_titles(plan.hosts)}?", yes):
+        return
+    if not dry_run:
+        plan.apply()
+    done = f"Disconnected {_titles(plan.hosts)}." if plan.hosts else "Nothing was connected."
+    _report(plan, not dry_run, [done])
+
+
+@command("doctor")
+def doctor_command() -> None:
+    """Check that each connected agent has really run its hooks, and name the fix if not."""
+    from wikitrace.hosts.doctor import doctor
+
+    diagnosis = doctor(open_store())
+    emit(diagnosis)
+    if diagnosis.problems:
+        raise click.exceptions.Exit(1)
+
+
+@command("hook")
+@click.argument("host", required=False, default="")
+def hook_command(host: str) -> None:
+    """Answer one event of HOST, given as JSON on stdin. Agents run this; connect sets it up.
+
+    It always exits 0, and prints one JSON reply or nothing. Its errors show in status.
+    """
+    from wikitrace.hosts.hook import run_hook
+
+    wiki = named_wiki()
+    run_hook([host, *(["--wiki", wiki] if wiki else [])])

@@ -1,0 +1,133 @@
+"""One hook event through the loop. Between events, a window's state is a file under `.local/sessions/`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from wikitrace.errors import WikiError
+from wikitrace.format.text import count, wt
+from wikitrace.hosts import inbox
+from wikitrace.hosts.payloads import Event
+from wikitrace.hosts.session import Session, wrap
+from wikitrace.store import Run, Store, files
+from wikitrace.store.lock import file_lock
+
+Reply = dict[str, Any]
+
+_RECENT_EVENTS = 16
+_CALLS_WORTH_A_NOTE = 3
+_STUCK = 3600  # seconds in the inbox
+
+
+def answer(store: Store, event: Event, patience: float) -> Reply:
+    """`patience` is how many seconds may be spent waiting for others."""
+    with suppress(OSError):
+        beat = beats(store, event.host) / event.name
+        beat.parent.mkdir(parents=True, exist_ok=True)
+        beat.touch()
+    if event.kind in ("capture", "stop", "end"):
+        _capture(store, event)
+    if event.kind in ("capture", "end"):
+        return {}
+    with _window(store, event, patience) as window:
+        seen = window.setdefault("seen", [])
+        if event.identity and event.identity in seen:
+            return {}
+        seen[:] = [*seen, event.identity][-_RECENT_EVENTS:]
+        session = Session(store, event.host, event.session, window.get("session"), agent=event.agent)
+        try:
+            return (
+                _start(session, event, patience) if event.kind == "start" else _turn(session, event, window)
+            )
+        finally:
+            window["session"] = session.state
+
+
+def beats(store: Store, host: str) -> Path:
+    """A file for each event, touched whenever its hook runs: what `wt doctor` takes as proof."""
+    return store.local / "hooks" / host
+
+
+def run_note(store: Store, host: str, session: str, transcript: str) -> Path:
+    """Where the worker says which run a transcript became."""
+    return store.local / "sessions" / f"{inbox.file_name(host, session, transcript)}.run"
+
+
+@contextmanager
+def _window(store: Store, event: Event, patience: float) -> Iterator[dict[str, Any]]:
+    """Parallel calls take turns. Where nothing can be written we still answer, and may repeat ourselves."""
+    path = store.local / "sessions" / f"{inbox.file_name(event.host, event.session, event.agent)}.json"
+    with ExitStack() as stack:
+        with suppress(WikiError):
+            stack.enter_context(file_lock(path.with_suffix(".lock"), patience))
+        window = inbox.read(path)
+        try:
+            yield window
+        finally:
+            with suppress(OSError):
+                files.replace(path, json.dumps(window).encode(), durable=False)
+
+
+def _capture(store: Store, event: Event) -> None:
+    if event.transcript or event.host == "opencode":
+        inbox.put(store, event.host, event.session, event.transcript, "due", ended=event.kind == "end")
+        inbox.start_worker(store)
+
+
+def _start(session: Session, event: Event, patience: float) -> Reply:
+    store, source = session.store, event.text("source")
+    backlog = [] if event.agent else inbox.waiting(store)
+    with suppress(OSError):
+        if source == "compact":
+            _capture(store, event)
+        elif backlog:
+            inbox.start_worker(store)
+        if not event.agent and not session.holdout:
+            inbox.wait(store, patience)
+    if source == "clear":
+        session.cleared()
+    text = session.compacted(_stored_run(store, event)) if source == "compact" else session.start()
+    reply = event.context(text) if text else {}
+    if stuck := sum(path.suffix == ".due" and path.exists() and inbox.age(path) > _STUCK for path in backlog):
+        warning = f"WikiTrace could not yet learn from {count(stuck, 'session')}; {wt('doctor')} says why."
+        reply["systemMessage"] = warning
+    return reply
+
+
+def _stored_run(store: Store, event: Event) -> Run | None:
+    from wikitrace.format.refs import RunKey
+
+    note = inbox.read(run_note(store, event.host, event.session, event.transcript))
+    return store.run(RunKey(note["id"], note["day"])) if note else None
+
+
+def _turn(session: Session, event: Event, window: dict[str, Any]) -> Reply:
+    if event.kind == "stop":
+        return _ask_for_note(session, event, window)
+    if event.kind == "prompt":
+        with suppress(OSError):
+            inbox.put(session.store, event.host, event.session, event.transcript, "open")
+        text = session.prompt(event.prompt)
+    elif event.kind == "before":
+        text, block = session.before(event.tool, event.input, hold=not event.speaks_before_calls)
+        if block:
+            return event.refusal(text)
+    else:
+        window["calls"] = window.get("calls", 0) + 1
+        text = session.after(event.tool, event.input, *event.result())
+    return event.context(text) if text else {}
+
+
+def _ask_for_note(session: Session, event: Event, window: dict[str, Any]) -> Reply:
+    """Once in a session: whatever is said at a stop starts the agent again."""
+    wanted = session.store.settings["hooks.ask_for_note"] and not session.holdout and event.host != "opencode"
+    asked = window.get("asked") or event.payload.get("stop_hook_active")
+    if not wanted or asked or window.get("calls", 0) < _CALLS_WORTH_A_NOTE:
+        return {}
+    window["asked"] = True
+    session.log("inject", why="note", refs=[], tokens=0)
+    note = wt('note "A title to act on" --body "Why" --quote "exact words from the output"')
+    text = f"The user has asked for a chance to keep what this session taught. {note} keeps one lesson."
+    return event.one_more_turn(wrap(f"{text} Most sessions teach nothing new, and then need no note."))

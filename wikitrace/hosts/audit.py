@@ -1,0 +1,83 @@
+"""The audit trail: what memory said, what the agent read, and how its session went."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from wikitrace.advice.calls import classify
+from wikitrace.format.text import count, one_line
+from wikitrace.hosts.reads import reads_in
+from wikitrace.hosts.session import describe_read
+from wikitrace.store import Run, Store
+from wikitrace.store.events import read_events
+from wikitrace.store.lookup import find_page, find_run, require_run
+from wikitrace.store.records import Row
+
+_SHOWN_APART = ("time", "event", "host", "session")
+
+
+@dataclass(frozen=True)
+class Trail:
+    events: list[Row]
+    omitted: int  # earlier ones
+
+    def __str__(self) -> str:
+        if not self.events:
+            return "No events. They are recorded on this machine as connected agents work."
+        more = [f"{count(self.omitted, 'earlier event')}; raise --limit to see them."] if self.omitted else []
+        return "\n".join([*more, *map(_line, self.events)])
+
+
+def trail(
+    store: Store, *, kinds: Sequence[str] = (), session: str = "", run: str = "", page: str = "", limit: int
+) -> Trail:
+    """The last events that pass every filter, oldest first."""
+    rows = read_events(store.root)
+    if run:
+        rows = _of_run(store, require_run(store, find_run(store, run)), rows)
+    ref = page and find_page(store, page).ref
+    rows = [
+        row
+        for row in rows
+        if (not kinds or row.get("event") in kinds)
+        and str(row.get("session", "")).startswith(session)
+        and (not ref or ref in (*(row.get("refs") or ()), row.get("ref")))
+    ]
+    return Trail(rows[-limit:], max(0, len(rows) - limit))
+
+
+def _of_run(store: Store, run: Run, rows: list[Row]) -> list[Row]:
+    """Where no hook was watching, the transcript still shows what was injected and read."""
+    session = run.header.get("session")
+    own = [row for row in rows if row.get("run") == run.key.id or (session and row.get("session") == session)]
+    if any(row.get("event") == "session" for row in own):
+        return own
+    return sorted([*own, *_in_transcript(store, run)], key=lambda row: str(row.get("time")))
+
+
+def _in_transcript(store: Store, run: Run) -> Iterator[Row]:
+    who = {"host": run.header.get("source", ""), "session": run.header.get("session", "")}
+    pages = store.page_files()
+    for number, step in run.numbered():
+        seen = {"time": step.get("time", ""), **who, "step": run.key.ref([number])}
+        if step["kind"] == "memory" and "wikitrace" in (text := step.get("text", "")):
+            yield {"event": "inject", **seen, "refs": [ref for ref in pages if ref in text]}
+        elif step["kind"] == "call":
+            tool, given = step.get("tool", ""), step.get("input")
+            for verb, asked in reads_in(tool, given, classify(tool, given).files):
+                yield {"event": verb, **seen, **describe_read(store, verb, asked)}
+
+
+def _line(row: Row) -> str:
+    who = " ".join(filter(None, [str(row.get("host", "")), str(row.get("session", ""))[:13]]))
+    details = [_detail(name, value) for name, value in row.items() if name not in _SHOWN_APART]
+    when = str(row.get("time", ""))[:19].replace("T", " ")
+    return one_line(f"{when} {row.get('event')} {who}: {'; '.join(filter(None, details))}", 300).rstrip(": ")
+
+
+def _detail(name: str, value: object) -> str:
+    if isinstance(value, list):
+        more = f" and {len(value) - 3} more" if len(value) > 3 else ""
+        return ", ".join(map(str, value[:3])) + more
+    if isinstance(value, bool):
+        return name if value else ""
+    return f"on {value}" if name == "why" and value != "asked" else "" if name == "why" else f"{name} {value}"

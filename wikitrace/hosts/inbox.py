@@ -1,0 +1,89 @@
+"""Transcripts that wait to be captured: a small file for each, so that no hook waits for the wiki's lock.
+
+An entry is `.open` while its agent works and `.due` once it stops. One that stays open belongs to a session
+that was killed, and is taken when its transcript has gone quiet.
+"""
+
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from zlib import adler32, crc32
+
+from wikitrace.store import Store, files
+from wikitrace.store.events import log_event
+
+CHILD = "WIKITRACE_CHILD"  # set to 1 in what we start, so that its hooks do nothing
+_QUIET = 600  # seconds
+
+
+def file_name(*names: str) -> str:
+    """Ids come from outside, so they never become part of a path."""
+    key = "\0".join(names).encode(errors="replace")
+    return f"{crc32(key):08x}{adler32(key):08x}"
+
+
+def put(store: Store, host: str, session: str, transcript: str, state: str, *, ended: bool = False) -> Path:
+    path = store.local / "inbox" / f"{file_name(host, session, transcript)}.{state}"
+    entry = {"host": host, "session": session, "transcript": transcript, "ended": ended}
+    files.replace(path, json.dumps(entry).encode(), durable=False)
+    if state == "due":
+        path.with_suffix(".open").unlink(missing_ok=True)
+    return path
+
+
+def read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def age(path: str | Path) -> float:
+    try:
+        return time.time() - os.stat(path).st_mtime
+    except (OSError, ValueError):
+        return float("inf")
+
+
+def waiting(store: Store) -> list[Path]:
+    folder = store.local / "inbox"
+    due = [Path(path) for _, path in files.walk(folder, ".due")]
+    unstopped = (Path(path) for _, path in files.walk(folder, ".open"))
+    return due + [p for p in unstopped if min(age(p), age(read(p).get("transcript", ""))) > _QUIET]
+
+
+def wait(store: Store, seconds: float) -> None:
+    """For the lessons of a session that has only just stopped. An old backlog is not waited for."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end and any(age(path) < 15 for path in waiting(store)):
+        time.sleep(0.03)
+
+
+def start_worker(store: Store) -> None:
+    """Detached, and with none of our streams: a host waits for those to close."""
+    import subprocess
+
+    apart: dict[str, Any] = {"start_new_session": True}
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    silent: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    # -P: a module in the project must not be taken for ours.
+    command = [sys.executable, "-P", "-m", "wikitrace.hosts.worker", str(store.root)]
+    environment = {name: value for name, value in os.environ.items() if name != "WIKITRACE_COMMAND"}
+    subprocess.Popen(command, env=environment | {CHILD: "1"}, **silent, **apart)
+
+
+def log_error(store: Store, where: str, error: BaseException) -> None:
+    """For `wt status`. A message may quote its input, so it is redacted, or else left out."""
+    from wikitrace.errors import WikiError
+
+    name = type(error).__name__
+    message = str(error) if isinstance(error, WikiError) else name
+    with suppress(Exception):
+        text = store.redactor.text(str(error))[:500]
+        message = text if isinstance(error, WikiError | ValueError | TimeoutError) else f"{name}: {text}"
+    log_event(store.root, "error", where=where, message=message)

@@ -1,0 +1,189 @@
+"""Connect and disconnect. A plan is worked out in memory, so a file that cannot be read stops all of it."""
+
+import json
+import os
+import stat
+import time
+import tomllib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from difflib import unified_diff
+from pathlib import Path
+from typing import Any
+
+from wikitrace.errors import WikiError
+from wikitrace.format.text import wt
+from wikitrace.hosts.edits import Block, Edit
+from wikitrace.hosts.wiring import HOSTS, Place, detect
+from wikitrace.store import Store, files
+from wikitrace.store.locate import locate
+
+_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
+
+
+def place_of(store: Store) -> Place:
+    """Hosts read their settings from the worktree that they run in, and all worktrees share the wiki."""
+    here = Path.cwd().resolve()
+    folders = (folder for folder in (here, *here.parents) if not folder.is_relative_to(store.root))
+    project = next((f for f in folders if f / ".wikitrace" == store.root or (f / ".git").exists()), here)
+    nearest = not os.environ.get("WIKITRACE_DIR") and locate(start=project) == store.root
+    return Place(project, None if nearest else str(store.root))
+
+
+class Plan:
+    """The project's files as they are and as they will be."""
+
+    def __init__(self, store: Store) -> None:
+        self.place = place_of(store)
+        self.hosts: list[str] = []
+        self._old: dict[str, str | None] = {}
+        self._new: dict[str, str] = {}
+        self._receipt = store.local / "connected.json"
+        try:
+            self._receipts: dict[str, Any] = dict(json.loads(self._receipt.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            self._receipts = {}
+        receipt = self._receipts.get(str(self.place.project), {})
+        self.since: dict[str, float] = receipt.get("since", {})  # when each host's hooks last changed
+        self._theirs = set(receipt.get("theirs", ()))  # what looks like ours, but was here first
+
+    def present(self, edit: Edit) -> list[Any]:
+        with self._reading(edit) as text:
+            return edit.present(text)
+
+    def is_connected(self, host: str) -> bool:
+        try:
+            return any(map(self.present, HOSTS[host].wiring(self.place).hooks))
+        except WikiError:
+            return host in self.since
+
+    def connect(self, hosts: Sequence[str], mcp: Collection[str] = ()) -> None:
+        """`mcp` names the hosts that get the server. One that has it keeps it."""
+        self.hosts = list(dict.fromkeys(hosts or detect(self.place.project)))
+        if not self.hosts:
+            raise WikiError(f"Found no agent on this machine. Name one: {wt('connect ' + '|'.join(HOSTS))}.")
+        for host in self.hosts:
+            hooks, rest, server = HOSTS[host].wiring(self.place)
+            served = self.is_connected(host) and bool(self.present(server[0]))
+            new = [] if self.is_connected(host) else [*hooks, *rest]
+            self._remember([*new, *(server if host in mcp and not served else [])])
+            if self._change(hooks, add=True) or host not in self.since:
+                self.since[host] = time.time()
+            self._change([*rest, *(server if host in mcp or served else [])], add=True)
+
+    def disconnect(self, hosts: Sequence[str]) -> None:
+        connected = [host for host in HOSTS if self.is_connected(host) or host in self.since]
+        self.hosts = [host for host in connected if host in hosts or not hosts]
+        staying = [HOSTS[host].wiring(self.place) for host in connected if host not in self.hosts]
+        shared = {self._real(edit.file) for wiring in staying for edit in wiring.rest}
+        for host in self.hosts:
+            hooks, rest, server = HOSTS[host].wiring(self.place)
+            # Which file Claude Code reads its instructions from may have changed since.
+            moved = [Block(file, "") for file in _INSTRUCTIONS if host == "claude-code"]
+            edits = [edit for edit in (*server, *hooks, *rest, *moved) if self._inside(edit.file)]
+            self._change([edit for edit in edits if self._real(edit.file) not in shared], add=False)
+            self.since.pop(host, None)
+
+    @property
+    def changes(self) -> dict[str, str]:
+        """Each file that changes, and whether it is created, changed or removed."""
+        changed = {file: text for file, text in self._new.items() if text != (self._old[file] or "")}
+        return {
+            file: "created"
+            if self._old[file] is None
+            else "changed"
+            if text or file in self._theirs
+            else "removed"
+            for file, text in changed.items()
+        }
+
+    def diff(self) -> str:
+        lines: list[str] = []
+        for file in self.changes:
+            old, new = (self._old[file] or "").splitlines(), self._new[file].splitlines()
+            lines += unified_diff(old, new, file, file, n=1, lineterm="")
+        return "\n".join(lines)
+
+    def apply(self) -> None:
+        changes = self.changes
+        for file in changes:
+            if self._read(file) != self._old[file]:
+                raise WikiError(
+                    f"{file} has just been changed by someone else. Nothing was written; try again."
+                )
+        try:
+            if self.since:
+                self._keep_receipt()
+            for file, action in changes.items():
+                self._write(self.place.project / file, None if action == "removed" else self._new[file])
+            if self._receipt.exists() and not self.since:
+                self._theirs.clear()
+                self._keep_receipt()
+        except OSError as error:
+            raise WikiError(f"Could not write: {error}. Mend that, and run this again to finish.") from error
+
+    def _keep_receipt(self) -> None:
+        self._receipts[str(self.place.project)] = {"since": self.since, "theirs": sorted(self._theirs)}
+        files.replace(self._receipt, json.dumps(self._receipts).encode())
+
+    def _write(self, path: Path, text: str | None) -> None:
+        if text is not None:
+            mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+            files.replace(path, files.encode(text))
+            if mode is not None:
+                path.chmod(mode)
+            return
+        path.unlink()
+        with suppress(OSError):
+            for folder in path.relative_to(self.place.project).parents[:-1]:
+                if folder.as_posix() not in self._theirs:
+                    (self.place.project / folder).rmdir()
+
+    def _remember(self, edits: Iterable[Edit]) -> None:
+        for edit in edits:
+            with self._reading(edit) as text:
+                self._theirs.update(edit.lookalikes(text))
+            path = self.place.project / edit.file
+            if self._old[self._real(edit.file)] == "":
+                self._theirs.add(self._real(edit.file))
+            if path.parent.is_dir() and not any(path.parent.iterdir()):
+                self._theirs.add(os.path.dirname(edit.file))
+
+    def _change(self, edits: Iterable[Edit], add: bool) -> bool:
+        before = dict(self._new)
+        for edit in edits:
+            with self._reading(edit) as text:
+                before.setdefault(self._real(edit.file), text)
+                text = (edit.add if add else edit.remove)(text, self._theirs)
+                if add and edit.file.endswith(".toml"):
+                    tomllib.loads(text)
+                self._new[self._real(edit.file)] = text
+        return before != self._new
+
+    @contextmanager
+    def _reading(self, edit: Edit) -> Iterator[str]:
+        if not self._inside(edit.file):
+            raise WikiError(f"{edit.file} is a link that leads out of the project. Put a copy in its place.")
+        file = self._real(edit.file)
+        try:
+            if file not in self._old:
+                self._old[file] = self._read(file)
+                self._new[file] = self._old[file] or ""
+            yield self._new[file]
+        except (OSError, ValueError, RecursionError) as error:
+            raise WikiError(
+                f"Cannot edit {file}: {error}. Nothing was changed. Mend it, and try again."
+            ) from error
+
+    def _read(self, file: str) -> str | None:
+        path = self.place.project / file
+        return files.decode(path.read_bytes()) if path.exists() else None
+
+    def _inside(self, file: str) -> bool:
+        return not self._real(file).startswith("../")
+
+    def _real(self, file: str) -> str:
+        """CLAUDE.md is often a link to AGENTS.md: the two are one file, and the link stays a link."""
+        return Path(
+            os.path.relpath(os.path.realpath(self.place.project / file), self.place.project)
+        ).as_posix()

@@ -1,0 +1,41 @@
+"""How to spell this program so that it runs. A bare `wt` may be Windows Terminal or Worktrunk."""
+
+import os
+import sys
+
+_SUFFIX = ".exe" if sys.platform == "win32" else ""
+
+
+def program() -> list[str]:
+    """By absolute path, since an agent started from a desktop has another PATH."""
+    script = os.path.join(os.path.dirname(sys.executable), f"wikitrace{_SUFFIX}")
+    return [script] if os.path.isfile(script) else [sys.executable, "-m", "wikitrace"]
+
+
+def on_path(name: str) -> str | None:
+    """`shutil.which`, without the cost of importing it in a hook."""
+    paths = (os.path.join(folder, name + _SUFFIX) for folder in os.get_exec_path() if folder)
+    return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
+
+
+def is_us(path: str | None) -> bool:
+    """Every launcher that an installer makes for us, script or .exe, names our package."""
+    try:
+        with open(path or "", "rb") as file:
+            return b"wikitrace" in file.read(200_000)
+    except OSError:
+        return False
+
+
+def quoted(words: list[str]) -> str:
+    if sys.platform == "win32":
+        return " ".join(f'"{word}"' if " " in word else word for word in words).replace("\\", "/")
+    import shlex
+
+    return shlex.join(words)
+
+
+def typed(wiki: str | None = None) -> str:
+    """The shortest command that reaches us from an agent's shell, and the wiki if it is not the nearest."""
+    name = next((name for name in ("wt", "wikitrace") if is_us(on_path(name))), None)
+    return (name or quoted(program())) + (f" --wiki {quoted([wiki])}" if wiki else "")
