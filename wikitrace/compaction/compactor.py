@@ -1,0 +1,98 @@
+"""Compaction in one go, or as a run grows."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from wikitrace.compaction import event_planning, planning
+from wikitrace.compaction.archive import Archive
+from wikitrace.compaction.conversation import Conversation
+from wikitrace.compaction.events import EventLog, is_event
+from wikitrace.compaction.results import Compacted
+from wikitrace.compaction.sizes import in_tokens
+from wikitrace.compaction.view import View
+from wikitrace.errors import WikiError
+from wikitrace.format.text import room
+from wikitrace.store import Store
+
+# Each batch costs a provider's cache from its first change on, so batches are kept apart.
+_GROWTH = 0.5  # With no budget, the next batch comes when what is sent has grown by this share
+_LEAST_GROWTH = room(4000)  # and by this many bytes.
+_LOW_WATER = 0.7  # With a budget, a batch aims for this share of it.
+
+
+class Compactor:
+    """One growing run. Between two batches, what `compact` returns only grows at its end.
+
+    Without a store nothing is kept and the receipts lead nowhere, which serves a dry run. Not thread-safe.
+    """
+
+    def __init__(self, store: Store | None, *, budget: int | None = None, session: str | None = None) -> None:
+        if budget is not None and (type(budget) is not int or budget < 1):
+            raise WikiError(f"The budget is {budget!r}. Give a whole number of tokens, 1 or more.")
+        self._store, self._budget, self._session = store, budget, session
+        self._start(Conversation())
+
+    def _start(self, history: Conversation | EventLog) -> None:
+        self._history = history
+        self._archive = Archive(self._store, self._session, history.steps)
+        self._view = View()
+        self._settled = 0  # the size after the last batch
+
+    def append(self, item: Any) -> None:
+        """Add a message or a typed event. One that is not valid is refused, and changes nothing."""
+        self._extend([item])
+
+    def _extend(self, items: list[Any]) -> None:
+        if items and not self._history.items:
+            self._start(EventLog() if is_event(items[0]) else Conversation())
+        self._history.extend(items)
+
+    def compact(self, messages: Iterable[Any] | None = None, *, now: bool = False) -> Compacted:
+        """What to send next. `messages` is the whole run so far, for those who do not `append`.
+
+        `now` makes a batch whether or not one is due.
+        """
+        if messages is not None:
+            self._follow(messages)
+        limit = self._budget and room(self._budget)
+        if now or not self._settled or self._is_due(limit):
+            crowded = limit and not now and self._history.size - self._view.saved > limit
+            self._batch(int(limit * _LOW_WATER) + 1 if limit and crowded else limit, limit)
+        history, view = self._history, self._view
+        after = history.size - view.saved
+        receipts = [receipt for _, made in sorted(view.receipts.items()) for receipt in made]
+        over = limit is not None and after > limit
+        return Compacted(
+            view.render(history.items), in_tokens(history.size), in_tokens(after), receipts, over
+        )
+
+    def _follow(self, messages: Iterable[Any]) -> None:
+        if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
+            raise WikiError(f"Pass a list of messages or events, not a {type(messages).__name__}.")
+        items = list(messages)
+        if not self._history.follows(items):
+            self._start(Conversation())
+        self._extend(items[len(self._history.items) :])
+
+    def _is_due(self, limit: int | None) -> bool:
+        size = self._history.size - self._view.saved
+        if limit is not None and self._settled <= limit:
+            return size > limit
+        if limit is not None:  # The last batch fell short, perhaps only for the sake of its newest messages.
+            return len(self._history.items) > self._view.covers
+        return size - self._settled > max(self._settled * _GROWTH, _LEAST_GROWTH)
+
+    def _batch(self, target: int | None, limit: int | None) -> None:
+        history = self._history
+        if isinstance(history, EventLog):
+            self._view = event_planning.plan(history, self._archive, target)
+        else:
+            self._view = planning.plan(history, self._archive, target, limit)
+        self._settled = history.size - self._view.saved
+
+
+def compact(
+    store: Store | None, messages: Iterable[Any], *, budget: int | None = None, session: str | None = None
+) -> Compacted:
+    """Shrink OpenAI or Anthropic messages, or typed events. What is given is never changed."""
+    return Compactor(store, budget=budget, session=session).compact(messages, now=True)

@@ -1,0 +1,131 @@
+"""Calls with their results, and what later ones have made of earlier ones."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wikitrace.advice.calls import CHANGE, LOOK, classify, paths_of
+from wikitrace.compaction.sizes import as_json
+from wikitrace.format.steps import command_of, leaves
+from wikitrace.format.text import one_line
+from wikitrace.readers.drafts import Draft
+
+FENCED = re.compile(r"^```[\w-]*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
+# A command whose output is piped fails with exit 0, and OpenAI's messages have no flag for failure.
+_FAILURE = re.compile(
+    r"(?m)^(?:--- )?(?:FAIL(?:ED|URE)?\b|Traceback \(most|panic: |fatal: |[Ee]rror(?:\[\w+\])?: |ERROR\b"
+    r"|npm ERR!|\w*(?:Error|Exception): "
+    r"|Process exited with code [1-9]|make.{0,12}: \*\*\*|\S+\.go:\d+:\d+: )"
+    r'|\b[1-9]\d* (?:failed|failing)\b|: command not found|\A\{\s*"error"\s*:\s*["{t]'
+)
+_USERS_WORDS = re.compile(
+    r"\A(?:The user (?:doesn't want|has answered)|User has (?:answered|approved))"
+    r"|\AYour questions have been answered|<system-reminder>\s*The user sent"
+)
+_ASKS = re.compile(r"(?i)(?:^|_)ask_?(?:user|human|followup)|request_user_input")
+_PLANS = re.compile(r"(?i)todo_?write|write_?todos|update_plan|exit_?plan")
+_TRIMMED = re.compile(r"\s*2>&1|\s*\|\s*(?:tail|head)\b[^|;&\n]*")
+_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)")
+_REDIRECTED = re.compile(r"(?m)^(?:[^\n&]*&& )?(?:(?:cat|tee) [^\n>]*>>? ?|sed -i.* )([\w./-]+\.\w+)(?: |$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    call: int  # both are the caller's own numbers for steps
+    result: int
+    tool: str
+    label: str  # the call in a few words
+    text: str  # of the result
+    key: str  # equal for calls that ask the same
+    attempt: str  # equal for calls that try the same, so that a success answers a failure
+    looks: bool  # it changes nothing
+    failed: bool
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    whole: bool  # it shows or replaces the whole of its file
+    from_user: bool  # the result holds a person's answer or refusal
+
+    @property
+    def is_plan(self) -> bool:
+        return bool(_PLANS.search(self.tool))
+
+
+def exchange(call: int, asked: Draft, result: int, answer: Draft) -> Exchange:
+    """`asked` is a call, or the model's text with a command in its last code block."""
+    tool, given, text = str(asked.get("tool") or ""), asked.get("input"), str(answer.get("text", ""))
+    if asked["kind"] == "assistant":
+        said = asked.get("text", "")
+        tool, given = "bash", {"command": (FENCED.findall(said) or [said])[-1]}
+    what = classify(tool, given)
+    fields = given if isinstance(given, dict) else {}
+    paths = paths_of(fields)
+    command = "" if paths else command_of({"input": given})
+    place = as_json([tool, fields.get("workdir") or fields.get("cwd")])
+    key = place + (" ".join(command.split()) or as_json(sorted(fields.items()) or given))
+    looks = what.effect == LOOK
+    cancelled = bool(answer.get("cancelled"))
+    failed = bool(answer.get("error")) or cancelled or (not looks and says_failure(text))
+    writes = (paths or _written(command, given)) if what.effect == CHANGE and not failed else ()
+    return Exchange(
+        call,
+        result,
+        tool,
+        one_line(command or f"{tool} {' '.join(paths or leaves(given))}", 80),
+        text,
+        key,
+        place + paths[0] if paths and what.effect == CHANGE else _TRIMMED.sub("", key),
+        looks,
+        failed,
+        () if failed else what.files,
+        writes,
+        bool(paths) and set(fields.values() if len(fields) == 1 else ()) == set(paths),
+        bool(answer.get("said") or _ASKS.search(tool) or (not what.files and _USERS_WORDS.search(text))),
+    )
+
+
+def says_failure(text: str) -> bool:
+    return bool(_FAILURE.search(text[:2000]) or (len(text) > 2000 and _FAILURE.search(text[-2000:])))
+
+
+def _written(command: str, given: object) -> tuple[str, ...]:
+    patched = _PATCHED.findall("\n".join(leaves(given)))
+    return tuple(dict.fromkeys(patched or _REDIRECTED.findall(command[:2000])))
+
+
+def failure_lines(text: str) -> list[str]:
+    """The lines that say what went wrong, or else the first and the last."""
+    lines = [line for line in text.splitlines() if line.strip() and not re.fullmatch(r"\s*</?\w+>", line)]
+    telling = [line for line in lines if _FAILURE.search(line[:300]) and not line.startswith("Traceback")]
+    return list(dict.fromkeys(one_line(line, 200) for line in telling or lines[:2] + lines[-1:]))
+
+
+def outdated(exchanges: Sequence[Exchange]) -> dict[int, str]:
+    """Why each result that a later one has overtaken can go. The latest of its kind always stays."""
+    reasons: dict[int, str] = {}
+    answers: set[tuple[str, str]] = set()
+    latest: dict[str, Exchange] = {}
+    tried: dict[str, bool] = {}  # whether any later try succeeded
+    shown: dict[str, Exchange] = {}
+    for this in reversed(exchanges):
+        later = latest.get(this.key) or (shown.get(this.reads[0]) if len(this.reads) == 1 else None)
+        if this.from_user:
+            continue
+        if this.failed and tried.get(this.attempt):
+            reasons[this.result] = "resolved"
+        elif (this.key, this.text) in answers:
+            reasons[this.result] = "duplicate"
+        elif later and _replaces(later, this):
+            reasons[this.result] = "superseded"
+        answers.add((this.key, this.text))
+        latest.setdefault(this.key, this)
+        tried[this.attempt] = tried.get(this.attempt) or not this.failed
+        if this.whole and this.reads:
+            shown.setdefault(this.reads[0], this)
+    return reasons
+
+
+def _replaces(later: Exchange, earlier: Exchange) -> bool:
+    """A second read may say only that nothing has changed, and a failed one says nothing of the first."""
+    if earlier.looks and not earlier.failed:
+        return not later.failed and len(later.text) * 4 > len(earlier.text)
+    return True

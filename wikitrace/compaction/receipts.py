@@ -1,0 +1,66 @@
+"""What stands in the place of a cut: what was there, its ref, and the values that may still be needed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from wikitrace.format.text import count
+
+_WORD = re.compile(r"[\w./#@~+-]{4,200}")
+_TELLING = re.compile(r"[\d_/@]|[a-z][A-Z]|\w\.[a-z]{1,4}$|^[A-Z]{6}$")
+_PATH = re.compile(r"[A-Za-z].*/|/.*[A-Za-z]|\w\.[a-z]{1,4}$|@")
+_ID = re.compile(r"\d.*\d.*\d|[A-Z]\d|\d[A-Z]|^[A-Z]{6}$")
+_DEFINED = re.compile(
+    r"\b(?:def|class|func|function|fn|type|struct|interface|const) (?:\([^()\n]{0,80}\) )?(\w+)"
+)
+_RECEIPT = re.compile(r"\[(?:cut|folded) [^\n\]]{0,80}wt open [0-9a-f]{8}:\d")
+
+_LEAST = 400  # characters of values that any receipt may keep
+_SHARE = 10  # and a long text, one part in this many
+
+
+def is_receipt(text: str) -> bool:
+    return bool(_RECEIPT.match(text))
+
+
+def values_in(text: str) -> Counter[str]:
+    """Ids, paths and names: the words that cannot be guessed again."""
+    found: Counter[str] = Counter()
+    for word, times in Counter(_WORD.findall(text)).items():
+        word = word.rstrip("./-").lstrip("+-")
+        if len(word) >= 4 and _TELLING.search(word) and (len(word) > 4 or not word.isdigit()):
+            found[word] += times
+    return found
+
+
+def worth_keeping(text: str, known: set[str]) -> list[str]:
+    """The best of a text's values that are not `known` already, in the text's order."""
+    new = {value: times for value, times in values_in(text).items() if value not in known}
+    defined = set(_DEFINED.findall(text))
+
+    def rank(value: str) -> tuple[bool, int]:
+        return not (value in defined or _PATH.search(value) or _ID.search(value)), -new[value]
+
+    kept = set(fitting(sorted(new, key=rank), max(_LEAST, len(text) // _SHARE)))
+    return [value for value in new if value in kept]
+
+
+def fitting(texts: Iterable[str], room: int) -> list[str]:
+    """The first few, with a separator each."""
+    kept = []
+    for text in texts:
+        if (room := room - len(text) - 1) < 0:
+            break
+        kept.append(text)
+    return kept
+
+
+def receipt(what: str, ref: str, values: Iterable[str] = (), excerpt: str = "") -> str:
+    named = " ".join(value for value in values if value not in excerpt)
+    return f"[cut {what}: wt open {ref}{'; it named ' if named else ''}{named}]" + (
+        excerpt and f"\n{excerpt}"
+    )
+
+
+def lines_in(text: str) -> str:
+    return count(text.count("\n") + 1, "line") if "\n" in text else count(len(text), "character")
