@@ -27,7 +27,7 @@ _SAFE = frozenset(
         "outcome",
         "reward",
     )
-) | {"time", "start", "parent", "continues", "images"}
+) | {"time", "start", "parent", "continues", "origin", "images"}
 _SUFFIXES = {"png": "png", "jpeg": "jpg", "jpg": "jpg", "gif": "gif", "webp": "webp"}
 _DATA_URL = re.compile(r"data:image/([\w.+-]+);base64,")
 _BESIDE = re.compile(r"images/[0-9a-f]{16}\.[a-z]{3,4}")

@@ -54,4 +54,5 @@ def load(store: Store, path: Path, file: IO[bytes]) -> Cursor | None:
 def save(store: Store, path: Path, file: IO[bytes], cursor: Cursor) -> None:
     with suppress(OSError):
         saved = {**asdict(cursor), "proof": _proof(store, file, cursor)}
+        saved["state"]["text"] = store.redactor.value(cursor.state.get("text", {}))
         files.replace(_file(store, path), json.dumps(saved).encode(), durable=False)

@@ -12,9 +12,9 @@ from typing import IO, Any
 from wikitrace import readers
 from wikitrace.errors import Busy, WikiError
 from wikitrace.format.steps import OUTCOMES
-from wikitrace.ingest import cursors
+from wikitrace.ingest import cursors, kin
 from wikitrace.ingest.commits import commit_runs
-from wikitrace.ingest.inputs import STDIN, StrPath, expand, opened
+from wikitrace.ingest.inputs import STDIN, StrPath, expand, opened, size_of
 from wikitrace.ingest.results import Imported, ImportedRun, Skipped
 from wikitrace.ingest.trajectory import Trajectory
 from wikitrace.readers.drafts import run_id
@@ -33,6 +33,8 @@ class _Import:
         _ = store.redactor  # Broken redaction settings stop the import, not just one file.
         self.store, self.format, self.outcome = store, format, outcome
         self.forgotten = {row.get("run") for row in store.records("forgotten")}
+        self.forks = kin.Forks(store)
+        self.taken: Callable[[int], None] | None = None
         self.runs: dict[str, ImportedRun] = {}
         self.skipped: list[Skipped] = []
         with store.lock():
@@ -61,7 +63,7 @@ class _Import:
     def file(self, name: str) -> None:
         with self.skipping(name), opened(name) as file:
             if name == STDIN or not file.seekable():
-                self.source(name, Source.of(file), self.format)
+                self.source(name, Source.of(file, taken=self.taken), self.format)
             else:
                 with self.store.lock():
                     self._from_cursor(name, file)
@@ -75,12 +77,13 @@ class _Import:
             self.note(cursor.runs)
             if os.fstat(file.fileno()).st_size <= cursor.offset + 1 and not self.outcome:
                 return
-        source = Source.of(file, path, cursor.offset if cursor else 0)
+        source = Source.of(file, path, cursor.offset if cursor else 0, self.taken)
         source.state = cursor.state if cursor else {}
         format = cursor.format if cursor else self.format or readers.detect(source)
         runs = self.source(name, source, format)
         if runs and source.offset and readers.resumes(format):
-            source.state["run"]["id"] = runs[-1].id  # Only the last part is loaded to go on.
+            if len(runs) > 1:
+                source.state["run"] = {"id": runs[-1].id}  # Only the last part is loaded to go on.
             runs = list({run.id: run for run in [*(cursor.runs if cursor else ()), *runs]}.values())
             cursors.save(self.store, path, file, cursors.Cursor(format, source.offset, source.state, runs))
 
@@ -99,6 +102,8 @@ class _Import:
                 continue
             if session is not None:
                 run.header.update(id=session_run(session), session=session)
+            elif run.opening and source.path and found == 1:
+                kin.keep_id(self.store, source.path, run)
             if run.header["id"] in self.forgotten:
                 self.skip(name, f"run {run.header['id']} was forgotten, and stays so")
             elif COMPILER_MARK in run.header.get("task", ""):
@@ -113,9 +118,10 @@ class _Import:
 
     def _store(self, run: readers.Run) -> list[ImportedRun]:
         with self.store.lock():
-            trajectory = Trajectory(self.store, run.header)
+            steps = self.forks.steps(run)
+            trajectory = Trajectory(self.store, run.header, self.forgotten)
             try:
-                trajectory.extend(run.steps)
+                trajectory.extend(steps)
                 if self.outcome:
                     trajectory.set_outcome(self.outcome)
             finally:
@@ -142,13 +148,25 @@ def import_runs(
     live: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Imported:
-    """Store the runs in files, folders and `-`. With `live`, a commit waits until it is worth its size."""
+    """Store the runs in files, folders and `-`. Progress is in bytes.
+
+    With `live`, the commit waits until the run has doubled or gone quiet, or until an import without it.
+    """
     work = _Import(store, format, outcome)
-    names = expand(paths)
-    for done, name in enumerate(names, 1):
-        work.file(name)
+    sizes = {name: size_of(name) for name in expand(paths)}
+    total, done, end = sum(sizes.values()), 0, 0
+
+    def taken(size: int) -> None:
+        nonlocal done
+        done = min(done + size, end)
         if progress:
-            progress(done, len(names))
+            progress(done, total)
+
+    work.taken = taken
+    for name, size in sizes.items():
+        end += size
+        work.file(name)
+        taken(size)
     return work.finish(live)
 
 

@@ -39,6 +39,13 @@ def expand(paths: StrPath | Iterable[StrPath]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def size_of(path: str) -> int:
+    try:
+        return max(1, os.path.getsize(path))
+    except (OSError, ValueError):
+        return 1
+
+
 @contextmanager
 def opened(path: StrPath) -> Iterator[IO[bytes]]:
     if path == STDIN:

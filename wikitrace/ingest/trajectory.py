@@ -7,7 +7,7 @@ A file appears with its line 1 whole. A line that a killed writer left unfinishe
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from wikitrace.errors import WikiError
@@ -15,7 +15,8 @@ from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import dump_line, load_step
 from wikitrace.ingest import cleaning
 from wikitrace.ingest.results import ImportedRun
-from wikitrace.readers.drafts import Draft, digest, run_id
+from wikitrace.readers.drafts import Draft, digest, run_id, utc, without
+from wikitrace.readers.fields import typed
 from wikitrace.store import Store, files
 
 # A session goes on as a new run at the first pause between calls past FULL, and at LARGEST regardless.
@@ -26,19 +27,22 @@ _START = re.compile(rb'\{"kind":"(call|result|user|assistant|thought|system|even
 _WITHHELD = f'"input":"{cleaning.WITHHELD}"'.encode()
 
 
-class _Keys:
+class Keys:
     """A set that takes 8 bytes a key, since a session can have millions."""
 
     def __init__(self) -> None:
         self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
 
+    def __contains__(self, key: str) -> bool:
+        code = hash(key)
+        return code.to_bytes(8, signed=True) in self._buckets[code & 0x3FFF]
+
     def add(self, key: str) -> bool:
         """False if it was there already."""
-        code = hash(key)
-        bucket, packed = self._buckets[code & 0x3FFF], code.to_bytes(8, signed=True)
-        if packed in bucket:
+        if key in self:
             return False
-        bucket += packed
+        code = hash(key)
+        self._buckets[code & 0x3FFF] += code.to_bytes(8, signed=True)
         return True
 
 
@@ -68,7 +72,7 @@ class Part:
         self._unwritten: list[bytes] = []
         self._written = 0
 
-    def load(self, keys: _Keys, hidden: set[str]) -> None:
+    def load(self, keys: Keys, hidden: set[str]) -> None:
         with self.path.open("rb") as file:
             for line in file:
                 if not line.endswith(b"\n"):
@@ -121,11 +125,12 @@ class Part:
 class Trajectory:
     """The parts of a session from the one that `header` names on, which is made if it is not there."""
 
-    def __init__(self, store: Store, header: Draft) -> None:
+    def __init__(self, store: Store, header: Draft, forgotten: Container[object]) -> None:
         self.store = store
+        self._forgotten = forgotten
         self.parts: list[Part] = []
         self._redactor = store.redactor.for_run()
-        self._keys = _Keys()
+        self._keys = Keys()
         self._hidden: set[str] = set()
         self._last_kind = ""
         id = header["id"]
@@ -169,14 +174,24 @@ class Trajectory:
             step = cleaning.withheld(step)
         return cleaning.redacted(step, self._redactor)
 
+    def _go_on(self, full: Part, step: Draft) -> Part:
+        id = next_part(full.key.id)
+        if id in self._forgotten:
+            raise WikiError(f"it goes on as run {id}, which was forgotten, and stays so")
+        if locate(self.store, id):
+            raise WikiError(
+                f"it goes on as run {id}, which is stored already; import it again to add the rest"
+            )
+        start = {"start": utc(step["time"])} if "start" in full.header and "time" in step else {}
+        self._begin(typed({**without(full.header, "origin"), **start, "id": id, "continues": full.key.id}))
+        return self.parts[-1]
+
     def _append(self, step: Draft) -> None:
         part = self.parts[-1]
         between_calls = step["kind"] not in ("result", "outcome") and self._last_kind != "call"
         size = part.size + len(step.get("text", ""))
         if part.steps > 1 and size > (FULL if between_calls else LARGEST):
-            start = {"start": step["time"]} if "start" in part.header and "time" in step else {}
-            self._begin({**part.header, **start, "id": next_part(part.key.id), "continues": part.key.id})
-            part = self.parts[-1]
+            part = self._go_on(part, step)
         if line := part.calls.get(step.pop("answers", None)):
             step["call"] = line
         if "images" in step:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from wikitrace.readers import chat
+from wikitrace.readers.decoding import LENIENT
 from wikitrace.readers.drafts import Draft
 from wikitrace.readers.source import Source
 
@@ -57,7 +58,7 @@ def _session(text: str) -> Iterator[Draft]:
 
 
 def read(source: Source) -> Iterator[Draft]:
-    _, *parts = _SESSION.split(source.content().decode(errors="replace").replace("\r\n", "\n"))
+    _, *parts = _SESSION.split(source.content().decode(errors=LENIENT).replace("\r\n", "\n"))
     for start, text in zip(parts[::2], parts[1::2], strict=True):
         model = _MODEL.search(text)
         yield {"kind": "run", "session": start.strip(), "start": start.strip(), "model": model and model[1]}

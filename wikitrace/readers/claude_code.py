@@ -5,7 +5,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from wikitrace.readers import chat, injected
-from wikitrace.readers.drafts import Draft, as_text, dig, kept, other, run_id, stamped, usage_of, without
+from wikitrace.readers.claude_queue import Queue
+from wikitrace.readers.drafts import (
+    Draft,
+    as_text,
+    dig,
+    digest,
+    kept,
+    other,
+    run_id,
+    stamped,
+    usage_of,
+    without,
+)
 from wikitrace.readers.source import Source
 
 RESUMES = True
@@ -14,7 +26,7 @@ _NAME = "claude-code"
 # Rows that repeat content, or that only the host's own screen and undo need.
 _BOOKKEEPING = {
     *("api-request", "api-request-blob", "api-request-route", "api-request-shape", "call-started"),
-    *("atis-latch", "cost-state", "file-history-snapshot", "last-prompt", "queue-operation", "tools-used"),
+    *("atis-latch", "cost-state", "file-history-snapshot", "last-prompt", "tools-used"),
     *("ai-title", "mode", "permission-mode", "turn_duration"),
 }
 _ENVELOPE = (
@@ -29,6 +41,7 @@ _CANCELLED = re.compile(
     r"(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: |\[Request interrupted|Interrupted by)"
 )
 _SAID = re.compile(r"(?:the user said|provided the following reason for the rejection):\s*(.+)", re.DOTALL)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NOT_SAID = "The user wants to clarify these questions"
 
 
@@ -98,18 +111,22 @@ def _filled(step: Draft) -> Draft:
     return {name: step[name] for name in ("tool", "input", "error", "text") if step.get(name)}
 
 
-def _steps(record: Draft) -> list[Draft]:
+def _steps(record: Draft, queue: Queue) -> list[Draft]:
     kind = record.get("subtype") or record["type"]
     if kind in _BOOKKEEPING or (kind == "stop_hook_summary" and not record.get("hookErrors")):
         return []
     match record["type"]:
+        case "queue-operation":
+            return queue.steps(record)
         case "user":
+            queue.repeats(record["message"]["content"], attached=False)
             return list(_user(record))
         case "assistant":
             made_up = dig(record, "message", "model") == "<synthetic>"
             return chat.blocks("system" if made_up else "assistant", record["message"]["content"])
         case "attachment":
-            return _attachment(record)
+            prompt = record["attachment"].get("prompt")
+            return [] if prompt and queue.repeats(prompt, attached=True) else _attachment(record)
         case "progress":
             return _progress(record)
         case "system" | "summary" | "pr-link":
@@ -129,16 +146,23 @@ def _new_usage(message: Any, counted: dict[str, Any]) -> dict[str, float]:
     return {name: count - before.get(name, 0) for name, count in counted[id].items()}
 
 
-def _describe(run: Draft, record: Draft) -> None:
-    if "session" not in run and "sessionId" in record and "uuid" in record:
-        session = run["session"] = record["sessionId"]
-        agent = record.get("agentId") if record.get("isSidechain") else ""
-        run["id"] = run_id(_NAME, session, agent)
-        if parent := session if agent else dig(record, "forkedFrom", "sessionId"):
-            run["parent"] = run_id(_NAME, parent)
-    for name, value in (("cwd", record.get("cwd")), ("branch", record.get("gitBranch"))):
-        run[name] = run.get(name) or value
-    if not run.get("model") and (model := dig(record, "message", "model")) != "<synthetic>":
+def _name(run: Draft, record: Draft, session: Any) -> None:
+    agent = record.get("agentId") if record.get("isSidechain") else ""
+    parent = session if agent else dig(record, "forkedFrom", "sessionId")
+    run.update(id=run_id(_NAME, session, agent), session=session, parent=parent and run_id(_NAME, parent))
+
+
+def _describe(run: Draft, record: Draft, file_name: str) -> None:
+    """A file can open with rows of the session that it came from."""
+    session = record.get("sessionId") or record.get("session_id")
+    if session and session != run.get("session") and (session == file_name or not run.get("model")):
+        _name(run, record, session)
+    if run.get("model"):
+        return
+    if "origin" not in run and "message" in record and _UUID.fullmatch(as_text(record.get("uuid"))):
+        run["origin"] = digest(record["uuid"])
+    run.update(cwd=run.get("cwd") or record.get("cwd"), branch=run.get("branch") or record.get("gitBranch"))
+    if (model := dig(record, "message", "model")) != "<synthetic>":
         run["model"] = model
 
 
@@ -146,19 +170,20 @@ def read(source: Source) -> Iterator[Draft]:
     run: Draft = {"kind": "run"}
     if not source.state:
         yield run
-    counted = source.state.setdefault("counted", {})
-    for record in source.records():
-        steps = kept(_steps, record)
-        if not isinstance(record, dict):
-            yield from stamped(steps, key=as_text(record))
-            continue
-        if not run.get("model"):
-            _describe(run, record)
-        if not steps:
-            continue
+    counted, queue = source.state.setdefault("counted", {}), Queue(source.state)
+    file_name = source.path.stem if source.path else ""
+
+    def row(record: Draft) -> list[Draft]:
+        if "uuid" in record or "message" in record:
+            _describe(run, record, file_name)
+        steps = _steps(record, queue)
         if record.get("forkedFrom"):
-            steps = [{**step, "inherited": True} for step in steps]
-        elif steps[0]["kind"] != "other" and record["type"] == "assistant":
+            return [{**step, "inherited": True} for step in steps]
+        if steps and record["type"] == "assistant":
             steps[0]["usage"] = _new_usage(record["message"], counted)
-        key = record.get("uuid") or (None if "message" in record else as_text(without(record, "timestamp")))
-        yield from stamped(steps, record.get("timestamp"), key=key)
+        return steps
+
+    for record in source.records():
+        if steps := kept(row, record):
+            key = dig(record, "uuid") or (None if dig(record, "message") else as_text(record))
+            yield from stamped(steps, dig(record, "timestamp"), key=key)

@@ -1,6 +1,7 @@
 """Bytes as people really have them (gzip, UTF-16, a BOM), turned into chunks of plain UTF-8."""
 
 import codecs
+import re
 import zlib
 from collections.abc import Iterator
 from itertools import chain
@@ -13,6 +14,19 @@ MAX_UNPACKED = 16_000 * MB
 # Transcripts shrink about tenfold. Only a bomb comes near deflate's own limit of 1,032.
 MAX_RATIO = 500
 _FREE_OF_RATIO = 64 * MB
+
+
+def _stray_bytes(error: UnicodeError) -> tuple[str, int]:
+    """Bytes that are not UTF-8 are half of a surrogate pair, or else most likely Windows-1252."""
+    assert isinstance(error, UnicodeDecodeError)
+    three = error.object[error.start : error.start + 3]
+    if re.fullmatch(rb"\xed[\xa0-\xbf][\x80-\xbf]", three):
+        return three.decode(errors="surrogatepass"), error.start + 3
+    return three[:1].decode("cp1252", "replace"), error.start + 1
+
+
+LENIENT = "wikitrace.lenient"
+codecs.register_error(LENIENT, _stray_bytes)
 
 
 def check_unpacked(packed: int, unpacked: int) -> None:

@@ -100,7 +100,10 @@ def usage_of(given: Any, cost: Any = None) -> dict[str, float]:
     given = given if isinstance(given, dict) else {}
 
     def first(*names: str) -> float:
-        return next((count for name in names if (count := number(given.get(name)))), 0)
+        for name in names:
+            if name in given and number(given[name]):
+                return number(given[name])
+        return 0
 
     apart = first(
         "cache_read_input_tokens", "input_tokens_cache_read"

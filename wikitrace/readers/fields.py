@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from wikitrace.format.steps import OUTCOMES
-from wikitrace.readers.drafts import Draft, as_text, digest, number, utc
+from wikitrace.readers.drafts import Draft, as_text, dig, digest, usage_of, utc
 from wikitrace.readers.parsing import MAX_DEPTH, too_deep
 
 KINDS = ("user", "assistant", "thought", "system", "memory", "call", "result", "event", "outcome", "other")
 _KEY = re.compile("[0-9a-f]{16}")
+_UTC = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}\.[0-9]{3}Z")
 _ID = re.compile("[0-9a-f]{12}")
 
 
@@ -33,8 +34,7 @@ def _shallow(value: Any) -> Any:
 
 
 def _usage(given: Any) -> dict[str, float]:
-    counts = given.items() if isinstance(given, dict) else ()
-    return {name: given[name] for name, count in counts if number(count) and name.isidentifier()}
+    return {name: count for name, count in usage_of(given, dig(given, "cost")).items() if count}
 
 
 def _run(given: Any) -> str:
@@ -49,9 +49,8 @@ _CASTS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(_TEXTS, as_text),
     **dict.fromkeys(("inherited", "error", "refused", "cancelled"), bool),
     **dict.fromkeys(("parent", "continues"), _run),
-    "time": lambda given: (
-        given if isinstance(given, str) and len(given) == 24 and given[-1] == "Z" else utc(given)
-    ),
+    "origin": lambda given: stored_key(as_text(given)),
+    "time": lambda given: given if isinstance(given, str) and _UTC.fullmatch(given) else utc(given),
     "start": utc,
     "usage": _usage,
     "images": lambda given: (

@@ -83,11 +83,13 @@ def read(source: Source) -> Iterator[Draft]:
         messages, config = record["messages"], dig(record, "info", "config")
         instance = harness.instance_of(source, record)
         first = next(filter(None, (dig(message, "extra", "response") for message in messages)), None)
+        time = next(filter(None, (dig(message, "extra", "timestamp") for message in messages)), None)
+        start = time or dig(first, "created")
         yield {
             "kind": "run",
             # The file is saved after every step, so the run is named by its first reply, which stays.
-            "session": dig(first, "id") and f"{dig(first, 'id')}/{dig(first, 'created')}/{instance or ''}",
-            "start": dig(first, "created"),
+            "session": dig(first, "id") and f"{dig(first, 'id')}/{start}/{instance or ''}",
+            "start": start,
             "task_id": instance,
             "suite": instance and "swe-bench",
             "model": dig(config, "model", "model_name"),

@@ -8,6 +8,8 @@ from wikitrace.readers.drafts import Draft, as_text, dig, number, other
 from wikitrace.readers.fields import KINDS, stored_key
 from wikitrace.readers.source import Source
 
+_REMEMBERED = 50_000
+
 
 def detect(source: Source) -> bool:
     return any(dig(record, "kind") in ("run", *KINDS) for record in source.head[:2])
@@ -31,6 +33,8 @@ def read(source: Source) -> Iterator[Draft]:
         step["key"] = stored_key(as_text(step.get("key")) or f"{line}:{as_text(record)}")
         if kind == "call":
             calls[line] = step["key"]
+            if len(calls) > 2 * _REMEMBERED:
+                calls = dict(list(calls.items())[_REMEMBERED:])
         elif kind == "result" and isinstance(step.get("call"), int) and step["call"] in calls:
             step["answers"] = calls[step.pop("call")]
         yield step

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from wikitrace.errors import WikiError
-from wikitrace.readers.decoding import MB
+from wikitrace.readers.decoding import LENIENT, MB
 
 MAX_LINE = 64 * MB
 MAX_DOCUMENT = 512 * MB
@@ -39,7 +39,7 @@ def parse(text: str) -> Any:
 
 
 def parse_line(line: bytes) -> Any:
-    return parse(line.removeprefix(codecs.BOM_UTF8).strip(PADDING).decode(errors="replace"))
+    return parse(line.removeprefix(codecs.BOM_UTF8).strip(PADDING).decode(errors=LENIENT))
 
 
 def unglue(line: Torn) -> list[Any]:
@@ -73,7 +73,7 @@ class _Window:
     """The part of a text that is being parsed."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._pieces = codecs.iterdecode(chunks, "utf-8", "replace")
+        self._pieces = codecs.iterdecode(chunks, "utf-8", LENIENT)
         self._text = ""
         self._lines_before = 0
         self.at = 0

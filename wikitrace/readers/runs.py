@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from typing import Any
@@ -27,6 +27,7 @@ class Run:
     # Readable once, and before the next run. A result names its call's key in `answers`.
     steps: Iterator[Draft]
     empty: bool = False  # Nobody said or did anything in it.
+    opening: Sequence[str] = ()  # What its id was made from, if the source gave it no name.
 
 
 def _pair(step: Draft, waiting: list[list[str]]) -> None:
@@ -99,16 +100,21 @@ def _task(steps: list[Draft]) -> str:
     return next(filter(None, said), "") or " ".join(next(filter(None, commands), ()))
 
 
-def _describe(given: Draft, first: list[Draft], format: str) -> Draft:
-    about = typed(given)
+def _opening(about: Draft, first: list[Draft]) -> list[str]:
+    if about.get("id") or about.get("session"):
+        return []
+    given = [about.get(name) for name in ("suite", "task_id", "trial", "task", "start")]
+    return [as_text(given), *(step["key"] for step in first)]
+
+
+def _describe(about: Draft, first: list[Draft], format: str, opening: list[str]) -> Draft:
     own = [step for step in first if not step.get("inherited")]
-    source = about.get("source", format)
-    id = about.get("id")
+    source, id = about.get("source", format), about.get("id")
     if not is_run_id(id):
-        content = as_text([about.get(name) for name in ("suite", "task_id", "trial", "task", "start")])
-        id = run_id(source, about.get("session") or id or content + "".join(step["key"] for step in first))
+        about["session"] = about.get("session") or id
+        id = run_id(source, about["session"] or "".join(opening))
     start = next((step["time"] for step in own if "time" in step), "")
-    found = {"task": about.get("task") or _task(own), "start": about.get("start") or start}
+    found = {"task": about.get("task") or _task(own) or _task(first), "start": about.get("start") or start}
     fixed = {"kind": "run", "format": FORMAT, "id": id, "source": source}
     return typed({**fixed, **about, **found, **fixed})
 
@@ -116,7 +122,7 @@ def _describe(given: Draft, first: list[Draft], format: str) -> Draft:
 def runs(drafts: Iterator[Draft], format: str, state: dict[str, Any], growing: bool) -> Iterator[Run]:
     """`state` is the source's: if it holds a run, the drafts go on with that one."""
     if "run" in state:
-        yield Run(state["run"], _finished(drafts, state["waiting"]))
+        yield Run(dict(state["run"]), _finished(drafts, state["waiting"]))
         return
     opened = 0
 
@@ -136,11 +142,14 @@ def _open(drafts: Iterator[Draft], format: str, state: dict[str, Any], growing: 
     waiting: list[list[str]] = []
     steps = _finished(drafts, waiting)
     first, whole = _look_ahead(steps)
-    header = _describe(given, first, format)
-    state.update(run={name: header[name] for name in ("kind", "id")}, waiting=waiting)
+    about = typed(given)
+    header = _describe(about, first, format, opening := _opening(about, first))
+    state.update(
+        run={name: header[name] for name in ("id", "origin", "start") if name in header}, waiting=waiting
+    )
     kinds = {step["kind"] for step in first if not step.get("inherited")}
     if growing:  # Line 1 is written once, so a host's session waits until it has a task.
         kinds &= _ACTS
-    elif format != "wikitrace":
-        kinds -= {"other", "outcome"}
-    return Run(header, chain(first, steps), whole and not kinds)
+    else:
+        kinds -= {"other"} if format == "wikitrace" else {"other", "outcome"}
+    return Run(header, chain(first, steps), whole and not kinds, opening)

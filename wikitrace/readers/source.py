@@ -1,7 +1,7 @@
-"""What a reader reads: the records of one file, stream or list. It can be read once."""
+"""What a reader reads: the records of one file or stream. It can be read once."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -17,21 +17,29 @@ _HEAD_BYTES = 8 * MB
 
 
 class Source:
-    def __init__(self, records: Iterable[Any] = (), path: Path | None = None) -> None:
+    def __init__(self, path: Path | None = None) -> None:
         self.path = path
         self.start = b""  # The first bytes, by which to know a format that is not JSON.
         self.offset = 0  # Where the last whole line ended, if the file is plain JSONL.
-        self.state: dict[str, Any] = {}  # What reading on from `offset` needs to know. It is saved as JSON.
-        self._records = iter(records)
+        # What reading on from `offset` needs to know. It is saved as JSON, so words from the source
+        # belong under "text", which is redacted first.
+        self.state: dict[str, Any] = {}
+        self._records: Iterator[Any] = iter(())
         self._chunks: Iterator[bytes] = iter(())
         self._taken = 0
         self._fault: WikiError | None = None
 
     @classmethod
-    def of(cls, file: IO[bytes], path: Path | None = None, offset: int = 0) -> "Source":
+    def of(
+        cls,
+        file: IO[bytes],
+        path: Path | None = None,
+        offset: int = 0,
+        taken: Callable[[int], None] | None = None,
+    ) -> "Source":
         """The content of an open file, or only its lines from `offset` on."""
-        source = cls(path=path)
-        chunks: Iterator[bytes] = iter(lambda: file.read(CHUNK), b"")
+        source = cls(path)
+        chunks = _chunks(file, taken)
         if offset:
             source.offset = file.seek(offset)
             source._records = source._jsonl(chunks, plain=True)
@@ -111,6 +119,16 @@ class Source:
                 return next(Source.of(file).records(), None)
         except (OSError, WikiError):
             return None
+
+
+def _chunks(file: IO[bytes], taken: Callable[[int], None] | None) -> Iterator[bytes]:
+    try:
+        while chunk := file.read(CHUNK):
+            if taken:
+                taken(len(chunk))
+            yield chunk
+    except OSError as error:
+        raise WikiError(f"it cannot be read to its end ({error}); copy it again") from None
 
 
 def _first_lines(start: bytes) -> list[bytes]:
