@@ -1,13 +1,89 @@
-"""`wt compile`."""
+"""`wt compile`: by rules, by the agent in the terminal, or by a configured model."""
 
-from wikitrace.cli.common import command, emit, open_store, progress_bar
+from typing import IO
+
+import click
+
+from wikitrace.cli.common import budget_option, command, emit, notice, open_store, progress_bar
+from wikitrace.store import Store
 
 
 @command("compile")
-def compile_command() -> None:
-    """Summarise the new runs and distil lessons from them by rules. No model is called."""
+@click.argument("run", required=False)
+@click.option(
+    "--brief", is_flag=True, help="Print RUN, or the run most worth distilling, for an agent to explain."
+)
+@click.option(
+    "--submit",
+    type=click.File(encoding="utf-8-sig", errors="replace"),
+    metavar="FILE|-",
+    help="Take the answer to a brief.",
+)
+@click.option(
+    "--model", is_flag=True, help="After the rules, have the model in your settings answer the briefs."
+)
+@click.option("--dry-run", is_flag=True, help="Estimate the calls and tokens of --model, and do nothing.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="RUNS", help="Most runs to give the model.")
+@budget_option
+def compile_command(
+    run: str | None,
+    brief: bool,
+    submit: IO[str] | None,
+    model: bool,
+    dry_run: bool,
+    limit: int | None,
+    budget: int | None,
+) -> None:
+    """Summarise the new runs and distil lessons from them by rules, with no model.
+
+    Rules find only the loud lessons. For the rest, an agent answers --brief with --submit, or a model that
+    you have set up answers under --model. Every quote is checked.
+    """
+    model = model or dry_run
+    if brief + bool(submit) + model > 1:
+        raise click.UsageError("Choose one of --brief, --submit and --model (which --dry-run estimates).")
+    if ((run or budget) and not (brief or model)) or (limit and not model):
+        raise click.UsageError("RUN and --budget go with --brief or --model, and --limit with --model.")
+    store = open_store()
+    if brief:
+        from wikitrace.compiler.brief import brief as make_brief
+
+        emit(make_brief(store, run, budget=budget))
+    elif submit:
+        from wikitrace.compiler.submit import submit as take_answer
+
+        emit(take_answer(store, submit.read()))
+        _upkeep(store)
+    elif model:
+        _by_model(store, run, limit, budget, dry_run)
+    else:
+        emit(_by_rules(store))
+        _upkeep(store)
+
+
+def _by_rules(store: Store) -> object:
     from wikitrace.compiler import compile_runs
 
     with progress_bar("Compiling") as progress:
-        result = compile_runs(open_store(), progress)
+        return compile_runs(store, progress)
+
+
+def _by_model(store: Store, run: str | None, limit: int | None, budget: int | None, dry_run: bool) -> None:
+    from wikitrace.compiler.by_model import compile_by_model
+
+    if not dry_run:
+        notice(str(_by_rules(store)))
+    with progress_bar("Asking the model") as progress:
+        result = compile_by_model(store, run, limit=limit, budget=budget, dry_run=dry_run, progress=progress)
     emit(result)
+    if not dry_run:
+        _upkeep(store)
+    if result.failed or (result.stopped and not result.capped):
+        click.get_current_context().exit(1)
+
+
+def _upkeep(store: Store) -> None:
+    from wikitrace.curate.upkeep import after_compile
+
+    for line in after_compile(store):
+        notice(line)

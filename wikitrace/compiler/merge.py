@@ -1,6 +1,12 @@
 """Proposals into pages. A page that exists is only ever patched, and a run supports it once."""
 
+import time
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+
+from wikitrace.compiler.mentions import project_file, project_files
 from wikitrace.compiler.proposal import Proposal
+from wikitrace.compiler.repeats import merely_repeats
 from wikitrace.format.citation import Citation
 from wikitrace.format.frontmatter import Value, set_field
 from wikitrace.format.markup import slug
@@ -9,6 +15,7 @@ from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.summary import add_insight, parse_summary
 from wikitrace.search.catalog import entries
 from wikitrace.store.change import Change
+from wikitrace.trust.flags import named_files
 
 
 class Merge:
@@ -18,7 +25,9 @@ class Merge:
         self.change = change
         self.added: list[str] = []
         self.updated: list[str] = []
-        store, pages = change.store, entries(change.store)
+        self.pages = entries(change.store)  # as they stood before the change
+        store, pages = change.store, self.pages
+        self._runs = lru_cache(maxsize=4)(store.run)
         self._limit: int = store.settings["compile.citations"]
         self._names = {entry.ref.rpartition("/")[2].lower() for entry in pages}
         # A lesson that was once written and now has no page was deleted on purpose.
@@ -28,36 +37,70 @@ class Merge:
     def add(self, proposal: Proposal) -> str:
         """The ref of the page that holds the lesson, or nothing if it is not to have one."""
         if proposal.key not in self._refs and proposal.evidence:
-            self._start(proposal)
-        page = self._page(self._refs.get(proposal.key, ""))
+            self.start(proposal)
+        return self.join(self.ref_of(proposal.key), proposal)
+
+    def join(self, ref: str, proposal: Proposal) -> str:
+        """Give a page the proposal's evidence, and leave its words as they are."""
+        page = self.page(ref)
         if page is None or page.status == "retired":
             return ""
-        before = self.change.read(page.path)
-        for citation in sorted(proposal.evidence, key=weight, reverse=True):
+        evidence = [citation for citation in proposal.evidence if not self.repeats(page, citation)]
+        for citation in sorted(evidence, key=weight, reverse=True):
             self._support(page.ref, citation)
         for citation in proposal.against:
             self._oppose(page.ref, citation)
         if proposal.tally:
-            self._set(page, "tally", proposal.tally)
-        if page.front.text("thin") and proposal.evidence and not proposal.thin:
-            self._set(page, "thin", None)
+            self.set(page.ref, "tally", proposal.tally)
+        if page.front.text("thin") and evidence and not (proposal.thin or proposal.outside):
+            self.set(page.ref, "thin", None)
             if page.status == "candidate" and not self._held(page.front.text("outside")):
-                self._set(page, "status", "active")
-        if self.change.read(page.path) != before and page.ref not in (*self.added, *self.updated):
-            self.updated.append(page.ref)
+                self.set(page.ref, "status", "active")
         return page.ref
 
-    def _page(self, ref: str) -> Page | None:
-        text = self.change.read(page_path(ref)) if ref else None
-        return None if text is None else parse_page(ref, text)
+    def ref_of(self, key: str) -> str:
+        """Where the lesson was last kept, even if that page is gone."""
+        return self._refs.get(key, "")
+
+    def page(self, ref: str) -> Page | None:
+        """As the change has it so far, wherever it was moved or merged to."""
+        tried = set()
+        while ref and ref not in tried:
+            tried.add(ref)
+            if (text := self.change.read(page_path(ref))) is None:
+                ref = self._moves.get(ref, "")
+            elif (page := parse_page(ref, text)).status == "merged":
+                ref = page.front.text("into")
+            else:
+                return page
+        return None
+
+    @cached_property
+    def _moves(self) -> dict[str, str]:
+        return {str(row.get("from")): str(row.get("to")) for row in self.change.store.records("redirects")}
+
+    def repeats(self, page: Page, citation: Citation) -> bool:
+        """A run that was shown the page and went along with it is no new evidence for it."""
+        return page.ref not in self.added and merely_repeats(self._runs(citation.run), page, citation)
+
+    def patch(self, ref: str, edit: Callable[[str], str]) -> None:
+        before = self.change.read(page_path(ref)) or ""
+        if (after := edit(before)) != before:
+            self.change.put(page_path(ref), after)
+            if ref not in self.added and ref not in self.updated:
+                self.updated.append(ref)
+
+    def set(self, ref: str, key: str, value: Value | None) -> None:
+        self.patch(ref, lambda text: set_field(text, key, value))
+
+    def status_for(self, proposal: Proposal) -> str:
+        return "candidate" if proposal.thin or self._held(proposal.outside) else "active"
 
     def _held(self, outside: str) -> bool:
         return bool(outside or self.change.store.settings["compile.review"])
 
-    def _set(self, page: Page, key: str, value: Value | None) -> None:
-        self.change.put(page.path, set_field(self.change.read(page.path) or "", key, value))
-
-    def _start(self, proposal: Proposal) -> None:
+    def start(self, proposal: Proposal) -> str:
+        """A page with the proposal's words and no evidence yet."""
         name = slug(proposal.name or proposal.title)
         if name in self._names:
             name = f"{name}-{slug(proposal.key)[-4:]}"
@@ -66,9 +109,10 @@ class Merge:
         ref = "/".join([*(slug(part, 3) for part in proposal.topic.split("/") if part.strip()), name])
         fields: dict[str, Value] = {
             "when": proposal.when,
-            "status": "candidate" if proposal.thin or self._held(proposal.outside) else "active",
+            "status": self.status_for(proposal),
             "hosts": list(proposal.hosts),
             "paths": list(proposal.paths),
+            "files": project_files(self.change.store, f"{proposal.title}\n{proposal.when}\n{proposal.body}"),
             "thin": proposal.thin,
             "outside": proposal.outside,
             "key": proposal.key,
@@ -78,9 +122,10 @@ class Merge:
         self._refs[proposal.key] = ref
         self._names.add(name)
         self.added.append(ref)
+        return ref
 
     def _support(self, ref: str, citation: Citation) -> None:
-        page, summary = self._page(ref), self.change.read(citation.run.summary)
+        page, summary = self.page(ref), self.change.read(citation.run.summary)
         assert page is not None and summary is not None
         name = ref.rpartition("/")[2]
         listed = (known.rpartition("/")[2] for known in parse_summary(citation.run, summary).insights)
@@ -94,14 +139,24 @@ class Merge:
             weakest = min(reversed(page.evidence), key=weight)
             text = replace_line(text, weakest.line, line) if weight(citation) > weight(weakest) else text
             text = set_field(text, "seen", page.seen + 1)
-        self.change.put(page.path, text)
+        self.patch(ref, lambda _: text)
+        self._restamp(page, citation)
+
+    def _restamp(self, page: Page, citation: Citation) -> None:
+        """A page is no longer stale once a run that began after its files changed bears it out."""
+        store, files = self.change.store, named_files(page)
+        run = self._runs(citation.run) if files and citation.basis == "observed" else None
+        if run is None or not all(now := [project_file(store, path) for path in files]):
+            return
+        changed = max((store.project / path).stat().st_mtime for path in files)
+        if run.header.get("start", "") > time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(changed)):
+            self.set(page.ref, "files", now)
 
     def _oppose(self, ref: str, citation: Citation) -> None:
-        page = self._page(ref)
+        page = self.page(ref)
         assert page is not None
         if len(page.against) < self._limit and all(old.run != citation.run for old in page.against):
-            text = self.change.read(page.path) or ""
-            self.change.put(page.path, add_line(text, "Against", citation.render(way_up(page.path))))
+            self.patch(ref, lambda text: add_line(text, "Against", citation.render(way_up(page.path))))
 
 
 def weight(citation: Citation) -> tuple[bool, bool, bool]:

@@ -1,0 +1,62 @@
+"""`wt note`, `wt correct` and `wt outcome`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from wikitrace.cli.common import can_ask, command, complete_page, emit, open_store
+from wikitrace.format.steps import OUTCOMES
+
+
+def _lesson_options(function: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.option("--body", default="", metavar="TEXT", help="The reason and the remedy."),
+        click.option("--quote", metavar="WORDS", help="Exact words from a run that prove it."),
+        click.option("--run", metavar="RUN[:STEPS]", help="Where the quote is. Default: search every run."),
+        click.option("--when", default="", metavar="TEXT", help="The situation that calls for the lesson."),
+        click.option("--topic", default="", metavar="TOPIC", help="Where to file it."),
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@command("note")
+@click.argument("title")
+@_lesson_options
+def note_command(title: str, **lesson: Any) -> None:
+    """Write a lesson, with a TITLE that can be acted on. Quote a run, and the step is found for you.
+
+    A quote from a session that is not imported yet waits for it; until then the page is unsourced.
+    """
+    from wikitrace.compiler.notes import note
+
+    emit(note(open_store(), title, person=can_ask(), **lesson))
+
+
+@command("correct")
+@click.argument("page", shell_complete=complete_page)
+@click.argument("words", metavar="[TITLE]", required=False)
+@click.option("--title", metavar="TEXT", help="What is true instead. Default: the body's first sentence.")
+@_lesson_options
+def correct_command(page: str, words: str | None, title: str | None, **lesson: Any) -> None:
+    """Overturn PAGE with a new lesson. The old claim and its evidence stay in view.
+
+    With only a quote, it is listed against the page.
+    """
+    from wikitrace.compiler.notes import correct
+
+    emit(correct(open_store(), page, title=title or words, person=can_ask(), **lesson))
+
+
+@command("outcome")
+@click.argument("run")
+@click.argument("value", type=click.Choice(OUTCOMES, case_sensitive=False))
+@click.option("--why", default="", metavar="TEXT", help="How you know.")
+@click.option("--disputed", default="", metavar="TEXT", help="Why the run should count as no evidence.")
+def outcome_command(run: str, value: str, why: str, disputed: str) -> None:
+    """Say how RUN ended. Its summary and the flags of the pages that cite it follow."""
+    from wikitrace.compiler.relabel import set_outcome
+
+    emit(set_outcome(open_store(), run, value, why=why, disputed=disputed))

@@ -1,0 +1,59 @@
+"""Where a lesson belongs: on a page that already says it, or else in a topic."""
+
+from collections.abc import Sequence
+
+from wikitrace.compiler.likeness import overlap, quote_shape, same_lesson, stems
+from wikitrace.compiler.proposal import Proposal
+from wikitrace.format.markup import slug
+from wikitrace.search.catalog import Entry
+from wikitrace.store import Store
+
+
+def _nearest(pages: Sequence[Entry], title: str, least: float) -> list[Entry]:
+    near = [entry for entry in pages if overlap(entry.title, title) >= least]
+    return sorted(near, key=lambda entry: -overlap(entry.title, title))[:20]
+
+
+def twin(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:
+    """The ref of a page that says the same in other words, or nothing."""
+    quotes = {quote_shape(citation.quote) for citation in proposal.evidence}
+    for entry in _nearest(pages, proposal.title, 0.4):
+        cited = page.evidence if (page := store.page(entry.ref)) else []
+        same_quote = any(quote_shape(citation.quote) in quotes for citation in cited)
+        if same_lesson(entry.title, proposal.title, same_quote=same_quote):
+            return entry.ref
+    return ""
+
+
+def topic_for(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:
+    """The author's topic in the tree's own spelling, or else that of the nearest page.
+
+    A topic that would make the tree too deep or too wide gives way to its parent.
+    """
+    if not proposal.topic.strip("/ "):
+        return next((entry.ref.rpartition("/")[0] for entry in _nearest(pages, proposal.title, 0.2)), "")
+    paths = {tuple(entry.ref.split("/")[:-1]) for entry in pages}
+    wanted = [slug(part, 3) for part in proposal.topic.split("/") if any(map(str.isalnum, part))]
+    topic: tuple[str, ...] = ()
+    for depth, name in enumerate(wanted[: store.settings["tidy.depth"]]):
+        beside = sorted({path[depth] for path in paths if len(path) > depth and path[:depth] == topic})
+        known = next((other for other in beside if other == name or overlap(other, name) == 1), "")
+        if not known and len(beside) >= store.settings["tidy.fan_out"]:
+            break
+        topic += (known or name,)
+    return "/".join(topic)
+
+
+def related(pages: Sequence[Entry], text: str, limit: int) -> list[Entry]:
+    """The pages whose titles the text covers best. A word that many titles have counts for little."""
+    words = stems(text)
+    titles = [stems(f"{entry.title} {entry.when}") for entry in pages]
+    uses: dict[str, int] = {}
+    for word in (word for title in titles for word in title):
+        uses[word] = uses.get(word, 0) + 1
+
+    def cover(title: frozenset[str]) -> float:
+        return sum(uses[word] ** -0.5 for word in title & words) / (sum(uses[w] ** -0.5 for w in title) or 1)
+
+    ranked = sorted(zip(map(cover, titles), pages, strict=True), key=lambda pair: -pair[0])
+    return [entry for score, entry in ranked[:limit] if score >= 0.5]

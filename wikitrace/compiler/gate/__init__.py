@@ -1,0 +1,39 @@
+"""The gate that agents, models and notes all pass. It refuses what is false, and flags what is doubtful."""
+
+from collections.abc import Sequence
+
+from wikitrace.compiler.draft import Draft, Proof, Refused
+from wikitrace.compiler.gate.doubts import outside_reason, thin_reason
+from wikitrace.compiler.gate.names import trace_names
+from wikitrace.compiler.gate.wording import check_against_runs, check_wording
+from wikitrace.compiler.likeness import lesson_key
+from wikitrace.compiler.proposal import Proposal
+from wikitrace.store import Store
+
+
+def admit(store: Store, draft: Draft, proofs: Sequence[Proof]) -> Proposal:
+    """Raises Refused. With no proof yet, names cannot be judged: their session may still be running."""
+    check_wording(draft)
+    check_against_runs(draft, proofs)
+    names = trace_names(store, draft.text if proofs else "", proofs)
+    if names.unknown:
+        raise Refused(
+            f"No run, page or project file has {', '.join(f'`{name}`' for name in names.unknown[:5])}. "
+            "Spell it as the run does, or write a placeholder as <name>."
+        )
+    thin = thin_reason(draft, proofs) if proofs else ""
+    if names.claimed:
+        thin = f"only the agent speaks of {names.claimed[0]}"
+    outside = outside_reason(proofs)
+    if names.fetched and not outside:
+        outside = f"it has {names.fetched[0]} from fetched content"
+    return Proposal(
+        key=lesson_key(draft.title),
+        title=draft.title,
+        body=draft.body,
+        when=draft.when,
+        topic=draft.topic,
+        evidence=tuple(proof.citation for proof in proofs),
+        thin=thin,
+        outside=outside,
+    )

@@ -1,0 +1,141 @@
+"""From an author's quote to a citation: the check that all citations pass, and what authors owe beyond it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from wikitrace.compiler.draft import Proof, Refused
+from wikitrace.format.citation import Citation
+from wikitrace.format.refs import RunKey, Span
+from wikitrace.format.steps import Step, text_of
+from wikitrace.format.text import one_line
+from wikitrace.store import Run, Store, files
+from wikitrace.trust.citations import BadCitation, cite, locate_quote
+from wikitrace.trust.origin import is_our_call, is_ours
+from wikitrace.trust.outcomes import later_outcomes, outcome_of
+from wikitrace.trust.quotes import find_quote
+
+MOST_STEPS = 6
+_SHORTEST, _LONGEST = 8, 400
+
+
+def went_wrong(step: Step) -> bool:
+    return bool(step.get("error") or step.get("exit")) and not (step.get("refused") or step.get("cancelled"))
+
+
+def usable_quote(store: Store, quote: str) -> str:
+    """Redacted as the steps were, so that it can match them."""
+    quote = store.redactor.text(quote).strip()
+    if len("".join(quote.split()).encode(errors="replace")) < _SHORTEST:
+        raise Refused(f"The quote {quote!r} is too short to prove anything. Copy a whole phrase.")
+    if len(one_line(quote)) > _LONGEST:
+        raise Refused(f"The quote is over {_LONGEST} characters. Copy only the words that decide the matter.")
+    return quote
+
+
+def prove(store: Store, run: Run, span: Span, quote: str) -> Proof:
+    if len(span) > MOST_STEPS:
+        raise Refused(f"{run.key.ref(span)} is {len(span)} steps. Cite at most {MOST_STEPS}, as in 12-13,20.")
+    outcome = outcome_of(run, later_outcomes(store)).evidence
+    try:
+        citation = cite(run, span, quote, outcome)
+    except BadCitation as error:
+        raise Refused(f"{error}{_pointer(run, span, quote)}") from None
+    number = locate_quote(run, span, quote)[0].step
+    if run[number].get("inherited"):
+        raise Refused(f"{run.key.ref([number])} is replayed from an earlier run. Cite that run.")
+    if run[number]["kind"] == "outcome":
+        raise Refused("A run's label does not show why it got it. Quote the step where the run turned.")
+    if run[number]["kind"] == "system":
+        _require_breach(run, citation)
+    return Proof(run, citation, number)
+
+
+def _require_breach(run: Run, citation: Citation) -> None:
+    steps = [run[number] for number in citation.steps]
+    if not any(step["kind"] in ("call", "assistant") for step in steps):
+        raise Refused(
+            f"The quote is from the system prompt, which the agent always sees. Cite it only beside the "
+            f"step that broke it, as in {citation.ref},N."
+        )
+    if citation.outcome == "success" and not any(step.get("error") or step.get("refused") for step in steps):
+        raise Refused(
+            f"The quote is from the system prompt, and nothing went wrong in {citation.ref}. "
+            "Cite the rule in a run that broke it, and here quote what the run showed."
+        )
+
+
+def _pointer(run: Run, span: Span, quote: str) -> str:
+    """Where the words really are, or where the author's copy goes astray."""
+    if elsewhere := locate_quote(run, range(2, len(run) + 1), quote):
+        return f" Those words are in {run.key.ref(sorted(found.step for found in elsewhere)[:3])}."
+    steps = [number for number in span if number <= len(run) and not is_ours(run, number)]
+    words = quote.split()
+    for size in range(len(words) - 1, 1, -1):
+        for number in steps:
+            text = text_of(run[number])
+            if place := find_quote(text, " ".join(words[:size])):
+                return f" Step {number} has: {one_line(text[place[0] : place[1] + 80])}"
+    return ""
+
+
+def _search_run(store: Store, run: Run, quote: str) -> Proof | None:
+    """The best step that says it, with the call that it answers or the result that it got."""
+    found = [item.step for item in locate_quote(run, range(2, len(run) + 1), quote)]
+    found = [n for n in found if not run[n].get("inherited")] or found
+    if not found:
+        return None
+    number = next((n for n in found if run[n]["kind"] != "system"), found[0])
+    results = (n for n, step in run.numbered() if step.get("call") == number)
+    partner = run[number].get("call") or next(results, number)
+    return prove(store, run, tuple(sorted({number, partner})), quote)
+
+
+def search_runs(store: Store, runs: Iterable[Run], quote: str) -> Proof | None:
+    """In the first of these runs that may be cited for it. Raises if the words are only where none may."""
+    refusal = None
+    for run in runs:
+        try:
+            if proof := _search_run(store, run, quote):
+                return proof
+        except Refused as error:
+            refusal = refusal or error
+            continue
+        if not refusal and (number := _injected(run, quote)):
+            refusal = Refused(
+                f"In {run.key.ref([number])}, those words come from the wiki itself. Quote what a run showed."
+            )
+    if refusal:
+        raise refusal
+    return None
+
+
+def _injected(run: Run, quote: str) -> int:
+    """The call that writes a note holds its quote too, and that is no sign of where the words came from."""
+    for number, step in run.numbered():
+        if not is_our_call(step) and find_quote(text_of(step), quote) and is_ours(run, number):
+            return number
+    return 0
+
+
+def runs_with(store: Store, text: str, among: Iterable[RunKey] | None = None) -> Iterator[Run]:
+    """Newest first, the runs whose bytes hold the text's longest words. None is parsed to find out."""
+    words = sorted(re.findall(r"[^\W_]+", text), key=len)[-3:]
+    wanted = [word.encode() for word in words]
+    keys = store.trajectory_files() if among is None else among
+    for key in sorted(keys, key=lambda key: -files.stamp(store.root / key.trajectory)):
+        if (run := store.run(key)) and all(map(run.path.read_bytes().__contains__, wanted)):
+            yield run
+
+
+def stored_proofs(store: Store, citations: Iterable[Citation]) -> list[Proof]:
+    """A page's citations, as far as they check out on this machine."""
+    proofs = []
+    for citation in citations:
+        run = store.run(citation.run)
+        if (
+            run
+            and citation.steps[-1] <= len(run)
+            and (at := locate_quote(run, citation.steps, citation.quote))
+        ):
+            proofs.append(Proof(run, citation, at[0].step))
+    return proofs

@@ -1,0 +1,79 @@
+"""Whether two titles say the same thing. Joining opposites is worse than keeping twins, so this is wary."""
+
+import re
+from functools import lru_cache
+from hashlib import sha256
+
+AUTHORED = "lesson:"
+
+_SMALL = frozenset(
+    re.findall(
+        r"\w+",
+        "a an and any are as at be by do does each every first for from has have if in into is it its make "
+        "must of on or please should so sure that the their them then they this to use using via when will "
+        "with you your always",
+    )
+)
+_NEGATION = re.compile(r"\b(?:not|never|no|cannot|avoid|without|instead of|rather than)\b|n['’]t\b")
+_ORDER = re.compile(r"\b(before|after)\b")
+
+
+@lru_cache(maxsize=4096)
+def stems(text: str) -> frozenset[str]:
+    words = re.findall(r"[^\W_]+", _NEGATION.sub(" ", text.lower()))
+    return frozenset(_stem(word) for word in words if word not in _SMALL)
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    stem = re.sub(r"(?<=\w{3})(?:ations?|ing|ies|ied|ed|es|e|y|(?<!s)s)$", "", word)
+    return re.sub(r"([a-z])\1$", r"\1", stem)
+
+
+def _sides(title: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The words that a title affirms, and those that it denies."""
+    affirmed, denied = "", ""
+    for clause in re.split(r"[;:,]\s|\.\s", title.lower()):
+        first, *rest = _NEGATION.split(clause)
+        affirmed, denied = f"{affirmed} {first}", " ".join([denied, *rest])
+    return stems(affirmed) - stems(denied), stems(denied) - stems(affirmed)
+
+
+def opposed(one: str, other: str) -> bool:
+    """One denies what the other affirms, or they put the same things in another order."""
+    (yes, no), (other_yes, other_no) = _sides(one), _sides(other)
+    if yes & other_no or no & other_yes:
+        return True
+    ours, theirs = _ORDER.split(one.lower(), 1), _ORDER.split(other.lower(), 1)
+    if len(ours) < 3 or len(theirs) < 3:
+        return False
+    same_way = overlap(ours[0], theirs[0]) >= overlap(ours[0], theirs[2])
+    return same_way != (ours[1] == theirs[1])
+
+
+def overlap(one: str, other: str) -> float:
+    return len(stems(one) & stems(other)) / (len(stems(one) | stems(other)) or 1)
+
+
+def same_lesson(one: str, other: str, *, same_quote: bool = False) -> bool:
+    """A title may add words to another. It may swap some only where both rest on the same quote."""
+    if opposed(one, other):
+        return False
+    if stems(one) <= stems(other) or stems(other) <= stems(one):
+        return overlap(one, other) >= (0.4 if same_quote else 0.75)
+    ours, theirs = _exact(one), _exact(other)
+    return same_quote and overlap(one, other) >= 0.4 and (ours <= theirs or theirs <= ours)
+
+
+def _exact(title: str) -> frozenset[str]:
+    """Code and figures, which no paraphrase changes."""
+    return stems(" ".join(re.findall(r"`[^`]+`|\S*(?:\d|\w[_/=.]\w|--\w)\S*", title)))
+
+
+def quote_shape(quote: str) -> str:
+    """The same for one message about different ids and amounts."""
+    return re.sub(r"\S*\d\S*", "#", quote.lower())
+
+
+def lesson_key(title: str) -> str:
+    return AUTHORED + sha256(" ".join(re.findall(r"\w+|[^\w\s`.,]", title.lower())).encode()).hexdigest()[:12]

@@ -1,0 +1,41 @@
+"""The commands, paths and names that a lesson mentions, and the project files among them."""
+
+import re
+
+from wikitrace.store import Store
+from wikitrace.trust.flags import file_digest
+
+_CODE = re.compile(r"```[^\n`]*\n(.*?)```|(`+)(.+?)\2", re.DOTALL)
+_PLACEHOLDER = re.compile(
+    r"(?<![\w./:-])[\w./:-]*(?:<[^<>\n]*>|\{[\w .-]*\}|\bpath/to\b|(?<![\w-])(?:your|my|some)[_-]"
+    r"|\bexample\.(?:com|org)\b|\b(?:foo|bar|baz)\b|[Xx]{3}|\*|…)[\w./:-]*|\[REDACTED[^\]]*\]|\$\{?\w+\}?"
+)
+_WORD = re.compile(r"https?://[\w./:@%-]*\w|(?<![\w])-{0,2}[A-Za-z_.~/][\w./:@-]*\w", re.ASCII)
+# Outside backticks, only what cannot be English counts as a name.
+_UNLIKE_PROSE = re.compile(
+    r"^--\w|^https?:|^[.~]?/\w+/|\w_\w|^[a-z]{2,}[A-Z][a-z]|^(?:[A-Z][a-z]+){3}|\w\w\.(?!js$)[a-z]{2,4}$"
+)
+_EVERYWHERE = ("cd", "export", "source", "sudo", "then", "done", "true", "false", "null", "none")
+
+
+def names_in(text: str) -> list[str]:
+    """Placeholders aside. A short word in capitals, as in `wt open RUN`, is one."""
+    text = re.sub(r"\]\((?:\.\./)+[^()\s]*\)", "]", text)
+    code = "\n".join(block or span for block, _, span in _CODE.findall(text))
+    names = _WORD.findall(_PLACEHOLDER.sub(" ", re.sub(r"(?m)(?:^|\s)# .*", " ", code)))
+    names += filter(_UNLIKE_PROSE.search, _WORD.findall(_PLACEHOLDER.sub(" ", _CODE.sub(" ", text))))
+    real = (
+        name for name in names if not re.fullmatch("[A-Z]{1,7}", name) and name.lower() not in _EVERYWHERE
+    )
+    return list(dict.fromkeys(name.removeprefix("./") for name in real))
+
+
+def project_file(store: Store, name: str) -> str:
+    """`path@digest`, as a page's `files` holds it, if the name is that of a file in the project."""
+    path = name.removeprefix(f"{store.project.as_posix()}/").partition(":")[0]
+    inside = path and path[0] not in "/~" and ".." not in path and not path.startswith(f"{store.root.name}/")
+    return f"{path}@{digest}" if inside and (digest := file_digest(store.project / path)) else ""
+
+
+def project_files(store: Store, text: str) -> list[str]:
+    return sorted({found for name in names_in(text) if (found := project_file(store, name))})

@@ -1,0 +1,90 @@
+"""Which runs no author has explained yet, and which of those would teach the most."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from wikitrace.format.refs import RunKey
+from wikitrace.store import Run, Store
+from wikitrace.store.events import read_events
+from wikitrace.trust.outcomes import later_outcomes, outcome_of
+
+DISTILLED = "distilled"  # records of the steps that an author has answered for
+FAILED = "compile-failed"  # the event of a model's answer that came to nothing
+
+
+class Listed(NamedTuple):
+    key: RunKey
+    task: tuple[str, str] | None  # what its trials share
+    outcome: str
+
+
+class Queue:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.outcomes = later_outcomes(store)
+        self._done: dict[str, int] = defaultdict(int)
+        rows = [row for row in store.records(DISTILLED) if isinstance(row.get("first"), int)]
+        for row in sorted(rows, key=lambda row: row["first"]):
+            if row["first"] <= self._done[str(row.get("run"))] + 1 and isinstance(row.get("last"), int):
+                self._done[str(row.get("run"))] = max(self._done[str(row.get("run"))], row["last"])
+
+    def first_open(self, run: Run) -> int:
+        """The first step that awaits an author, or 0."""
+        first = self._done.get(run.key.id, 0) + 1
+        rest = (run[number] for number in range(first, len(run) + 1))
+        acts = any(step["kind"] in ("call", "assistant") and not step.get("inherited") for step in rest)
+        return first if acts else 0
+
+    @cached_property
+    def _listed(self) -> list[Listed]:
+        runs = filter(None, map(self.store.run, sorted(self.store.trajectory_files())))
+        return [Listed(run.key, _task(run), self._outcome(run)) for run in runs]
+
+    def _outcome(self, run: Run) -> str:
+        summary = None if run.key.id in self.outcomes else self.store.summary(run.key)
+        return summary.outcome if summary else outcome_of(run, self.outcomes).evidence
+
+    @cached_property
+    def _trials(self) -> dict[tuple[str, str] | None, list[Listed]]:
+        trials: dict[tuple[str, str] | None, list[Listed]] = defaultdict(list)
+        for item in self._listed:
+            if item.task:
+                trials[item.task].append(item)
+        return trials
+
+    def other_way(self, run: Run) -> list[Listed]:
+        """Runs of the same task that ended otherwise."""
+        task = _task(run)
+        return self._unlike(Listed(run.key, task, self._outcome(run))) if task else []
+
+    def _unlike(self, item: Listed) -> list[Listed]:
+        trials = self._trials.get(item.task, []) if item.outcome != "unknown" else []
+        return [other for other in trials if other.outcome not in (item.outcome, "unknown")]
+
+    def ranked(self) -> list[RunKey]:
+        """Best first. More trials of one task teach little, and what a model has failed on goes last."""
+        events = read_events(self.store.root)
+        failures = Counter(str(row.get("run")) for row in events if row.get("event") == FAILED)
+        told = Counter(item.task for item in self._listed if item.key.id in self._done)
+        runs = ((item, self.store.run(item.key)) for item in self._listed)
+        worth = {item: self._worth(item, run) for item, run in runs if run and self.first_open(run)}
+        for item in sorted(worth, key=lambda item: -worth[item]):
+            worth[item] /= 1 + 2 * told[item.task] if item.task else 1
+            told[item.task] += 1
+        newest = sorted(worth, key=lambda item: item.key.day, reverse=True)
+        return [item.key for item in sorted(newest, key=lambda item: (failures[item.key.id], -worth[item]))]
+
+    def _worth(self, item: Listed, run: Run) -> float:
+        """Counted in the bytes, since parsing every run would take too long."""
+        data = run.path.read_bytes().split(b"\n", self._done.get(item.key.id, 0))[-1]
+        trouble = min(data.count(b'"error":true'), 4) / 2 + min(data.count(b'"refused":true'), 2)
+        talk = 0 if item.task else min(data.count(b'{"kind":"user"'), 10) / 5
+        failed = item.outcome in ("failure", "partial")
+        return 0.1 + trouble + talk + 3 * failed + bool(self._unlike(item)) * (2 if failed else 1)
+
+
+def _task(run: Run) -> tuple[str, str] | None:
+    header = run.header
+    suite = header.get("suite") or header.get("source", "")
+    return (str(suite), str(header["task_id"])) if header.get("task_id") else None

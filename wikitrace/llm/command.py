@@ -1,0 +1,112 @@
+"""A command that reads a prompt on stdin and prints the reply, such as `claude -p` or `codex exec`.
+
+It runs in an empty folder, in a process group of its own, which is killed however the call ends.
+"""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from wikitrace.errors import WikiError
+from wikitrace.format.text import clip, one_line
+from wikitrace.llm.backend import Backend, ModelError, Reply
+from wikitrace.llm.config import Config, config_path
+
+MARKER = "[wikitrace-compiler]"  # the importer skips a session that starts with it
+
+# For the clients that we know: the words that make each answer once, and those that take its tools away.
+_CLIENTS = {
+    "claude": (("-p", "--print"), ["--tools", "", "--strict-mcp-config", "--no-session-persistence"]),
+    "codex": (
+        ("exec", "e"),
+        shlex.split(
+            "--skip-git-repo-check --ephemeral -c sandbox_mode=read-only -c web_search=disabled "
+            "-c features.shell_tool=false -c features.unified_exec=false -c features.multi_agent=false"
+        ),
+    ),
+}
+
+
+def connect(config: Config) -> Backend:
+    words = _words(config.command)
+    return lambda prompt, schema: _run(words, f"{MARKER}\n{prompt}", config.timeout)
+
+
+def _words(command: str) -> list[str]:
+    try:
+        program, *given = [word.strip('"') for word in shlex.split(command, posix=sys.platform != "win32")]
+    except ValueError as error:
+        raise WikiError(f"The model's command cannot be read: {error}. Mend {config_path()}.") from error
+    if not (found := shutil.which(os.path.expanduser(program))):
+        raise WikiError(f"The model's command, {program}, is not installed. Mend {config_path()}.")
+    if client := _CLIENTS.get(Path(program).stem.lower()):
+        once, without_tools = client
+        given = [*([] if set(once) & set(given) else once[:1]), *given, *without_tools]
+    return [os.path.abspath(found), *given]
+
+
+def _run(words: list[str], prompt: str, timeout: float) -> Reply:
+    """Files stand in for pipes, which a child's own children could hold open for ever."""
+    name = Path(words[0]).name
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        given, out, err, folder = (Path(scratch, part) for part in ("in", "out", "err", "work"))
+        folder.mkdir()
+        given.write_bytes(prompt.encode(errors="replace"))
+        try:
+            with (
+                open(given, "rb") as stdin,
+                open(out, "wb") as stdout,
+                open(err, "wb") as stderr,
+                _child(words, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder) as child,
+            ):
+                code = child.wait(timeout)
+        except subprocess.TimeoutExpired as error:
+            raise ModelError(
+                f"{name} gave no reply in {timeout:g} s, and was stopped.", billed=True
+            ) from error
+        except OSError as error:
+            raise ModelError(f"{name} could not be started: {error.strerror}.") from error
+        reply, complaint = (path.read_bytes().decode(errors="replace") for path in (out, err))
+    if code:
+        raise ModelError(f"{name} exited with {code}: {clip(one_line(f'{reply} {complaint}'), 300)}")
+    return Reply(reply)
+
+
+@contextmanager
+def _child(words: list[str], **streams: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    environment = os.environ | {"WIKITRACE_CHILD": "1"}
+    with _unwinding_on_signals():
+        child = subprocess.Popen(words, env=environment, start_new_session=True, **streams)
+        try:
+            yield child
+        finally:
+            if sys.platform == "win32":
+                subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
+            else:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A signal to end us does not reach the child's group, so it must end us as Ctrl-C does."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
