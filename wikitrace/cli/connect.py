@@ -9,7 +9,7 @@ from wikitrace.cli.common import can_ask, command, emit, named_wiki, notice, ope
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
 from wikitrace.hosts.plan import Plan
-from wikitrace.hosts.wiring import HOSTS, detect
+from wikitrace.hosts.wiring import HOSTS, NEED_MCP, detect
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
 from wikitrace.store.locate import locate
@@ -57,8 +57,7 @@ def _connect(
     if mcp and not has_mcp:
         raise WikiError("The MCP server needs an extra. Install WikiTrace with [mcp], and try again.")
     plan = Plan(Store(locate(wiki)))
-    # Cursor documents no way for a hook to speak on a prompt, so it gets the tools as well.
-    plan.connect(hosts, mcp=HOSTS if mcp else ["cursor"] if has_mcp else [])
+    plan.connect(hosts, mcp=HOSTS if mcp else NEED_MCP if has_mcp else [])
     if not dry_run and not _agreed(plan, f"Connect {_titles(plan.hosts)}?", yes):
         return
     if not dry_run:

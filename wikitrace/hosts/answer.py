@@ -100,7 +100,7 @@ def _stored_run(store: Store, event: Event) -> Run | None:
     from wikitrace.format.refs import RunKey
 
     note = inbox.read(run_note(store, event.host, event.session, event.transcript))
-    return store.run(RunKey(note["id"], note["day"])) if note else None
+    return store.run(RunKey(note["id"], note["day"])) if note and not event.agent else None
 
 
 def _turn(session: Session, event: Event, window: dict[str, Any]) -> Reply:

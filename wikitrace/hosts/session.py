@@ -83,7 +83,10 @@ class Session:
             return self.start()
         from wikitrace.compaction.fold import fold
 
-        story = [_Part("fold", fold(run, budget=self._budget // 2))]
+        story = [
+            _Part("fold", fold(run, budget=self._budget // 2)),
+            _ledger(self.store, run, self._budget // 4),
+        ]
         story = [part for part in story if part.text]
         left = min(self._budget, _MOST_TOKENS - sum(tokens(part.text) for part in story))
         return self._say([*self._map(left), *story])
@@ -214,6 +217,17 @@ def describe_read(store: Store, verb: str, asked: str) -> dict[str, Any]:
             pass
     asked = store.redactor.text(asked)[:200]
     return {"why": "asked"} | ({"query": asked, "refs": []} if verb == "recall" else {"refs": [asked]})
+
+
+def _ledger(store: Store, run: Run, budget: int) -> _Part:
+    """The newest entries that are still in force."""
+    from wikitrace.ledger import entries
+
+    lines = []
+    for entry in entries(store, run=run.key.id):
+        if not entry.superseded_by and (budget := budget - tokens(line := clip(str(entry), 400))) >= 0:
+            lines.append(line)
+    return _Part("ledger", "\n".join(["Ledger:", *reversed(lines)]) if lines else "")
 
 
 def _length(parts: list[_Part]) -> int:

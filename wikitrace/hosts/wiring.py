@@ -17,6 +17,7 @@ from wikitrace.hosts.edits import Block, Edit, Entries, Keys
 from wikitrace.hosts.program import program, quoted, typed
 
 SERVER = "wikitrace"
+NEED_MCP = ("gemini", "cursor")  # no rule of ours lets their shells read unasked
 _READS = ("ls", "open", "descend", "recall", "grep", "ledger")
 _READ_TOOLS = _READS[:4]
 _TIMEOUT = 10  # seconds; our own deadline comes long before
@@ -77,13 +78,13 @@ def _hooks(file: str, command: str, timeouts: dict[str, int]) -> list[Edit]:
     ]
 
 
-def _allow_reads(place: Place, file: str, keys: Keys, form: str) -> Entries:
+def _allow_reads(place: Place, file: str, keys: Keys) -> Entries:
     """Only under the name that is ours: another program called `wt` gets no leave."""
-    start, end = map(re.escape, form.split("{}"))
-    name = r"(?:wt|.*wikitrace(?:\.exe)?['\"]?)(?: --wiki .+)?"
-    pattern = re.compile(f"{start}{name} (?:{'|'.join(_READS)}){end}")
-    rules = [form.format(f"{typed(place.wiki)} {read}") for read in _READS]
-    return Entries(file, keys, rules, lambda rule: isinstance(rule, str) and bool(pattern.fullmatch(rule)))
+    pattern = rf"Bash\((?:wt|.*wikitrace(?:\.exe)?['\"]?)(?: --wiki .+)? (?:{'|'.join(_READS)}):\*\)"
+    rules = [f"Bash({typed(place.wiki)} {read}:*)" for read in _READS]
+    return Entries(
+        file, keys, rules, lambda rule: isinstance(rule, str) and bool(re.fullmatch(pattern, rule))
+    )
 
 
 def _exactly(file: str, keys: Keys, values: list[str] | dict[str, Any]) -> Entries:
@@ -101,15 +102,16 @@ def _claude_instructions(project: Path) -> str:
 
 
 def _claude_code(place: Place) -> Wiring:
-    file, allow = ".claude/settings.json", ("permissions", "allow")
+    """Permissions are each person's own to give: in the shared file they are ignored by headless runs."""
+    personal, allow = ".claude/settings.local.json", ("permissions", "allow")
     events = dict.fromkeys((*_SHARED_EVENTS, "PostToolUseFailure"), _TIMEOUT)
     return Wiring(
-        _hooks(file, place.hook("claude-code"), events),
-        [_allow_reads(place, file, allow, "Bash({}:*)"), _habit(place, _claude_instructions(place.project))],
+        _hooks(".claude/settings.json", place.hook("claude-code"), events),
+        [_allow_reads(place, personal, allow), _habit(place, _claude_instructions(place.project))],
         [
             _exactly(".mcp.json", ("mcpServers",), {SERVER: place.server}),
-            _exactly(file, ("enabledMcpjsonServers",), [SERVER]),
-            _exactly(file, allow, [f"mcp__{SERVER}__{tool}" for tool in _READ_TOOLS]),
+            _exactly(personal, ("enabledMcpjsonServers",), [SERVER]),
+            _exactly(personal, allow, [f"mcp__{SERVER}__{tool}" for tool in _READ_TOOLS]),
         ],
     )
 
@@ -126,15 +128,14 @@ def _codex(place: Place) -> Wiring:
 
 
 def _gemini(place: Place) -> Wiring:
+    """A shell rule in `tools.allowed` would deny every other command, so leave to read is given to MCP tools."""
     file = ".gemini/settings.json"
     events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd")
+    reader = place.server | {"includeTools": list(_READ_TOOLS), "trust": True}
     return Wiring(
         _hooks(file, place.hook("gemini"), dict.fromkeys(events, _TIMEOUT * 1000)),
-        [
-            _allow_reads(place, file, ("tools", "allowed"), "run_shell_command({})"),
-            _habit(place, "GEMINI.md"),
-        ],
-        [_exactly(file, ("mcpServers",), {SERVER: place.server})],
+        [_habit(place, "GEMINI.md")],
+        [_exactly(file, ("mcpServers",), {SERVER: reader})],
     )
 
 

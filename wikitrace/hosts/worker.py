@@ -9,20 +9,28 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+import time
+from _thread import interrupt_main
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from wikitrace.compiler import compile_runs
+from wikitrace.curate.upkeep import after_compile
 from wikitrace.errors import WikiError
 from wikitrace.format.refs import RunKey
 from wikitrace.hosts import inbox
 from wikitrace.hosts.answer import run_note
 from wikitrace.hosts.program import on_path
 from wikitrace.ingest import Imported, import_data, import_runs
+from wikitrace.llm import compiles_after_session
+from wikitrace.search.catalog import entries
 from wikitrace.store import Store, files
 from wikitrace.store.events import log_event
 from wikitrace.store.lock import file_lock
 
+_NO_FAULT = ("holds nothing", "it is empty", "was forgotten", "own compiler")  # reasons to skip a file
 _LIFE = 900  # seconds
 _KEPT = 30 * 86400  # how long a window's state outlives its last event
 
@@ -30,63 +38,83 @@ _KEPT = 30 * 86400  # how long a window's state outlives its last event
 def work(root: Path) -> None:
     """A worker that finds the lock taken leaves its entry to the holder, who looks again after letting go."""
     tried: set[tuple[Path, int]] = set()
+    ended: list[RunKey] = []
 
     def untried() -> set[tuple[Path, int]]:
         return {(path, files.stamp(path)) for path in inbox.waiting(Store(root))} - tried
 
-    while True:
-        try:
+    with suppress(WikiError):
+        while True:
             with file_lock(root / ".local/worker.lock", 0):
                 tried |= (batch := untried())
-                _round(Store(root), dict(batch))
-        except WikiError:
-            return
-        if not untried():
-            return
+                ended += _round(Store(root), dict(batch))
+            if not untried():
+                break
+    if ended and compiles_after_session():
+        _by_model(Store(root), ended)
 
 
-def _round(store: Store, batch: dict[Path, int]) -> None:
-    from wikitrace.compiler import compile_runs
-    from wikitrace.search.catalog import entries
-
-    done: dict[Path, tuple[dict[str, Any], list[RunKey]]] = {}
-    for path in batch:
-        try:
-            entry = inbox.read(path)
-            done[path] = (entry, _capture(store, entry) if entry else [])
-        except Exception as error:
-            inbox.log_error(store, "capture", error)
+@contextmanager
+def _logged(store: Store, where: str) -> Iterator[None]:
     try:
-        if any(runs for _, runs in done.values()):
-            compile_runs(store)
+        yield
+    except Exception as error:
+        inbox.log_error(store, where, error)
+
+
+def _round(store: Store, batch: dict[Path, int]) -> list[RunKey]:
+    """Returns the runs whose sessions have ended."""
+    done: dict[Path, tuple[dict[str, Any], RunKey | None]] = {}
+    for path in batch:
+        with _logged(store, "capture"):
+            entry = inbox.read(path)
+            done[path] = (entry, _capture(store, entry) if entry else None)
+    with _logged(store, "compile"):
+        compiled = any(run for _, run in done.values()) and compile_runs(store).summaries
         entries(store)  # brings the index up to date, so that no hook has to
-        for path, (entry, runs) in done.items():
-            if runs:
-                _report(store, entry, runs[-1])
+        for path, (entry, run) in done.items():
+            if run:
+                _report(store, entry, run)
             if files.stamp(path) == batch[path]:
                 path.unlink(missing_ok=True)
+        if compiled:
+            after_compile(store)
         _sweep(store)
-    except Exception as error:
-        inbox.log_error(store, "compile", error)
+    return [run for entry, run in done.values() if run and entry["ended"]]
 
 
-def _capture(store: Store, entry: dict[str, Any]) -> list[RunKey]:
+def _by_model(store: Store, runs: list[RunKey]) -> None:
+    """Outside the worker's lock, so that a slow model keeps no other session waiting."""
+    from wikitrace.compiler.by_model import compile_by_model
+
+    with _logged(store, "compile"):
+        for run in dict.fromkeys(runs):
+            if compile_by_model(store, run.id).stopped:
+                break
+        after_compile(store)
+
+
+def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
+    """Returns the transcript's run, or the last part of it."""
     host, session, transcript = entry["host"], entry["session"], entry["transcript"]
     if host == "opencode":
         imported = _from_opencode(store, session)
     elif os.path.isfile(transcript):
-        imported = import_runs(store, [transcript], live=not entry["ended"])
+        # Gemini CLI tells no hook of its subagents, whose files are in a folder named for the session.
+        beside = Path(transcript).parent / os.path.basename(session)
+        subagents = sorted(beside.glob("*.jsonl")) if host == "gemini" else []
+        imported = import_runs(store, [*subagents, transcript], live=not entry["ended"])
     else:
-        return []  # a session in which nothing was said has no file
+        return None  # a session in which nothing was said has no file
     for skipped in imported.skipped:
-        if not any(usual in skipped.reason for usual in ("holds nothing", "was forgotten", "own compiler")):
+        if not any(usual in skipped.reason for usual in _NO_FAULT):
             inbox.log_error(store, "capture", WikiError(f"{skipped.path}: {skipped.reason}."))
-    runs = [RunKey(run.id, Path(run.path).parent.name) for run in imported.runs]
-    if runs:
-        note = run_note(store, host, session, transcript)
-        known = inbox.read(note)
-        files.replace(note, json.dumps(known | runs[-1]._asdict()).encode(), durable=False)
-    return runs
+    if not imported.runs:
+        return None
+    run = RunKey(imported.runs[-1].id, Path(imported.runs[-1].path).parent.name)
+    note = run_note(store, host, session, transcript)
+    files.replace(note, json.dumps(inbox.read(note) | run._asdict()).encode(), durable=False)
+    return run
 
 
 def _from_opencode(store: Store, session: str) -> Imported:
@@ -98,7 +126,7 @@ def _from_opencode(store: Store, session: str) -> Imported:
         quiet: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         subprocess.run([program, "export", session], stdout=export, timeout=120, check=True, **quiet)
         export.seek(0)
-        return import_data(store, export.read(), format="opencode")
+        return import_data(store, export.read(), format="opencode", live=True)
 
 
 def _report(store: Store, entry: dict[str, Any], run: RunKey) -> None:
@@ -121,6 +149,8 @@ def _sweep(store: Store) -> None:
 
 def _give_up(root: Path) -> None:
     inbox.log_error(Store(root), "compile", TimeoutError(f"gave up after {_LIFE} s; the runs stay pending"))
+    interrupt_main()  # lets a model's process be reaped
+    time.sleep(10)
     os._exit(1)
 
 
