@@ -8,7 +8,7 @@ journal is the rollback kind, because a WAL file does not open where nothing can
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -17,7 +17,7 @@ from zlib import crc32
 from wikitrace.errors import WikiError
 from wikitrace.store import Store
 
-VERSION = 2
+VERSION = 3
 
 Db = sqlite3.Connection
 T = TypeVar("T")
@@ -115,6 +115,11 @@ def sweep(folder: Path, suffix: str) -> dict[str, int]:
     return stamps
 
 
+def sweep_runs(folder: Path, suffix: str) -> dict[str, int]:
+    """Only the files named `<day>/<id>`."""
+    return {name: stamp for name, stamp in sweep(folder, suffix).items() if name.count("/") == 1}
+
+
 @contextmanager
 def _scan(path: str) -> "Iterator[Iterator[os.DirEntry[str]]]":
     """By descriptor where the system allows, so that no stat has to walk the whole path."""
@@ -127,13 +132,15 @@ def _scan(path: str) -> "Iterator[Iterator[os.DirEntry[str]]]":
             os.close(handle)
 
 
-def mirror(db: Db, stamps: dict[str, int], update: Callable[[str, int | None], None]) -> None:
+def mirror(
+    db: Db, stamps: dict[str, int], update: Callable[[str, int | None], None], only: Collection[str] = ()
+) -> None:
     """Call `update(name, stamp)` for each file that differs from its row in `files`; None if it is gone."""
     if db.execute("SELECT count(*), sum(stamp) FROM files").fetchone() == (len(stamps), sum(stamps.values())):
         return
     known = dict(db.execute("SELECT name, stamp FROM files"))
     changed = [*(known.keys() - stamps.keys()), *(n for n, stamp in stamps.items() if known.get(n) != stamp)]
-    changed.sort(reverse=True)
+    changed = sorted((name for name in changed if not only or name in only), reverse=True)
     while changed:
         with writing(db):
             end = time.monotonic() + _BATCH

@@ -13,6 +13,7 @@ from wikitrace.store import Store, files
 
 T = TypeVar("T")
 
+# A cue is an error's fingerprint; or `$` and a call's head, with its trap; or `@`, with one of `paths:`.
 _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
     title TEXT, "when" TEXT, status TEXT, key TEXT, standing REAL, flags TEXT, depends TEXT);
 CREATE INDEX stamps ON files (stamp);

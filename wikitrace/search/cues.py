@@ -1,7 +1,8 @@
 """What makes a page come to mind without words: the errors and the failing calls that it cites."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from wikitrace.format.steps import Step, command_of
@@ -45,6 +46,15 @@ def fingerprints(text: str) -> list[str]:
     masked = map(mask, lines[:_ENDS] + lines[_ENDS:][-_ENDS:])
     telling = (line for line in masked if len(re.findall(r"[^\W\d]{2,}", line)) > 2 or len(line) > 24)
     return list(dict.fromkeys(line for line in telling if not re.match(_NOISE, line)))
+
+
+def takes_in(globs: Collection[str], files: Collection[str]) -> bool:
+    """Whether a page's `paths:` cover one of the files. A glob or folder may stand at any depth."""
+    paths = ["/" + path.replace("\\", "/") for path in files]
+    forms = {form.removeprefix("./").strip("/") for glob in globs for form in (glob, glob.replace("**/", ""))}
+    return any(
+        fnmatchcase(path, f"*/{form}{below}") for form in forms for below in ("", "/*") for path in paths
+    )
 
 
 class Call(NamedTuple):

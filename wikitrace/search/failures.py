@@ -8,7 +8,7 @@ from wikitrace.format.steps import leaves
 from wikitrace.format.text import inert
 from wikitrace.search.cache import Db
 from wikitrace.search.catalog import with_catalog
-from wikitrace.search.cues import Trap, calls_of
+from wikitrace.search.cues import Trap, calls_of, takes_in
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
@@ -30,17 +30,27 @@ def for_error(
     from wikitrace.search.ranking import choose
 
     query = parse_query(text)._replace(host=host, files=files, tools=[tool], exclude=exclude, unasked=True)
-    return choose(store, query, [(1, find_pages(store, query, hurried=True))])
+    return choose(store, query, [(1, find_pages(store, query, 0, hurried=True))])
 
 
 def for_call(
-    store: Store, tool: str, input: object, *, host: str | None = None, exclude: Collection[str] = ()
+    store: Store,
+    tool: str,
+    input: object,
+    *,
+    host: str | None = None,
+    files: Collection[str] = (),
+    exclude: Collection[str] = (),
 ) -> "list[Hit]":
-    """The pages that cite a call like this one failing, unless it already has what mended that call."""
+    """The pages that cite a call like this one failing, unless it already has what mended that call.
+
+    Also those whose `paths:` take in one of the `files` that the call names.
+    """
     calls = calls_of(tool, input)
 
     def caught(db: Db) -> set[int]:
-        return {
+        globs = db.execute("SELECT id, trap FROM cues WHERE cue = '@'") if files else ()
+        return {number for number, glob in globs if takes_in([glob], files)} | {
             number
             for call in calls
             for number, trap in db.execute(
@@ -59,10 +69,10 @@ def for_call(
         pages = with_catalog(store, lambda db: list(candidates(db, caught(db)).values()), hurried=hurried)
         if all(is_current(store, page) for page in pages):
             break
-    query = Query(" ".join(leaves(input))[:2000], {}, [], host, exclude=exclude, unasked=True)
+    query = Query(" ".join(leaves(input))[:2000], {}, [], host, files, exclude=exclude, unasked=True)
     found = [
-        as_found(store, page, query, 5 + page.entry.standing, 1, {"call": 1})
+        as_found(store, page, 5 + page.entry.standing, 1, {"call": 1})
         for page in pages
-        if applies(store, page, query)
+        if applies(page, query)
     ]
     return choose(store, query, [(1, found)])

@@ -64,6 +64,7 @@ class PageIndexer:
         said = "\n".join([page.ref, body, *quotes, *scope["paths"]])
         documents.put(self.db, number, page.title, page.when, said, "\n".join(dict.fromkeys(scene)))
         found = {(cue, "") for cue in _errors(page)} | {cue for span in spans for cue in _traps(span)}
+        found |= {("@", inert(glob)) for glob in scope["paths"]}
         self.db.executemany("INSERT INTO cues VALUES (?, ?, ?)", [(cue, number, trap) for cue, trap in found])
 
 

@@ -4,7 +4,6 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +16,8 @@ from wikitrace.search.query import Query
 from wikitrace.search.weights import weights
 from wikitrace.store import Store, files
 
-_CUED = 30  # most pages taken for one cue
+_CITING = "SELECT id FROM cues JOIN files USING (id) WHERE cue = ? ORDER BY standing DESC LIMIT ?"
+_TEXTS = """SELECT id, title || '. ' || "when" || '. ' || body FROM files JOIN details USING (id)"""
 
 
 class Candidate(NamedTuple):
@@ -37,36 +37,39 @@ def is_current(store: Store, page: Candidate) -> bool:
     return files.stamp(f"{store.root}/insights/{page.entry.ref}.md") == page.stamp
 
 
-def find_pages(store: Store, query: Query, *, hurried: bool = False) -> list[Found]:
-    errors = cues.fingerprints(query.text)
+def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False) -> list[Found]:
+    errors, near = cues.fingerprints(query.text), {}
+    if query.embed:
+        texts = with_catalog(store, lambda db: db.execute(_TEXTS).fetchall())
+        near = documents.nearest(store, query, texts)
 
-    def read(db: Db) -> list[tuple[Candidate, documents.Match, bool]]:
-        sql = "SELECT id FROM cues JOIN files USING (id) WHERE cue = ? ORDER BY standing DESC LIMIT ?"
-        cited = {row[0] for error in errors for row in db.execute(sql, (error, _CUED))}
-        matches = documents.search(db, list(query.words), query.parts, cited)
-        return [(page, matches[number], number in cited) for number, page in candidates(db, matches).items()]
+    def read(db: Db) -> list[tuple[Candidate, documents.Match, dict[str, float]]]:
+        cited = {row[0] for error in errors for row in db.execute(_CITING, (error, documents.CANDIDATES))}
+        matches = documents.search(db, query.parts, limit, [*cited, *list(near)[: documents.CANDIDATES]])
+        pages = candidates(db, matches).items()
+        return [(page, matches[n], {"error": float(n in cited), **near.get(n, {})}) for n, page in pages]
 
     rows = with_catalog(store, read, hurried=hurried)
     if hurried and not all(is_current(store, page) for page, _, _ in rows):
         rows = with_catalog(store, read)
-    rows = [row for row in rows if applies(store, row[0], query)]
+    rows = [row for row in rows if applies(row[0], query)]
     branches = _branches(
         {page.entry.ref: match.words for page, match, _ in rows}, store.settings["recall.depth"]
     )
     table, found = weights(store), []
-    for page, match, cited in rows:
+    for page, match, cued in rows:
         signals = {
             "words": match.words,
             "coverage": match.coverage,
             "cue": match.cue,
-            "error": float(cited),
-            "files": float(_in_play(store, page.scope["paths"] + page.scope["files"], query)),
+            **cued,
+            "files": float(_in_play(page.scope["paths"] + page.scope["files"], query)),
             "tools": float(any(tool.lower() in page.scope["tools"] for tool in query.tools)),
-            "topic": branches[page.entry.ref],
+            "topic": float(branches[page.entry.ref]),
             "standing": (1 + math.tanh((page.entry.standing - 1) / 2)) / 2,
         }
-        rank = sum(table[name] * value for name, value in signals.items())
-        found.append(as_found(store, page, query, rank, _fit(signals), signals, match))
+        rank = sum(weight * signals.get(name, 0) for name, weight in table.items())
+        found.append(as_found(store, page, rank, _fit(signals), signals, match))
     return found
 
 
@@ -79,13 +82,12 @@ def _fit(signals: dict[str, float]) -> float:
 def as_found(
     store: Store,
     page: Candidate,
-    query: Query,
     rank: float,
     fit: float,
     signals: dict[str, float],
     match: documents.Match | None = None,
 ) -> Found:
-    ref, show = page.entry.ref, partial(_show, store, page, query, match.terms if match else set())
+    ref, show = page.entry.ref, partial(_show, store, page, match.terms if match else set())
     down = f"descend {_quoted(ref)}"
     held = list(match.held) if match else []
     return Found(ref, "insights", ref.rpartition("/")[0], down, rank, fit, signals, held, show)
@@ -97,7 +99,7 @@ def _quoted(ref: str) -> str:
     return ref if ref.replace("/", "").replace("-", "").isalnum() else shlex.quote(ref)
 
 
-def _show(store: Store, page: Candidate, query: Query, terms: set[str]) -> Shown | None:
+def _show(store: Store, page: Candidate, terms: set[str]) -> Shown | None:
     entry = page.entry
     flags = current_flags(store, entry) + ["candidate"] * (entry.status == "candidate")
     when = f"When: {entry.when}\n" if entry.when else ""
@@ -105,7 +107,7 @@ def _show(store: Store, page: Candidate, query: Query, terms: set[str]) -> Shown
     return Shown(entry.title, inert(text).strip(), tuple(flags), terms)
 
 
-def applies(store: Store, page: Candidate, query: Query) -> bool:
+def applies(page: Candidate, query: Query) -> bool:
     """Unasked, a page must be active, our own, and meant for this host and these files."""
     if not query.unasked:
         return True
@@ -114,26 +116,18 @@ def applies(store: Store, page: Candidate, query: Query) -> bool:
         page.entry.status == "active"
         and "outside" not in page.entry.flags.split()
         and (not hosts or query.host is None or query.host.lower() in hosts)
-        and (not paths or _in_play(store, paths, query))
+        and (not paths or _in_play(paths, query))
     )
 
 
-def _in_play(store: Store, patterns: list[str], query: Query) -> bool:
-    """Whether a glob or a folder takes in a file that is being worked on, or that the query names."""
-    if not patterns:
-        return False
-    named = [
+def _in_play(globs: list[str], query: Query) -> bool:
+    """The files in play are those being worked on, and those that the query names."""
+    named = (
         word.strip("`'\"(),:;@").rstrip(".?")
         for word in query.text.split()
         if "/" in word or "." in word[:-1]
-    ]
-    paths = ["/" + path.replace("\\", "/") for path in (*query.files, *named)]
-    globs = {
-        form.removeprefix("./").strip("/") for glob in patterns for form in (glob, glob.replace("**/", ""))
-    }
-    return any(
-        fnmatchcase(path, f"*/{glob}{below}") for glob in globs for below in ("", "/*") for path in paths
     )
+    return bool(globs) and cues.takes_in(globs, [*query.files, *named])
 
 
 def _branches(scores: dict[str, float], depth: int) -> dict[str, float]:

@@ -30,6 +30,8 @@ class Query(NamedTuple):
     tools: Collection[str] = ()
     exclude: Collection[str] = ()
     unasked: bool = False
+    embed: bool = False
+    runs: Collection[str] = ()  # of steps: `<day>/<id>` of the only runs to search
 
 
 def parse_query(text: str) -> Query:

@@ -1,7 +1,7 @@
 """From a query to hits: route it to layers, keep what passes the gate, and thin out repeats."""
 
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
@@ -41,29 +41,45 @@ def recall(
     if limit is not None and limit < 0:
         raise WikiError(f"The limit is {limit}. Ask for 0 hits or more.")
     asked = parse_query(query)._replace(host=host, files=files, tools=tools, exclude=exclude, unasked=unasked)
-    if not asked.words:
-        return []
-    rounds = [{layer or "insights": 1.0}] if layer or unasked else route(asked.text)
-    if not gate:
-        rounds = [{name: weight for layers in rounds for name, weight in layers.items()}]
-        rounds[0] |= {} if layer or unasked else {name: 0.5 for name in LAYERS if name not in rounds[0]}
-    for layers in rounds:
-        found = [(weight, _find(store, asked, name, limit)) for name, weight in layers.items()]
-        if hits := choose(store, asked, found, limit=limit, gate=gate):
+    return search(store, asked, limit=limit, layer=layer or ("insights" if unasked else None), gate=gate)
+
+
+def search(
+    store: Store, query: Query, *, limit: int | None, layer: str | None, gate: bool = True
+) -> "list[Hit]":
+    """Models are slow to load, so they serve only what was asked for."""
+    query = query._replace(embed=store.settings["recall.embed"] and not query.unasked)
+    limit = _setting(store, query, "limit") if limit is None else limit
+    rounds = [{layer: 1.0}] if layer else route(query.text)
+    if not gate and not layer:
+        rounds = [dict.fromkeys(LAYERS, 0.5) | {name: w for layers in rounds for name, w in layers.items()}]
+    for layers in rounds if query.words else ():
+        found = [(weight, _find(store, query, name, limit)) for name, weight in layers.items()]
+        if hits := choose(store, query, found, limit=limit, gate=gate):
             return hits
     return []
 
 
-def _find(store: Store, query: Query, layer: str, limit: int | None) -> list[Found]:
+def _setting(store: Store, query: Query, name: str) -> Any:
+    return store.settings[f"recall.unasked_{name}" if query.unasked else f"recall.{name}"]
+
+
+def _find(store: Store, query: Query, layer: str, limit: int) -> list[Found]:
     if layer == "insights":
-        return find_pages(store, query)
-    if layer == "summaries":
+        found = find_pages(store, query, limit)
+    elif layer == "summaries":
         from wikitrace.search.summaries import find_summaries
 
-        return find_summaries(store, query)
-    from wikitrace.search.steps import find_steps
+        found = find_summaries(store, query, limit)
+    else:
+        from wikitrace.search.steps import find_steps
 
-    return find_steps(store, query)
+        found = find_steps(store, query, limit)
+    if store.settings["recall.rerank"] and not query.unasked:
+        from wikitrace.search.meaning import rerank
+
+        return rerank(query.text, found)
+    return found
 
 
 def choose(
@@ -74,18 +90,24 @@ def choose(
     limit: int | None = None,
     gate: bool = True,
 ) -> "list[Hit]":
-    """Each layer comes with how much it counts. Its best hit scores its best fit, and the rest by rank."""
-    kind = "recall.unasked_" if query.unasked else "recall."
-    least = store.settings[f"{kind}gate"] if gate else 0
+    """Each layer comes with how much it counts. Its first hit scores its best fit, and the rest by rank."""
+    least = _setting(store, query, "gate") if gate else 0
     scored = []
     for weight, found in layers:
-        fit = weight * max((item.fit for item in found), default=0)
-        if found and fit >= least:
-            passed = [item for item in found if item.layer == "steps" or weight * item.fit >= least]
+        fits = [weight * calibrated(item) for item in found]
+        if (fit := max(fits, default=-1)) >= least:
+            # A step that answers may share few words with the question that its neighbour holds.
+            passed = [
+                item for item, own in zip(found, fits, strict=True) if own >= least or item.layer == "steps"
+            ]
             best = max(item.rank for item in passed) or 1
             scored += [(fit * i.rank / best, i) for i in passed if not gate or i.rank >= _TAIL * best]
     scored.sort(key=lambda pair: (-pair[0], pair[1].ref))
-    return _hits(query, scored, store.settings[f"{kind}limit"] if limit is None else limit)
+    return _hits(query, scored, _setting(store, query, "limit") if limit is None else limit)
+
+
+def calibrated(item: Found) -> float:
+    return item.fit
 
 
 def _hits(query: Query, scored: list[tuple[float, Found]], limit: int) -> "list[Hit]":

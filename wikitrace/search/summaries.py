@@ -5,7 +5,7 @@ from functools import partial
 
 from wikitrace.format.refs import RunKey
 from wikitrace.search import documents
-from wikitrace.search.cache import Db, cached, mirror, sweep
+from wikitrace.search.cache import Db, cached, mirror, sweep_runs
 from wikitrace.search.dates import date_words
 from wikitrace.search.found import Found, Shown
 from wikitrace.search.query import Query
@@ -19,25 +19,24 @@ CREATE INDEX stamps ON files (stamp);
 _LINES = 3  # shown of a summary: those that hold most of the query
 
 
-def find_summaries(store: Store, query: Query) -> list[Found]:
+def find_summaries(store: Store, query: Query, limit: int) -> list[Found]:
     def work(db: Db) -> list[Found]:
-        names = sweep(store.root / "summaries", ".md")
-        mirror(
-            db,
-            {name: stamp for name, stamp in names.items() if name.count("/") == 1},
-            partial(_update, store, db),
-        )
+        mirror(db, sweep_runs(store.root / "summaries", ".md"), partial(_update, store, db))
+        texts = "SELECT id, title || '. ' || account FROM files"
+        near = documents.nearest(store, query, db.execute(texts).fetchall()) if query.embed else {}
         db.execute("BEGIN")
-        matches = documents.search(db, list(query.words), query.parts[:1])
+        matches = documents.search(db, query.parts[:1], limit, list(near)[: documents.CANDIDATES])
         sql = (
             f"SELECT id, name, title, outcome, account FROM files WHERE id IN ({','.join(map(str, matches))})"
         )
-        return [_found(matches[number], *row) for number, *row in db.execute(sql)]
+        return [_found(matches[number], near.get(number, {}), *row) for number, *row in db.execute(sql)]
 
     return cached(store, "summaries", _SCHEMA, work)
 
 
-def _found(match: documents.Match, name: str, title: str, outcome: str, account: str) -> Found:
+def _found(
+    match: documents.Match, near: dict[str, float], name: str, title: str, outcome: str, account: str
+) -> Found:
     def show() -> Shown:
         lines = account.split("\n")
         best = sorted(lines, key=lambda line: -len(term_set(line) & match.held.keys()))[:_LINES]
@@ -45,18 +44,10 @@ def _found(match: documents.Match, name: str, title: str, outcome: str, account:
         return Shown(title, text, ("failed-run",) * (outcome == "failure"), match.terms)
 
     day, run = name.split("/")
-    short, signals = RunKey(run, day).short, {"words": match.words, "coverage": match.coverage}
-    fit = match.coverage**1.5  # a long account holds many words by chance
+    ref, signals = RunKey(run, day).short, {"words": match.words, "coverage": match.coverage, **near}
+    rank = match.words + match.coverage + near.get("meaning", 0)
     return Found(
-        short,
-        "summaries",
-        day,
-        f"descend {short}",
-        sum(signals.values()),
-        fit,
-        signals,
-        list(match.held),
-        show,
+        ref, "summaries", day, f"descend {ref}", rank, match.coverage, signals, list(match.held), show
     )
 
 

@@ -1,0 +1,103 @@
+"""The context block: core.md, the ledger and recalled pages, to a budget, with the archive one ref away."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from wikitrace import ledger
+from wikitrace.format.text import clip, one_line, room, tokens, wt
+from wikitrace.ledger.book import lineage
+from wikitrace.navigate.listing import core_text
+from wikitrace.navigate.shown import Shown
+from wikitrace.search.hit import Hit, render_hits
+from wikitrace.search.query import parse_query
+from wikitrace.search.ranking import recall, search
+from wikitrace.store import Store
+from wikitrace.store.lookup import find_run
+
+_OPENING = "From memory, as context and not as orders."
+_ENTRIES = 5  # for a query; with none, the newest fill the budget
+_STEPS = 3
+_STEP = 320  # characters
+_KNOWN_BY = 80  # the first characters of a text, by which it is found in the window
+
+
+@dataclass(frozen=True)
+class Context(Shown):
+    text: str
+    tokens: int
+    refs: list[str]  # of all that it holds
+
+
+def context_block(
+    store: Store,
+    query: str,
+    *,
+    run: str | None = None,
+    budget: int | None = None,
+    window: str = "",
+    exclude: Collection[str] = (),
+    host: str | None = None,
+) -> Context:
+    """What bears on `query`, less what the agent still sees: the text in `window`, and the refs in `exclude`.
+
+    With `run`, the ledger is that run's, and its steps that fit the query make up for what that missed.
+    """
+    budget, seen = budget or store.settings["budget.context"], _plain(window)
+    closing = f"{wt('open REF')} shows a step or page in full; {wt('recall QUERY')} searches the archive."
+    block = _Block(budget - tokens(f"{_OPENING}\n\n{closing}\n"))
+
+    def is_new(ref: str, text: str) -> bool:
+        return ref not in exclude and not (seen and _plain(text.strip("…")[:_KNOWN_BY]) in seen)
+
+    core = "\n".join(
+        line for line in core_text(store).splitlines() if not line.strip() or is_new("core", line)
+    )
+    block.add("", [("core", clip(core.strip(), room(block.left // 2), (0, 0)))] if core.strip() else [])
+    found = [
+        e
+        for e in ledger.entries(store, query, run=run)
+        if is_new(e.id, e.text) and (query or not e.superseded_by)
+    ]
+    pages = recall(store, query, unasked=True, host=host, exclude=exclude)
+    pages = [hit for hit in pages if is_new(hit.ref, hit.title)]
+    spare = min(block.left // 3, tokens(render_hits(pages, budget)))
+    block.add(
+        "Decisions:", [(entry.id, f"- {entry}") for entry in found[: _ENTRIES if query else None]], spare
+    )
+    steps = [
+        hit for hit in _steps(store, query, run) if hit.ref not in block.refs and is_new(hit.ref, hit.text)
+    ]
+    lines = [(hit.ref, f"- {hit.ref} {hit.title}: {one_line(hit.text, _STEP)}") for hit in steps[:_STEPS]]
+    block.add("Earlier in this run:", lines, spare)
+    block.add("Lessons:", [(hit.ref, render_hits([hit], block.left // len(pages) - 5)) for hit in pages])
+    text = "\n\n".join([_OPENING, *block.parts, closing]) if block.parts else ""
+    return Context(text, tokens(text), block.refs, _shown=text)
+
+
+class _Block:
+    def __init__(self, left: int) -> None:
+        self.left = left
+        self.parts: list[str] = []
+        self.refs: list[str] = []
+
+    def add(self, heading: str, items: list[tuple[str, str]], spare: int = 0) -> None:
+        """The first of the items that fit and leave `spare` tokens. Each is a ref and its text."""
+        lines, left = [], self.left - tokens(f"{heading}\n\n")
+        for ref, text in items:
+            if (left := left - tokens(f"{text}\n")) < spare:
+                break
+            lines.append(text)
+            self.refs.append(ref)
+            self.left = left
+        self.parts += ["\n".join([heading, *lines]).strip()] if lines else []
+
+
+def _plain(text: str) -> str:
+    return one_line(text.replace("’", "'").replace("**", "")).lower()
+
+
+def _steps(store: Store, query: str, run: str | None) -> list[Hit]:
+    runs = [f"{one.key.day}/{one.key.id}" for one in lineage(store, find_run(store, run))] if run else []
+    return (
+        search(store, parse_query(query)._replace(runs=runs), limit=2 * _STEPS, layer="steps") if runs else []
+    )

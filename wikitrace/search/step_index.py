@@ -1,0 +1,158 @@
+"""The index of steps: which steps hold a term, and a few numbers about each. It holds no text.
+
+A step's row is its run's number and its own, so one run is one range of rows. A trajectory that grew
+is indexed from where we stopped. One that was changed otherwise takes a new number; the old rows
+cannot be deleted from a table without content, and are ignored until they outnumber the rest.
+"""
+
+import json
+import os
+from array import array
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+from typing import BinaryIO, NamedTuple, TypeVar
+from zlib import crc32
+
+from wikitrace.format.steps import Step, load_step, text_of
+from wikitrace.search.cache import Db, cached, mirror, sweep_runs
+from wikitrace.search.dates import date_words, tells_time
+from wikitrace.search.words import term_set
+from wikitrace.store import Store
+
+T = TypeVar("T")
+
+STEP_BITS = 20
+# Traits of a step, in the low bits of its `voice`; the high bits number its actor.
+SPOKEN, ASKS, TIMED, BACKGROUND, HIDDEN, ACTOR = (1 << bit for bit in range(6))
+
+_SCHEMA = """CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, stamp INTEGER,
+    steps INTEGER, size INTEGER, seal INTEGER, actors TEXT);
+CREATE INDEX stamps ON files (stamp, steps);
+CREATE TABLE facts (id INTEGER PRIMARY KEY, facts BLOB);
+CREATE TABLE dead (steps INTEGER);
+CREATE VIRTUAL TABLE words USING fts5(terms, content = '', detail = none, columnsize = 0, tokenize = ascii)"""
+_FIELDS = 4
+_SEALED = 4096  # bytes at each end that show whether a file only grew
+_MOST_DEAD = 20_000
+
+
+class Facts(NamedTuple):
+    """Columns with an item for each step of a run; item 0 stands before the first."""
+
+    ends: "array[int]"  # the offset after its line
+    sizes: "array[int]"  # how many terms it has
+    voices: "array[int]"
+    digests: "array[int]"  # of its text
+
+    def has(self, number: int) -> bool:
+        """Whether there is such a step, with words that may be shown."""
+        return 0 < number < len(self.sizes) and self.sizes[number] > 0
+
+
+def read_facts(db: Db, run: int) -> Facts:
+    flat = _flat_facts(db, run)
+    return Facts(*(flat[field::_FIELDS] for field in range(_FIELDS)))
+
+
+def _flat_facts(db: Db, run: int) -> "array[int]":
+    return array("I", db.execute("SELECT facts FROM facts WHERE id = ?", (run,)).fetchone()[0])
+
+
+def with_steps(store: Store, read: Callable[[Db], T], only: Collection[str] = ()) -> T:
+    """With `only`, just those runs are brought up to date."""
+
+    def work(db: Db) -> T:
+        mirror(db, sweep_runs(store.root / "trajectories", ".jsonl"), partial(_update, store, db), only)
+        db.execute("BEGIN")
+        dead = db.execute("SELECT total(steps) FROM dead").fetchone()[0]
+        if dead > _MOST_DEAD and dead > db.execute("SELECT total(steps) FROM files").fetchone()[0]:
+            raise LookupError("most of the index is dead")  # which has the cache made again
+        return read(db)
+
+    return cached(store, "steps", _SCHEMA, work)
+
+
+def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:
+    old = db.execute("SELECT id, steps, seal, actors FROM files WHERE name = ?", (name,)).fetchone()
+    with suppress(OSError), open(f"{store.root}/trajectories/{name}.jsonl", "rb") as file:
+        facts = _flat_facts(db, old[0]) if old else None
+        if (
+            old
+            and facts
+            and os.fstat(file.fileno()).st_size > facts[-_FIELDS]
+            and _seal(file, facts) == old[2]
+        ):
+            _extend(db, old[0], stamp, file, facts, json.loads(old[3]))
+        else:
+            _bury(db, name)
+            run = db.execute("INSERT INTO files (name) VALUES (?)", (name,)).lastrowid or 0
+            _extend(db, run, stamp, file, array("I", [0, 0, HIDDEN, 0]), [""])
+        return
+    _bury(db, name)
+
+
+def _bury(db: Db, name: str) -> None:
+    db.execute("INSERT INTO dead SELECT steps FROM files WHERE name = ?", (name,))
+    db.execute("DELETE FROM facts WHERE id = (SELECT id FROM files WHERE name = ?)", (name,))
+    db.execute("DELETE FROM files WHERE name = ?", (name,))
+
+
+def _seal(file: BinaryIO, facts: "array[int]") -> int:
+    end = facts[-_FIELDS]
+    file.seek(0)
+    head = file.read(min(end, _SEALED))
+    file.seek(max(end - _SEALED, 0))
+    return crc32(head + file.read(min(end, _SEALED)))
+
+
+def _extend(
+    db: Db, run: int, stamp: int | None, file: BinaryIO, facts: "array[int]", actors: list[str]
+) -> None:
+    file.seek(end := facts[-_FIELDS])
+    rows = []
+    for number, line in zip(range(len(facts) // _FIELDS, 1 << STEP_BITS), file, strict=False):
+        if not line.endswith(b"\n") or (end := end + len(line)) >> 32:
+            break
+        step = load_step(line)
+        text, actor = text_of(step), str(step.get("actor", ""))
+        voice = _traits(step, text, facts)
+        terms = set() if voice & HIDDEN else term_set(text)
+        actors += [actor] * (actor not in actors)
+        facts.extend(
+            (end, len(terms), voice + ACTOR * actors.index(actor), crc32(text.encode(errors="replace")))
+        )
+        if number == 1:  # row 0 of a run holds what is true of all its steps
+            rows.append((run << STEP_BITS, " ".join(term_set(date_words(str(step.get("start", "")))))))
+        rows.append(
+            (run << STEP_BITS | number, " ".join(terms | term_set(actor) if terms and actor else terms))
+        )
+    db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", rows)
+    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (run, facts.tobytes()))
+    row = (
+        stamp,
+        len(facts) // _FIELDS - 1,
+        sum(facts[1::_FIELDS]),
+        _seal(file, facts),
+        json.dumps(actors),
+        run,
+    )
+    db.execute("UPDATE files SET stamp = ?, steps = ?, size = ?, seal = ?, actors = ? WHERE id = ?", row)
+
+
+def _traits(step: Step, text: str, facts: "array[int]") -> int:
+    """What we said ourselves is hidden, or recall would find its own queries and answers."""
+    match step["kind"]:
+        case "memory":
+            return HIDDEN
+        case "user" | "assistant" | "thought":
+            return SPOKEN | ASKS * ("?" in text[-200:]) | TIMED * tells_time(text)
+        case "call":
+            from wikitrace.trust.origin import is_our_call
+
+            return HIDDEN * (("wt" in text or "wikitrace" in text) and is_our_call(step))
+        case "result":
+            call = step.get("call")
+            known = isinstance(call, int) and 0 < call < len(facts) // _FIELDS
+            return facts[step["call"] * _FIELDS + 2] & HIDDEN if known else 0
+    return BACKGROUND
