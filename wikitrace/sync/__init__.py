@@ -1,0 +1,1 @@
+"""One memory for many machines, through any git remote. Reads import `fetch`, so nothing is loaded here."""

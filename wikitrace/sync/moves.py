@@ -1,0 +1,110 @@
+"""What a merge does across pages: following moves, folding twins, and counting support again."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+
+from wikitrace.compiler.merge import weight
+from wikitrace.format.frontmatter import parse_front, set_field
+from wikitrace.format.markup import linked_pages, page_link
+from wikitrace.format.page import parse_page, replace_line
+from wikitrace.format.refs import page_path, way_up
+from wikitrace.format.summary import summary_parts
+from wikitrace.search.catalog import entries
+from wikitrace.store.change import Change
+from wikitrace.sync.pages import merge_page
+from wikitrace.sync.versions import is_page
+
+
+def ref_of(path: str) -> str:
+    return path.removeprefix("insights/").removesuffix(".md")
+
+
+def name_of(path: str) -> str:
+    return ref_of(path).rpartition("/")[2]
+
+
+def markdown_paths(change: Change, folder: str = "") -> list[str]:
+    """The pages and summaries as they will be after the change."""
+    store = change.store
+    paths = {"core.md", *map(page_path, store.page_files()), *(key.summary for key in store.summary_files())}
+    found = (path for path in paths.union(change.paths) if path.startswith(folder) and path.endswith(".md"))
+    return sorted(path for path in found if change.read(path) is not None)
+
+
+def page_keys(change: Change) -> dict[str, str]:
+    """Each page's path and its lesson's key. A page that was merged into another has given up its key."""
+    keys = {page_path(entry.ref): entry.key * (entry.status != "merged") for entry in entries(change.store)}
+    for path in filter(is_page, change.paths):
+        if (text := change.read(path)) is None:
+            keys.pop(path, None)
+        else:
+            front = parse_front(text)
+            keys[path] = front.text("key") * (front.text("status") != "merged")
+    return keys
+
+
+def relocated(text: str, path: str) -> str:
+    """With its links into the wiki written for a file at `path`."""
+    return re.sub(r"\]\((?:\.\./)+(?=(?:summaries|trajectories|insights)/)", "](" + way_up(path), text)
+
+
+def _target(path: str) -> str:
+    return page_link("", ref_of(path), "").removeprefix("[](")
+
+
+def relink(change: Change, moves: Mapping[str, str]) -> None:
+    """Point links at where pages went. A summary lists a page once, and not at all if it went nowhere."""
+    targets = {_target(old): _target(new) if new else "" for old, new in moves.items()}
+    for path in markdown_paths(change) if moves else ():
+        old = text = change.read(path) or ""
+        for target in (target for target in targets if target in old):
+            if targets[target]:
+                text = text.replace(f"/{target}", f"/{targets[target]}")
+            elif path.startswith("summaries/"):
+                text = re.sub(rf"(?m)^- \[.*/{re.escape(target)}\r?\n", "", text)
+        if text != old:
+            listed = summary_parts(text)[1] if path.startswith("summaries/") else ""
+            once = {"".join(linked_pages(row)) or n: row for n, row in enumerate(listed.split("\n"))}
+            change.put(path, text.removesuffix(listed) + "\n".join(once.values()))
+
+
+def fold_twins(change: Change, shared: Collection[str] = ()) -> dict[str, tuple[str, bool]]:
+    """Make one page of those with one key, at a path that others know if there is one.
+
+    Gives each folded path with its new home, and whether its wording waits there for review.
+    """
+    twins = defaultdict(list)
+    for path, key in sorted(page_keys(change).items(), key=lambda item: (item[0] not in shared, item[0])):
+        twins[key].append(path)
+    folded = {}
+    for key, (home, *others) in twins.items():
+        for path in others if key else ():
+            text, clash = merge_page(None, relocated(change.read(path) or "", home), change.read(home) or "")
+            change.put(home, text)
+            change.put(path, None)
+            change.record("redirects", {"from": ref_of(path), "to": ref_of(home)})
+            folded[path] = home, clash
+    relink(change, {path: home for path, (home, _) in folded.items()})
+    return folded
+
+
+def recount(change: Change, paths: Iterable[str]) -> None:
+    """Hold pages to their best citations, and count their support from the summaries that list them."""
+    limit = max(change.store.settings["compile.citations"], 1)
+    pages = (parse_page(ref_of(path), change.read(path) or "") for path in paths)
+    full = [page for page in pages if len(page.evidence) > limit or page.front.number("seen")]
+    support = defaultdict(set)
+    for path in markdown_paths(change, "summaries/") if full else ():
+        for ref in linked_pages(summary_parts(change.read(path) or "")[1]):
+            support[name_of(ref)].add(name_of(path))
+    for page in full:
+        runs, text = support[name_of(page.path)], change.read(page.path) or ""
+        # A citation that no summary stands in for was put there by a person, and stays.
+        spare = sorted((c for c in reversed(page.evidence) if c.run.id in runs), key=weight)
+        dropped = spare[: max(len(page.evidence) - limit, 0)]
+        for citation in sorted(dropped, key=lambda citation: -citation.line):
+            text = replace_line(text, citation.line, None)
+        seen = len(runs | {citation.run.id for citation in page.evidence})
+        cited = len({citation.run for citation in page.evidence if citation not in dropped})
+        change.put(page.path, set_field(text, "seen", seen if seen > cited else None))

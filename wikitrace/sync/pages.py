@@ -1,0 +1,131 @@
+"""Merging two versions of a page: citations as a set, fields one by one, and wording line by line.
+
+Where the wording clashes, the remote's stands and ours waits under Proposed.
+"""
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+from wikitrace.format.citation import parse_citation
+from wikitrace.format.frontmatter import newline_of, parse_front, set_field
+from wikitrace.format.page import SECTIONS, Page, add_line, page_lines, parse_page
+from wikitrace.sync.lines import Lines, clashes, merge_lines, merge_map, merge_set, pick
+
+_FIRMNESS = ("candidate", "active", "demoted", "merged", "retired")
+# Worked out from the runs, so either side's value will do and no person's words are lost.
+_COMPUTED = ("key", "seal", "seen", "tally", "thin", "outside", "files", "status")
+_HEADING = re.compile(r"#{1,2} ")
+
+
+class _Version:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.page: Page = parse_page("page", text)
+        self.head = text[: self.page.front.body]
+        self.rows = text.split("\n")
+        self.prose: Lines = []
+        self.listed: dict[str, dict[Hashable, str]] = {"Evidence": {}, "Against": {}}
+        for number, part, line in page_lines(text, self.page.front):
+            if part not in SECTIONS:
+                self.prose.append(self.rows[number - 1].removesuffix("\r").removeprefix("\ufeff"))
+            elif part in self.listed and line.strip() and not _HEADING.match(line):
+                self.listed[part][_identity(line)] = line
+        while self.prose and not self.prose[-1].strip():
+            self.prose.pop()
+
+
+def _identity(line: str) -> Hashable:
+    citation = parse_citation(line)
+    return (citation.run.id, citation.quote) if citation else line
+
+
+def merge_page(base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
+    """The merged page, and whether some wording now waits for review. Twins have no base."""
+    old, mine, other = _Version(base or ""), _Version(ours), _Version(theirs)
+    text, rival = _wording(old, mine, other, related=base is not None)
+    text, doubts = _fields(text, old.page, mine.page, other.page)
+    for section in old.listed:
+        text = _list(text, section, merge_map(*(side.listed[section] for side in (old, mine, other))))
+    waiting = _proposals(old.page.proposed, mine.page.proposed, other.page.proposed)
+    kept = parse_page("page", text)
+    offer = _offer(kept, parse_page("page", rival or text), doubts)
+    if offer and offer not in waiting:
+        waiting = f"{waiting}\n\n{offer}".strip()
+    return text if waiting == kept.proposed else _propose(text, waiting), bool(offer)
+
+
+def _wording(old: _Version, mine: _Version, other: _Version, *, related: bool) -> tuple[str, str]:
+    """The text to build on, and after a clash the one that our side would have had."""
+    if not clashes(old.prose, mine.prose, other.prose):
+        return (other if pick(old.prose, mine.prose, other.prose) == other.prose else mine).text, ""
+    if not related:
+        return other.text, mine.text
+    kept = merge_lines(old.prose, mine.prose, other.prose, lambda _, ours, theirs: theirs)
+    rival = merge_lines(old.prose, mine.prose, other.prose, lambda _, ours, theirs: ours)
+    return _reworded(other, kept), _reworded(other, rival)
+
+
+def _reworded(version: _Version, prose: Lines) -> str:
+    if prose == version.prose:
+        return version.text
+    sections = [line for _, part, line in page_lines(version.text, version.page.front) if part in SECTIONS]
+    return version.head + newline_of(version.text).join([*prose, "", *sections])
+
+
+def _fields(text: str, old: Page, mine: Page, other: Page) -> tuple[str, list[str]]:
+    """Also gives our values that lost a clash. Frontmatter that cannot be read is carried whole."""
+    doubts = []
+    for name in {**other.front.fields, **mine.front.fields}:
+        values: list[Any] = [page.front.fields.get(name) for page in (old, mine, other)]
+        value = pick(*values)
+        if clashes(*values):
+            if name == "status":
+                value = max(mine.status, other.status, key=_FIRMNESS.index)
+            elif name in ("hosts", "paths", "tags", "awaits"):
+                value = merge_set(*(page.front.items(name) for page in (old, mine, other)))
+            elif name not in _COMPUTED and values[1] is not None:
+                doubts.append(f"{name}: {mine.front.text(name)}")
+        if name == "thin" and not old.evidence and mine.evidence and other.evidence and None in values[1:]:
+            value = None  # one twin saw the remedy work
+        if value != parse_front(text).fields.get(name):
+            text = set_field(text, name, value)
+    return text, doubts
+
+
+def _list(text: str, section: str, wanted: dict[Hashable, str]) -> str:
+    rows: list[str | None] = list(text.split("\n"))
+    missing, ending = dict(wanted), newline_of(text)[:-1]
+    for number, part, line in page_lines(text, parse_front(text)):
+        if part == section and line.strip() and not _HEADING.match(line):
+            missing.pop(identity := _identity(line), None)
+            rows[number - 1] = wanted[identity] + ending if identity in wanted else None
+    text = "\n".join(row for row in rows if row is not None)
+    return add_line(text, section, "\n".join(missing.values())) if missing else text
+
+
+def _proposals(base: str, ours: str, theirs: str) -> str:
+    """What either side added waits on, and what either has reviewed does not come back."""
+    if not clashes(base, ours, theirs):
+        return pick(base, ours, theirs)
+    kept = theirs if ours.startswith(base) else theirs.removeprefix(base).strip()
+    added = ours.removeprefix(base).strip()
+    return kept if added in kept else f"{kept}\n\n{added}".strip()
+
+
+def _offer(kept: Page, rival: Page, doubts: list[str]) -> str:
+    """Our wording in the form that review takes: the title, if the page has one, and then the body."""
+    if (kept.title, kept.body.split()) == (rival.title, rival.body.split()) and not doubts:
+        return ""
+    titled = not rival.body.lstrip("# ").startswith(rival.title.rstrip("…"))
+    # A heading of the body would end the section, so it goes down two levels; a comment in code must not.
+    parts = re.split(r"(?ms)(^ {0,3}(?:```|~~~).*?^ {0,3}(?:```|~~~))", rival.body)
+    parts[::2] = (re.sub(r"(?m)^(?=#{1,2} )", "###", part) for part in parts[::2])
+    return "\n\n".join(filter(None, [f"### {rival.title}" * titled, "".join(parts), *doubts]))
+
+
+def _propose(text: str, proposal: str) -> str:
+    old = {number for number, part, _ in page_lines(text, parse_front(text)) if part == "Proposed"}
+    rows = (row for number, row in enumerate(text.split("\n"), 1) if number not in old)
+    text = "\n".join(rows).rstrip("\r\n") + newline_of(text)
+    return add_line(text, "Proposed", proposal) if proposal else text

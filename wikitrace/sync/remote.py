@@ -1,0 +1,114 @@
+"""Where a wiki is shared, and talking to it.
+
+The choice is kept in the wiki's own git configuration, never in a shared file: nobody else can make this
+machine publish its trajectories, or call an address that its user did not give.
+"""
+
+import os
+import re
+from dataclasses import dataclass
+
+from wikitrace.errors import WikiError
+from wikitrace.store.git import Git, GitError
+
+SHARES = ("pages", "all")
+MAIN = "refs/heads/main"
+TRACKED = "refs/remotes/origin/main"
+
+_NAMES = {
+    "url": "remote.origin.url",
+    "share": "wikitrace.share",
+    "trajectories": "wikitrace.trajectories",
+    "fetchable": "wikitrace.fetchable",
+}
+_LOST_RACE = r"fetch first|non-fast-forward|stale info|cannot lock ref|failed to update ref|incorrect old"
+_NO_PROMPT = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force", "GCM_INTERACTIVE": "never"}
+_STALLED = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+
+
+class Offline(WikiError):
+    """The remote did not answer, or would not let us read it."""
+
+
+class LostRace(WikiError):
+    """Someone pushed since our fetch."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str = ""
+    share: str = ""  # empty until the user has been told what is shared
+    trajectories: str = ""  # a remote of their own; otherwise they go to a branch of `url`
+    fetchable: str = ""  # set once trajectories have been seen there
+    ask: bool = False  # a person is there to type a password
+
+    @classmethod
+    def of(cls, git: Git, *, ask: bool = False) -> "Remote":
+        rows = git.run("config", "--local", "--list", "-z").split("\0") if git.dir.exists() else []
+        saved = {name: value for name, _, value in (row.partition("\n") for row in rows)}
+        return cls(**{field: saved.get(name, "") for field, name in _NAMES.items()}, ask=ask)
+
+    def save(self, git: Git) -> None:
+        old = Remote.of(git)
+        if self.url != old.url:  # so that plain `git pull` and `git push` work here too
+            git.run("config", "--replace-all", "remote.origin.fetch", f"+{MAIN}:{TRACKED}")
+            git.run("config", "branch.main.remote", "origin")
+            git.run("config", "branch.main.merge", MAIN)
+        for field, name in reversed(_NAMES.items()):
+            if getattr(self, field) != getattr(old, field):
+                git.run("config", "--", name, getattr(self, field))
+
+    def fetch(self, git: Git, *arguments: str, stdin: bytes = b"") -> bool:
+        """From the repository's origin. False if it answers but has no such branch."""
+        try:
+            self._call(git, "fetch", "--no-tags", "--no-write-fetch-head", *arguments, stdin=stdin)
+        except GitError as error:
+            if "couldn't find remote ref" in str(error):
+                return False
+            raise Offline(f"We are offline, or {_origin(git)} cannot be read ({_reason(error)}).") from error
+        return True
+
+    def push(self, git: Git, commit: str, branch: str, *, replacing: str = "") -> None:
+        """Only a purge passes `replacing`, and then replaces that very commit and no later one."""
+        force = [f"--force-with-lease={branch}:{replacing}"] if replacing else []
+        try:
+            self._call(git, "push", "--no-follow-tags", "--no-signed", *force, "origin", f"{commit}:{branch}")
+        except GitError as error:
+            kind = LostRace if re.search(_LOST_RACE, str(error)) else WikiError
+            needs = " A purge needs a force-push, so allow one there." * bool(replacing)
+            raise kind(
+                f"{_origin(git)} did not take the push ({_reason(error)}).{needs} "
+                "Your work is safe here, and goes with the next sync."
+            ) from error
+
+    def _call(self, git: Git, verb: str, *arguments: str, stdin: bytes = b"") -> None:
+        env = _STALLED | ({"GIT_TERMINAL_PROMPT": "1"} if self.ask else _NO_PROMPT)
+        # Asking for single files, we must not claim to have the commit that holds them.
+        options = ("-c", "fetch.negotiationAlgorithm=noop") if stdin else ()
+        git.run(*options, verb, "--quiet", "--recurse-submodules=no", *arguments, stdin=stdin, env=env)
+
+
+def is_local(url: str) -> bool:
+    return url.startswith("file://") or os.path.isabs(url) or ":" not in url.partition("/")[0]
+
+
+def address(url: str) -> str:
+    """As git will need it, which runs in the wiki and not where the user typed a path."""
+    if not url.strip() or url.startswith("-") or not url.isprintable():
+        raise WikiError(f"{url!r} is no git remote. Give a URL, or the path of a bare repository.")
+    return os.path.abspath(os.path.expanduser(url)) if is_local(url) and "://" not in url else url
+
+
+def shown(text: str) -> str:
+    """Without the password or token that a URL may hold."""
+    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
+
+
+def _origin(git: Git) -> str:
+    return shown(Remote.of(git).url)
+
+
+def _reason(error: GitError) -> str:
+    said = re.sub(r"^git \S+ failed in .*?: |\s*Mend that, and try again\.$", "", str(error))
+    said = re.split(r" hint: | fatal: Could not read from remote| error: failed to push", said)[0]
+    return shown(said.removeprefix("fatal: ").rstrip("."))

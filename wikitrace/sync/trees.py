@@ -1,0 +1,72 @@
+"""Reading commits, and making one, without touching the files or the index."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from wikitrace.store import files
+from wikitrace.store.change import Change
+from wikitrace.store.git import US, Git
+
+SCRATCH = "refs/wikitrace/next"
+
+_NOT_OURS = re.compile(r"^(?:\.local|trajectories)(?:/|$)|(?:^|[/\\])(?:\.git|git~1|\.\.?)(?:[/\\]|$)", re.I)
+
+
+def resolve(git: Git, name: str) -> str:
+    """The id that a name stands for, or nothing."""
+    return git.attempt("rev-parse", "--quiet", "--verify", name).stdout.decode().strip()
+
+
+def listing(git: Git, commit: str, *folders: str) -> dict[str, str]:
+    """Each file's blob id. What a remote may not write, such as `.local/`, is left out."""
+    rows = git.run("ls-tree", "-r", "-z", commit, "--", *folders).split("\0") if commit else []
+    found = (row.partition("\t") for row in rows if " blob " in row[:12])
+    return {path: entry.split()[2] for entry, _, path in found if may_share(path)}
+
+
+def may_share(path: str) -> bool:
+    return not _NOT_OURS.search(path)
+
+
+def blobs(git: Git, ids: Iterable[str]) -> dict[str, str]:
+    """The text of each blob, in one call."""
+    if not (wanted := list(dict.fromkeys(ids))):
+        return {}
+    data = files.encode(git.run("cat-file", "--batch", stdin="\n".join([*wanted, ""]).encode()))
+    texts, at = {}, 0
+    for id in wanted:
+        start = data.index(b"\n", at) + 1
+        end = start + int(data[at:start].split()[2])
+        texts[id], at = files.decode(data[start:end]), end + 1
+    return texts
+
+
+def texts(git: Git, entries: Mapping[str, str]) -> dict[str, str]:
+    """A listing with its files' text in place of their ids."""
+    found = blobs(git, entries.values())
+    return {path: found[id] for path, id in entries.items()}
+
+
+def commit_of(change: Change, ours: str, theirs: str) -> str:
+    """A merge commit: `ours` with the change applied."""
+    lines = [
+        f"commit {SCRATCH}\ncommitter {US[0]} <{US[1]}> now\n".encode(),
+        _data(change.message + "\n"),
+        f"from {ours}\nmerge {theirs}\n".encode(),
+    ]
+    for path in sorted(change.paths, key=lambda path: change.read(path) is not None):
+        name = files.encode(re.sub(r'["\\\n]', lambda found: f"\\{ord(found[0]):03o}", path))
+        if (text := change.read(path)) is None:
+            lines.append(b'D "%s"\n' % name)
+        else:
+            lines += b'M 100644 inline "%s"\n' % name, _data(text)
+    git = change.store.git
+    git.run(
+        "fast-import", "--quiet", "--force", "--done", "--date-format=now", stdin=b"".join(lines) + b"done\n"
+    )
+    return resolve(git, SCRATCH)
+
+
+def _data(text: str) -> bytes:
+    data = files.encode(text)
+    return b"data %d\n%s\n" % (len(data), data)
