@@ -128,7 +128,7 @@ def _codex(place: Place) -> Wiring:
 
 
 def _gemini(place: Place) -> Wiring:
-    """A shell rule in `tools.allowed` would deny every other command, so leave to read is given to MCP tools."""
+    """A shell rule in `tools.allowed` would deny every other command, so only MCP tools get leave."""
     file = ".gemini/settings.json"
     events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd")
     reader = place.server | {"includeTools": list(_READ_TOOLS), "trust": True}

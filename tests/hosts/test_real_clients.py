@@ -1,0 +1,185 @@
+"""Each tick in docs/agents.md is a test here. The model is scripted, so they prove plumbing, not quality."""
+
+import html
+import re
+import time
+
+import pytest
+
+from tests.hosts.clients import ClaudeCode, Codex, Gemini, OpenCode
+from tests.hosts.scenes import ERROR, FAILING, FIXED, PROMPT, configure, make_project, settle, write_lesson
+from tests.scripted_model import ScriptedModel
+from wikitrace.store import Store
+
+pytestmark = pytest.mark.slow
+
+
+def clients(*kinds):
+    return pytest.mark.parametrize("client", kinds, indirect=True, ids=[kind.host for kind in kinds])
+
+
+every_client = clients(ClaudeCode, Codex, Gemini, OpenCode)
+
+
+@pytest.fixture
+def client(request, tmp_path, project, git):
+    make_project(project)
+    git(project, "init")
+    with ScriptedModel(agent=True) as model:
+        client = request.param(tmp_path, project, model)
+        client.wt("connect", client.host)
+        client.store = Store.open()
+        configure(client.store, deadline=8)  # a busy machine must not make these fail
+        yield client
+        settle(client.store)
+        assert not client.wt("events", "--kind", "error")["events"]
+
+
+def injected(heard):
+    """Gemini CLI escapes our tags."""
+    return "\n".join(re.findall(r"(?s)<wikitrace>\n(.*?)</wikitrace>", html.unescape(heard)))
+
+
+@every_client
+def test_a_fix_reaches_the_next_session_and_is_not_learned_again(client):
+    assert client.wt("doctor", code=1)["problems"]
+    first = client.session(PROMPT, client.shell(FAILING), client.shell(FIXED), "It passes.")
+    assert ERROR in first[1] and "1 check passed" in first[2] and not injected(first[-1])
+    assert "Descend when a page is flagged" in first[0]
+
+    def descend(request):
+        proof = re.search(r"Proof: `(.+?)`", injected(client.model.heard()))
+        return client.shell(proof[1]) if proof else "There was no lesson."
+
+    second = client.session(PROMPT, descend, client.shell(FIXED), f"Memory says `{ERROR}` needs `{FIXED}`.")
+    assert "PYTHONPATH=src" in injected(second[0])
+    assert "1 check passed" not in second[0] and "1 check passed" in second[1]
+
+    settle(client.store)
+    [ref] = client.store.page_files()
+    assert client.wt("status")["summaries"] == 2
+    assert len({citation.run for citation in client.store.page(ref).evidence}) == 1
+    runs = [client.store.run(key) for key in client.store.trajectory_files()]
+    said = [s for run in runs for _, s in run.numbered() if "context to weigh, not" in s.get("text", "")]
+    assert {step["kind"] for step in said} <= {"memory", "system"}
+
+    events = client.wt("events")["events"]
+    assert {e["session"] for e in events if e["event"] == "session"} == {r.header["session"] for r in runs}
+    assert [e["refs"] for e in events if e["event"] == "descend"] == [[ref]]
+    assert client.wt("doctor")["hosts"][0]["ran"]
+
+
+@every_client
+def test_the_map_the_lesson_for_an_error_the_loop_check_and_the_guard(client):
+    write_lesson(client.store)
+    (client.store.root / "core.md").write_text("Releases are cut on Tuesdays.\n")
+    read, fail = client.shell("cat check.py"), client.shell(FAILING)
+    heard = [injected(text) for text in client.session("Go on.", read, read, fail, fail, "I give up.")]
+    assert "Tuesdays" in heard[0] and "path: Run check.py with PYTHONPATH=src" in heard[0]
+    for turn, words in ((2, "You made this same"), (3, "lives in src"), (4, "has failed 2 times")):
+        assert words in heard[turn] and words not in heard[turn - 1]
+    assert heard[-1].count("lives in src") == 1
+
+
+@every_client
+def test_a_known_bad_call_gets_its_lesson_and_a_noted_file_its_gist(client):
+    client.session(PROMPT, client.shell(FAILING), client.shell(FIXED), "It passes.")
+    settle(client.store)
+    client.wt("gist", "check.py", "--set", "The smoke test of calc.")
+    heard = client.session("Go on.", client.shell("cat check.py"), client.shell(FAILING), "Done.")
+    assert "The smoke test of calc." in injected(heard[1])
+    assert "learned this about such a call" in injected(heard[2])
+
+
+@every_client
+def test_a_loop_is_blocked_if_the_user_opts_in(client):
+    configure(client.store, block=True)
+    fail = client.shell("python3 crash.py")
+    (client.project / "crash.py").write_text(
+        "open('tries', 'a').write('x')\nraise ValueError('no luck here')\n"
+    )
+    heard = client.session("Go on.", fail, fail, fail, "Stopped.")
+    assert (client.project / "tries").read_text() == "xx"
+    assert heard[3].count("has failed 2 times") > heard[2].count("has failed 2 times")
+
+
+@clients(ClaudeCode, Codex, Gemini)
+def test_the_agent_is_asked_once_for_a_note_if_the_user_opts_in(client):
+    configure(client.store, ask_for_note=True)
+    note = client.shell(f'wt note "Run check.py with PYTHONPATH=src" --body "See src." --quote "{ERROR}"')
+    calls = [client.shell(command) for command in ("ls", FAILING, "ls src")]
+    heard = client.session("Go on.", *calls, "Done.", note, "Noted.")
+    assert len(heard) == 6 and "what this session taught" in heard[4]
+    settle(client.store)
+    assert any(client.store.page(ref).evidence for ref in client.store.page_files())
+
+
+@clients(ClaudeCode, Codex)
+def test_descend_needs_no_approval_and_nothing_writable(client):
+    client.session(PROMPT, client.shell(FAILING), client.shell(FIXED), "It passes.")
+    settle(client.store)
+    [ref] = client.store.page_files()
+    calls = client.shell(f"wt descend {ref}"), client.shell("touch made")
+    heard = client.session("Go on.", *calls, "Done.", strict=True)
+    assert "1 check passed" in heard[1] and not (client.project / "made").exists()
+
+
+@every_client
+def test_the_mcp_server_reads_without_approval(client):
+    write_lesson(client.store)
+    client.wt("connect", client.host, "--mcp")
+    heard = client.session("Go on.", client.mcp("open", {"ref": "path"}), "Done.", strict=True)
+    assert "lives in src" in heard[1] and "lives in src" not in heard[0]
+    assert [e["refs"] for e in client.wt("events", "--kind", "open")["events"] if e.get("session")] == [
+        ["path"]
+    ]
+
+
+@clients(ClaudeCode, Codex)
+def test_after_compaction_the_map_the_fold_and_the_ledger_come_back(client):
+    write_lesson(client.store)
+    client.model.tokens_in = 100 if client.host == "claude-code" else 5_000_000
+    client.session("Tidy the importer. Never touch the vendor folder.", "I will.")
+    client.model.tokens_in = 100
+    if client.host == "claude-code":
+        client.session("/compact", resume=True)
+    said = injected(client.session("Go on.", "Done.", resume=True)[-1])
+    assert said.count("path: Run check.py") == 1
+    assert re.search(r"Goal:\n- Tidy the importer.*\(\w{8}:\d+\)", said)
+    assert re.search(r"Ledger:\n.*Never touch the vendor folder", said)
+
+
+@clients(ClaudeCode, Codex)
+def test_a_subagent_gets_the_map_and_is_captured(client):
+    write_lesson(client.store)
+    seen = []
+
+    def turn(request):
+        heard = client.model.heard(client.model.requests.index(request))
+        if "Delegate it." not in heard:
+            seen.append(injected(heard))
+            return "Counted."
+        time.sleep(5 if client.host == "codex" else 0)  # its parent does not wait by itself
+        return "Done."
+
+    client.session("Delegate it.", client.delegate("Count the files."), turn, turn)
+    assert "path: Run check.py" in seen[0]
+    settle(client.store)
+    assert len(client.store.trajectory_files()) == 2
+
+
+@clients(Codex)
+def test_doctor_names_unapproved_codex_hooks(client):
+    write_lesson(client.store)
+    assert not injected(client.session("Go on.", "Done.", approved=False)[0])
+    [problem] = client.wt("doctor", code=1)["problems"]
+    assert "/hooks" in problem["message"]
+
+
+@every_client
+def test_a_vanished_program_stops_no_tool(client):
+    for path in client.project.glob(".*/**/*.js*"):
+        if ".wikitrace" not in path.parts:
+            path.write_text(path.read_text().replace("/bin/wikitrace", "/gone/wikitrace"))
+    assert "1 check passed" in client.session("Go on.", client.shell(FIXED), "Done.")[1]
+    assert "/gone/wikitrace" in client.wt("doctor", code=1)["problems"][0]["message"]
