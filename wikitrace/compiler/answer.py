@@ -18,18 +18,16 @@ def _object(required: list[str], **properties: Any) -> dict[str, Any]:
 
 _TEXT = {"type": "string"}
 _QUOTE = _object(["steps", "quote"], steps=_TEXT, quote=_TEXT)
-_CHANGE = _object(
-    ["op", "evidence"],
-    op={"type": "string", "enum": list(OPS)},
-    **dict.fromkeys(("page", "title", "when", "body", "topic"), _TEXT),
-    evidence={"type": "array", "items": _QUOTE, "minItems": 1, "maxItems": MOST_QUOTES},
-)
+_EVIDENCE = {"type": "array", "items": _QUOTE, "minItems": 1, "maxItems": MOST_QUOTES}
+_WORDS = dict.fromkeys(("title", "when", "body", "topic"), _TEXT)
+_ADDITION = _object(["op", *_WORDS, "evidence"], op={"enum": OPS[:1]}, **_WORDS, evidence=_EVIDENCE)
+_CHANGE = _object(["op", "page", "evidence"], op={"enum": OPS[1:]}, page=_TEXT, **_WORDS, evidence=_EVIDENCE)
 SCHEMA = _object(
     ["step", "why", "changes"],
     run=_TEXT,
     step={"type": "integer"},
     why=_TEXT,
-    changes={"type": "array", "items": _CHANGE, "maxItems": MOST_CHANGES},
+    changes={"type": "array", "items": {"anyOf": [_ADDITION, _CHANGE]}, "maxItems": MOST_CHANGES},
     disputed=_TEXT,
 )
 

@@ -54,11 +54,8 @@ def compose(
         raise WikiError(f"A brief needs a budget of at least {SMALLEST} tokens, and has {budget}. Raise it.")
     lines = digest.lines_of(run, first, last)
     left = room(budget) - len(_instructions(run, "", True, tools)) - 450
-    orders = digest.standing_orders(run)
     sections = {
-        "What the agent was told": digest.render(
-            run, orders, left // 3 if run.header.get("task_id") else left // 12
-        ),
+        "What the agent was told": digest.render(run, digest.standing_orders(run), left // 3),
         "Steps": "",
         "The same task, ended otherwise": clip(_contrasts(queue, run), left // 8),
         "Pages so far": _pages(store, run, lines, left // 10),

@@ -1,14 +1,15 @@
 """Where a run parts from one of the same task that ended otherwise, field by field."""
 
-import json
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from wikitrace.compiler.shrink import flat
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
 from wikitrace.store import Run
 
 _LOOKS = re.compile(r"(?i)(?:get|list|search|find|read|look|calculate|think|glob|grep|view|fetch)(?![a-z])")
+_PROSE = re.compile(r'"[A-Z]\w*,?(?: [^\s=|]+){10}')
 
 
 class _Call(NamedTuple):
@@ -22,14 +23,17 @@ def contrast(run: Run, other: Run, outcome: str) -> list[str]:
     writes, their_writes = (
         [call for call in calls if not _LOOKS.match(call.tool)] for calls in (ours, theirs)
     )
-    lines = _differences(run, other, writes, their_writes) or ["The same writes, with the same arguments."]
+    differences = _differences(run, other, writes, their_writes)
+    lines = [*differences] or ["The same writes, with the same arguments."]
     known = [(call.tool, call.fields) for call in ours]
     looks = [call for call in theirs if call not in their_writes and call.tool != "think"]
     if extra := [f"{_brief(other, call, 70)} ({call.step})" for call in looks if call[1:] not in known]:
         lines.append(f"Only there, lookups: {'; '.join(extra[:4])}" + (" …" if extra[4:] else ""))
     replies = [number for number, step in other.numbered() if step["kind"] == "assistant"]
-    for number in replies[-2:] if not their_writes or lines[0].startswith("The same") else ():
-        lines.append(f"There, {other.key.ref([number])} assistant: {one_line(text_of(other[number]), 360)}")
+    if replies and (not their_writes or not differences):
+        # The very last reply is often only a farewell.
+        last = max(replies[-2:], key=lambda number: len(text_of(other[number])))
+        lines.append(f"There, {other.key.ref([last])} assistant: {one_line(text_of(other[last]), 400)}")
     return [f"Run {other.key.short} ({outcome}):", *(f"- {line}" for line in lines)]
 
 
@@ -37,17 +41,7 @@ def _calls(run: Run) -> list[_Call]:
     """Those that took effect."""
     failed = {step.get("call") for _, step in run.numbered() if step.get("error")}
     calls = ((number, step) for number, step in run.numbered() if step["kind"] == "call")
-    return [_Call(n, step.get("tool", ""), _flat(step.get("input"))) for n, step in calls if n not in failed]
-
-
-def _flat(value: Any, path: str = "") -> dict[str, str]:
-    if isinstance(value, dict):
-        pairs = [(f"{path}.{name}".lstrip("."), item) for name, item in value.items()]
-    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        pairs = [(f"{path}[{index}]", item) for index, item in enumerate(value)]
-    else:
-        return {path: one_line(json.dumps(value, ensure_ascii=False), 120)}
-    return {name: leaf for inner, item in pairs for name, leaf in _flat(item, inner).items()}
+    return [_Call(n, step.get("tool", ""), flat(step.get("input"))) for n, step in calls if n not in failed]
 
 
 def _differences(run: Run, other: Run, ours: list[_Call], theirs: list[_Call]) -> list[str]:
@@ -69,8 +63,14 @@ def _differences(run: Run, other: Run, ours: list[_Call], theirs: list[_Call]) -
 
 
 def _changed(one: _Call, two: _Call) -> list[str]:
-    values = ((name, one.fields.get(name), two.fields.get(name)) for name in one.fields | two.fields)
-    return [f"{name} is {a or 'absent'} here, {b or 'absent'} there" for name, a, b in values if a != b]
+    """Prose, such as a summary for a person, differs in every run and tells nothing."""
+    names = one.fields | two.fields
+    values = ((name, one.fields.get(name, "absent"), two.fields.get(name, "absent")) for name in names)
+    return [
+        f"{name} is {one_line(here, 120)} here, {one_line(there, 120)} there"
+        for name, here, there in values
+        if here != there and not (_PROSE.match(here) and _PROSE.match(there))
+    ]
 
 
 def _brief(run: Run, call: _Call, limit: int) -> str:

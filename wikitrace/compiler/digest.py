@@ -2,17 +2,17 @@
 
 import bisect
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from wikitrace.compiler.shrink import shrink
+from wikitrace.compiler.shrink import shrink, without_repeats
 from wikitrace.format.steps import Step, command_of, label_of, leaves, text_of
 from wikitrace.format.text import one_line
 from wikitrace.store import Run
 from wikitrace.trust.origin import is_ours, is_outside
 
 # A line gets its weight times a unit of characters, and the unit is the largest that fits.
-_WEIGHTS = {"user": 40, "refused": 40, "error": 5, "assistant": 2, "call": 1.5, "result": 1, "thought": 0.6}
+_WEIGHTS = {"user": 40, "error": 5, "assistant": 2, "call": 1.5, "result": 1, "thought": 0.6}
 _LEAST_UNIT = 70
 _SHORTEST = 100  # a line that would be cut to less is left out
 _OVERHEAD = 16
@@ -30,22 +30,25 @@ class Line(NamedTuple):
 
 
 def standing_orders(run: Run) -> list[Line]:
-    """The system prompt and the sandbox settings, once each."""
+    """The system prompt and sandbox settings, once each. Of a coding host's prompt, the project's part."""
     lines: dict[str, Line] = {}
     for number, step in run.numbered():
         if step["kind"] in ("assistant", "call"):
             break
-        if step.get("type") == "settings" or (step["kind"] == "system" and not step.get("type")):
-            text = one_line(text_of(step))
-            lines.setdefault(text, Line(number, label_of(step), text, 4 if step["kind"] == "event" else 1))
-    return [
-        line for line in lines.values() if not run[line.step].get("actor") and not is_ours(run, line.step)
-    ]
+        text = (
+            one_line(text_of(step)) if step["kind"] in ("system", "event") and not step.get("actor") else ""
+        )
+        stock = "cwd" in run.header and not re.search(r"\b(?:AGENTS|CLAUDE|GEMINI)\.md", text[:100])
+        if step.get("type") == "settings":
+            lines.setdefault("settings", Line(number, "settings", one_line(text, 400), 1))
+        elif text and not (stock or step.get("type")):
+            lines.setdefault(text, Line(number, label_of(step), text, 1))
+    return list(lines.values())
 
 
 def lines_of(run: Run, first: int, last: int) -> list[Line]:
     lines = (_line(run, number, run[number]) for number in range(first, last + 1))
-    found = [line for line in lines if line and line.text]
+    found = list(_weighed(run, [line for line in lines if line and line.text]))
     if first == 1 and run.header.get("task") and all(line.label != "user" for line in found):
         found.insert(0, Line(1, "task", one_line(run.header["task"]), _WEIGHTS["user"]))
     return found
@@ -61,12 +64,42 @@ def _line(run: Run, number: int, step: Step) -> Line | None:
         return Line(number, label, one_line(text_of(step)), _WEIGHTS["error"])
     if kind not in _WEIGHTS:
         return None
-    text = f"{step.get('tool', '')} {command_of(step)}" if command_of(step) else text_of(step)
-    if command_of(step) and (permission := step["input"].get("sandbox_permissions")):
-        text = f"{text} … sandbox_permissions: {permission}"
+    if step.get("refused"):
+        return Line(
+            number, label, one_line(step.get("said") or one_line(text_of(step), 60)), _WEIGHTS["user"]
+        )
+    text = _call_text(step) if kind == "call" else text_of(step)
+    if kind != "user" and len(folder := run.header.get("cwd", "")) > 12:
+        text = text.replace(folder, "…")
     weight = _WEIGHTS.get(label, _WEIGHTS["error" if step.get("exit") else kind])
-    label = "fetched" if is_outside(run, number) else label
-    return Line(number, label, one_line(step.get("said") or text), weight)
+    return Line(number, "fetched" if is_outside(run, number) else label, one_line(text), weight)
+
+
+def _call_text(step: Step) -> str:
+    """Of a shell call, the command and what the sandbox was asked to allow."""
+    if not (command := command_of(step)):
+        return text_of(step)
+    permission = step["input"].get("sandbox_permissions")
+    return f"{step.get('tool', '')} {command}" + (
+        f" … sandbox_permissions: {permission}" if permission else ""
+    )
+
+
+def _weighed(run: Run, lines: list[Line]) -> Iterator[Line]:
+    """Lessons lie in a call that failed and the two after it. A result that was seen before says little."""
+    failed = {run[line.step].get("call") for line in lines if line.label in ("error", "refused")}
+    fields: dict[str, int] = {}
+    results, near = set(), 0
+    for line in lines:
+        near = 2 if line.label in ("error", "refused") else near
+        if line.label == "call" and (line.step in failed or near > 0):
+            near -= line.step not in failed
+            line = line._replace(weight=_WEIGHTS["error"] - 1)
+        elif line.label == "result":
+            weight = 0.1 if line.text in results else line.weight
+            results.add(line.text)
+            line = line._replace(text=without_repeats(line.text, line.step, fields), weight=weight)
+        yield line
 
 
 def _cost(lines: Sequence[Line], unit: int) -> int:

@@ -1,6 +1,7 @@
 """Whether two titles say the same thing. Joining opposites is worse than keeping twins, so this is wary."""
 
 import re
+import textwrap
 from functools import lru_cache
 from hashlib import sha256
 
@@ -11,7 +12,7 @@ _SMALL = frozenset(
         r"\w+",
         "a an and any are as at be by do does each every first for from has have if in into is it its make "
         "must of on or please should so sure that the their them then they this to use using via when will "
-        "with you your always",
+        "with whose which you your always",
     )
 )
 _NEGATION = re.compile(r"\b(?:not|never|no|cannot|avoid|without|instead of|rather than)\b|n['’]t\b")
@@ -73,6 +74,12 @@ def _exact(title: str) -> frozenset[str]:
 def quote_shape(quote: str) -> str:
     """The same for one message about different ids and amounts."""
     return re.sub(r"\S*\d\S*", "#", quote.lower())
+
+
+def telling_words(title: str) -> str:
+    """For a file name: whole words, each once."""
+    words = dict.fromkeys(re.findall(r"[^\W_]+", re.sub(r"['’]s\b|['’]", "", title.lower())))
+    return textwrap.shorten(" ".join(word for word in words if word not in _SMALL), 48, placeholder="")
 
 
 def lesson_key(title: str) -> str:

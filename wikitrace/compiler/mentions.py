@@ -30,6 +30,13 @@ def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(name.removeprefix("./") for name in real))
 
 
+def distinctive_in(text: str) -> list[str]:
+    """Names that are no plain word, and whole commands: to meet one again is no coincidence."""
+    spans = (line.strip() for block, _, span in _CODE.findall(text) for line in (block or span).splitlines())
+    names = (name for name in names_in(text) if re.search(r"\w[\W_]\w|^--|[a-z][A-Z]", name))
+    return list(dict.fromkeys([*names, *(span for span in spans if " " in span)]))
+
+
 def project_file(store: Store, name: str) -> str:
     """`path@digest`, as a page's `files` holds it, if the name is that of a file in the project."""
     path = name.removeprefix(f"{store.project.as_posix()}/").partition(":")[0]

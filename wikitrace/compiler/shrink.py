@@ -8,16 +8,29 @@ from wikitrace.format.steps import leaves
 from wikitrace.format.text import clip
 
 
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text) if text[:1] in "[{" else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def without_repeats(text: str, step: int, seen: dict[str, int]) -> str:
+    """A large field that an earlier result had too becomes a pointer, so what changed stands out."""
+    if not isinstance(value := _parsed(text), dict):
+        return text
+    for name, item in value.items():
+        if len(field := _dump({name: item})) > 80 and (first := seen.setdefault(field, step)) != step:
+            value[name] = f"… as in {first}"
+    return _dump(value)
+
+
 def shrink(text: str, limit: int, used: Set[str]) -> str:
     """`used` holds the values that the run's calls passed: an entry that has one is kept longest."""
-    try:
-        value = json.loads(text) if text[:1] in "[{" else None
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict | list):
+    if (value := _parsed(text)) is None:
         return clip(text, limit)
     shown = _dump(value)
-    for keep in (16, 12, 9, 7, 5, 4, 3, 2, 1, 0):
+    for keep in (60, 24, 16, 12, 9, 7, 5, 4, 3, 2, 1, 0):
         if len(shown) <= limit:
             break
         shown = _cut(value, keep, used)
@@ -32,22 +45,30 @@ def _cut(value: Any, keep: int, used: Set[str], depth: int = 0) -> str:
     """Every scalar field, and of each collection of records `keep` entries."""
     if not isinstance(value, dict | list) or depth > 8:
         return _dump(value)
-    entries = (
-        [(f"{_dump(k)}:", v) for k, v in value.items()]
-        if isinstance(value, dict)
-        else [("", v) for v in value]
+    items = list(value.values()) if isinstance(value, dict) else value
+    names = [f"{_dump(name)}:" for name in value] if isinstance(value, dict) else [""] * len(items)
+    records = all(isinstance(item, dict | list) for item in items) and not (
+        isinstance(value, dict) and (depth == 0 or any(isinstance(item, list) for item in items))
     )
-    records = all(isinstance(item, dict | list) for _, item in entries) and (depth or isinstance(value, list))
-    wanted = [
-        index for index, (_, item) in enumerate(entries) if records and not used.isdisjoint(leaves(item))
-    ]
-    order = list(dict.fromkeys([*wanted, *range(len(entries))]))
-    kept = set(order[:keep] if records or len(entries) > 30 else order)
-    parts: list[str] = []
-    for index, (name, item) in enumerate(entries):
-        if index in kept:
-            parts.append(name + _cut(item, keep, used, depth + 1))
-        elif parts[-1:] != ["…"]:
-            parts.append("…")
-    more = f" ({len(entries)} in all)" if len(kept) < len(entries) else ""
-    return ("{%s}" if isinstance(value, dict) else "[%s]") % (",".join(parts) + more)
+    wanted = [index for index, item in enumerate(items) if records and not used.isdisjoint(leaves(item))]
+    order = list(dict.fromkeys([*wanted, *range(len(items))]))
+    kept = sorted(order[:keep] if records or len(items) > 30 else order)
+    more = [f"… {len(items) - len(kept)} more"] if len(kept) < len(items) else []
+    rows = [flat(items[index]) for index in kept] if records else []
+    if len(rows) > 2 and all(row.keys() == rows[0].keys() for row in rows):
+        columns = "|".join(name.rpartition(".")[2] for name in rows[0])
+        cells = ("|".join(row[name].strip('"') for name in rows[0]) for row in rows)
+        return f"[… as rows of {columns}: {'; '.join([*cells, *more])}]"
+    parts = ",".join([*(names[index] + _cut(items[index], keep, used, depth + 1) for index in kept), *more])
+    return f"{{{parts}}}" if isinstance(value, dict) else f"[{parts}]"
+
+
+def flat(value: Any, path: str = "") -> dict[str, str]:
+    """Each field of a JSON value by its path. A list of plain values is one field."""
+    if isinstance(value, dict):
+        pairs = [(f"{path}.{name}".lstrip("."), item) for name, item in value.items()]
+    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        pairs = [(f"{path}[{index}]", item) for index, item in enumerate(value)]
+    else:
+        return {path: _dump(value)}
+    return {name: leaf for inner, item in pairs for name, leaf in flat(item, inner).items()}

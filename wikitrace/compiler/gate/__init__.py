@@ -6,7 +6,7 @@ from wikitrace.compiler.draft import Draft, Proof, Refused
 from wikitrace.compiler.gate.doubts import outside_reason, thin_reason
 from wikitrace.compiler.gate.names import trace_names
 from wikitrace.compiler.gate.wording import check_against_runs, check_wording
-from wikitrace.compiler.likeness import lesson_key
+from wikitrace.compiler.likeness import lesson_key, telling_words
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.store import Store
 
@@ -26,13 +26,14 @@ def admit(store: Store, draft: Draft, proofs: Sequence[Proof]) -> Proposal:
         thin = f"only the agent speaks of {names.claimed[0]}"
     outside = outside_reason(proofs)
     if names.fetched and not outside:
-        outside = f"it has {names.fetched[0]} from fetched content"
+        outside = f"it has `{names.fetched[0]}` from fetched content"
     return Proposal(
         key=lesson_key(draft.title),
         title=draft.title,
         body=draft.body,
         when=draft.when,
         topic=draft.topic,
+        name=telling_words(draft.title),
         evidence=tuple(proof.citation for proof in proofs),
         thin=thin,
         outside=outside,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from wikitrace.compiler.draft import Draft, Proof
 from wikitrace.compiler.gate.proofs import went_wrong
 from wikitrace.compiler.likeness import stems
-from wikitrace.compiler.mentions import names_in
+from wikitrace.compiler.mentions import distinctive_in
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import clip, one_line
 from wikitrace.trust.origin import is_ours, is_outside
@@ -105,7 +105,7 @@ def _drops_safeguard(title: str) -> bool:
 
 def what_followed(draft: Draft, proof: Proof) -> list[str]:
     """The next user turn and the last mentions of what the lesson names: where a guess gets overturned."""
-    run, names = proof.run, names_in(f"{draft.title} {proof.citation.quote}")
+    run, names = proof.run, distinctive_in(f"{draft.text} {proof.citation.quote}")
     later = [n for n in range(proof.step + 1, len(run) + 1) if not is_ours(run, n)]
     turn = next((n for n in later if run[n]["kind"] == "user"), 0)
     lines = [f"Next user turn, {run.key.ref([turn])}: {one_line(text_of(run[turn]), 300)}"] if turn else []

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from wikitrace.compiler.draft import Proof
 from wikitrace.compiler.gate.project import project_has
-from wikitrace.compiler.gate.proofs import runs_with
-from wikitrace.compiler.mentions import names_in, project_file
+from wikitrace.compiler.gate.proofs import runs_with, went_wrong
+from wikitrace.compiler.mentions import distinctive_in, names_in, project_file
 from wikitrace.format.steps import text_of
 from wikitrace.store import Run, Store
 from wikitrace.trust.origin import is_ours, is_outside
@@ -27,23 +27,28 @@ def trace_names(store: Store, text: str, proofs: Sequence[Proof]) -> Names:
     names = Names([], [], [])
     runs = list({proof.run.key: proof.run for proof in proofs}.values())
     for name in names_in(text):
-        origins = [origin for run in runs for origin in _origins(run, name)]
-        first = next((origin for origin in origins if origin != "agent"), "")
-        if first == "run" or shutil.which(name) or project_file(store, name) or project_has(store, name):
-            continue
-        if first == "outside":
-            names.fetched.append(name)
-        elif not _elsewhere(store, name):
+        origins = {origin for run in runs for origin in _origins(run, name)}
+        if origins <= {"agent"} and not (_is_at_hand(store, name) or _elsewhere(store, name)):
             (names.claimed if origins else names.unknown).append(name)
     for amount in _AMOUNT.findall(text):
         if {origin for run in runs for origin in _origins(run, amount)} == {"agent"}:
             names.claimed.append(amount)
+    cited = (proof.run[number] for proof in proofs for number in proof.citation.steps)
+    errors = " ".join(text_of(step) for step in cited if went_wrong(step))
+    for name in distinctive_in(text):
+        firsts = {next(iter(_origins(run, name)), "") for run in runs} - {""}
+        if firsts == {"outside"} and name not in errors and not _is_at_hand(store, name):
+            names.fetched.append(name)
     return names
+
+
+def _is_at_hand(store: Store, name: str) -> bool:
+    return bool(shutil.which(name) or project_file(store, name) or project_has(store, name))
 
 
 def _origins(run: Run, name: str) -> Iterable[str]:
     """Who used the name, step by step. `order.status` also counts where its parts share a step."""
-    parts = [name] if "://" in name or name[0] in "$€£" else re.findall(r"[^./:~]+", name)
+    parts = [name] if re.search(r"://|[ $€£]", name) else re.findall(r"[^./:~]+", name)
     whole = [re.compile(rf"(?<![A-Za-z0-9]){re.escape(part)}(?![A-Za-z0-9])") for part in parts]
     for number, step in run.numbered():
         text = text_of(step)
