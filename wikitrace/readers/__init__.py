@@ -40,6 +40,7 @@ BUILT_IN = {
     "react-text": "react_text",
     "tau-bench": "tau_bench",
     "tau2-bench": "tau2_bench",
+    "events": "events",
     "langchain": "langchain",
     "anthropic": "messages:anthropic",
     "openai": "messages:openai",

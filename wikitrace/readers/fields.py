@@ -49,7 +49,7 @@ _CASTS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(_TEXTS, as_text),
     **dict.fromkeys(("inherited", "error", "refused", "cancelled"), bool),
     **dict.fromkeys(("parent", "continues"), _run),
-    "origin": lambda given: stored_key(as_text(given)),
+    **dict.fromkeys(("origin", "answers"), lambda given: stored_key(as_text(given))),
     "time": lambda given: given if isinstance(given, str) and _UTC.fullmatch(given) else utc(given),
     "start": utc,
     "usage": _usage,

@@ -9,7 +9,7 @@ from typing import Any
 
 from wikitrace.format.steps import FORMAT
 from wikitrace.readers.decoding import MB
-from wikitrace.readers.drafts import Draft, as_text, digest, run_id
+from wikitrace.readers.drafts import Draft, as_text, digest, run_id, without
 from wikitrace.readers.fields import is_run_id, stored_key, typed
 
 _LOOKAHEAD = 4 * MB
@@ -142,7 +142,7 @@ def _open(drafts: Iterator[Draft], format: str, state: dict[str, Any], growing: 
     waiting: list[list[str]] = []
     steps = _finished(drafts, waiting)
     first, whole = _look_ahead(steps)
-    about = typed(given)
+    about = typed(without(given, "images", "answers"))
     header = _describe(about, first, format, opening := _opening(about, first))
     state.update(
         run={name: header[name] for name in ("id", "origin", "start") if name in header}, waiting=waiting
