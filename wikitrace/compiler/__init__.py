@@ -1,1 +1,38 @@
 """Runs in, summaries and pages out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from wikitrace.format.text import count, wt
+from wikitrace.store import Store
+
+_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Compiled:
+    summaries: tuple[str, ...] = ()  # run ids
+    added: tuple[str, ...] = ()  # page refs
+    updated: tuple[str, ...] = ()
+    _titles: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        pages = [f"+ {ref}" for ref in self.added] + [f"~ {ref}" for ref in self.updated]
+        if not pages:
+            done = f"Summarised {count(len(self.summaries), 'run')}. No new lessons."
+            return done if self.summaries else "No new runs to compile."
+        lines = [
+            f"Summarised {count(len(self.summaries), 'run')}: {count(len(self.added), 'new lesson')}"
+            + (f", {len(self.updated):,} updated." if self.updated else "."),
+            *(f"{page}  {self._titles.get(page[2:], '')}".rstrip() for page in pages[:_SHOWN]),
+        ]
+        if len(pages) > _SHOWN:
+            lines.append(f"… and {len(pages) - _SHOWN:,} more: {wt('ls --all')}")
+        return "\n".join([*lines, f"See the proof: {wt(f'descend {pages[0][2:]}')}"])
+
+
+def compile_runs(store: Store, progress: Callable[[int, int], None] | None = None) -> Compiled:
+    """Summarise the runs that are new or have grown, and distil them by rules, in one commit."""
+    from wikitrace.compiler import pipeline
+
+    return pipeline.compile_runs(store, progress or (lambda done, total: None))

@@ -1,0 +1,20 @@
+"""Lessons that need no model. Each rule reads runs one by one, then weighs what they showed together."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from wikitrace.compiler.rules import call_fixes, command_fixes
+from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting
+from wikitrace.compiler.rules.trace import Trace
+
+
+class Rule(Protocol):
+    def observe(self, trace: Trace) -> Iterator[Sighting]: ...
+
+    def weigh(self, subject: str, seen: list[Seen]) -> Iterator[Lesson]: ...
+
+
+RULES: dict[str, Rule] = {
+    "command": command_fixes,
+    "call": call_fixes,
+}

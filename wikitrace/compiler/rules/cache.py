@@ -1,0 +1,96 @@
+"""What each run showed, so that learning from one more never reads the others again.
+
+It is a cache: when it is missing, damaged or was made by other rules, every run is read anew, and the
+merge adds nothing twice. It is written under the wiki's lock, and kept only once the commit is made.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
+
+from wikitrace.compiler.rules.lesson import Seen, Sighting, Witness
+from wikitrace.format.refs import RunKey
+from wikitrace.store import Store
+
+_SCHEMA = """
+CREATE TABLE runs (id TEXT PRIMARY KEY, day TEXT, stamp TEXT, parent TEXT, host TEXT, task TEXT, outcome TEXT);
+CREATE TABLE sightings (run TEXT, rule TEXT, subject TEXT, sighting TEXT);
+CREATE INDEX by_run ON sightings (run);
+CREATE INDEX by_subject ON sightings (rule, subject);
+"""
+
+
+class Facts(NamedTuple):
+    id: str
+    day: str
+    stamp: str  # changes when the trajectory or its later outcome does
+    parent: str
+    host: str
+    task: str
+    outcome: str
+
+
+class Cache:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self.runs = {row[0]: Facts(*row) for row in db.execute("SELECT * FROM runs ORDER BY rowid")}
+
+    def forget(self, id: str) -> None:
+        self._db.execute("DELETE FROM sightings WHERE run = ?", (id,))
+        self._db.execute("DELETE FROM runs WHERE id = ?", (id,))
+        self.runs.pop(id, None)
+
+    def put(self, run: Facts, sightings: Iterable[tuple[str, Sighting]]) -> None:
+        self.forget(run.id)
+        self.runs[run.id] = run
+        self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", run)
+        rows = ((run.id, rule, item.subject, json.dumps(item[1:])) for rule, item in sightings)
+        self._db.executemany("INSERT INTO sightings VALUES (?, ?, ?, ?)", rows)
+
+    def seen(self, rule: str, subject: str) -> list[Seen]:
+        """In the order in which the runs were read."""
+        query = "SELECT run, sighting FROM sightings WHERE rule = ? AND subject = ? ORDER BY rowid"
+        return [
+            Seen(self._witness(id), *json.loads(row)) for id, row in self._db.execute(query, (rule, subject))
+        ]
+
+    def _witness(self, id: str) -> Witness:
+        run, line = self.runs[id], [id]
+        while line[-1] in self.runs and (parent := self.runs[line[-1]].parent) and parent not in line:
+            line.append(parent)
+        return Witness(RunKey(id, run.day), line[-1], run.host, run.task, run.outcome)
+
+
+@cache
+def _version() -> int:
+    """Of the rules themselves, so that no one has to remember to count it up."""
+    return crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))) >> 1 or 1
+
+
+def _connect(path: Path) -> tuple[sqlite3.Connection, Cache]:
+    db = sqlite3.connect(path)
+    try:
+        db.execute("PRAGMA secure_delete = on")  # a forgotten run leaves no words behind
+        if db.execute("PRAGMA user_version").fetchone()[0] != _version():
+            db.executescript(f"{_SCHEMA} PRAGMA user_version = {_version()}")
+        return db, Cache(db)
+    except sqlite3.DatabaseError:
+        db.close()
+        raise
+
+
+@contextmanager
+def open_cache(store: Store) -> Iterator[Cache]:
+    path = store.local / "rules.db"
+    try:
+        db, found = _connect(path)
+    except sqlite3.DatabaseError:
+        path.unlink(missing_ok=True)
+        db, found = _connect(path)
+    with closing(db), db:
+        yield found

@@ -1,0 +1,213 @@
+"""A run's summary, as far as rules can know it: what went wrong, what was done about it, and what was left."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules.call_diff import way_past
+from wikitrace.compiler.rules.command_fixes import fix_of
+from wikitrace.compiler.rules.lesson import listed
+from wikitrace.compiler.rules.trace import Attempt, Trace
+from wikitrace.format.frontmatter import set_field
+from wikitrace.format.markup import code, escape
+from wikitrace.format.steps import text_of
+from wikitrace.format.summary import Summary, Task, parse_summary, render_summary
+from wikitrace.format.text import count, one_line
+from wikitrace.store import Run
+from wikitrace.store.change import Change
+from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
+
+_NOTES = 4  # of each kind
+_FILES = 8
+_REACH = 60
+_REPLY = re.compile(
+    r"(?i)\W*(?:yes|yeah|yep|no|nope|sure|thanks?|sorry|but|again|continue|go ahead|do it|exit|still|also|it|that"
+    r"|this|i was|stop|wait)\b|\s*[❯$\[]|\s*\d\."
+)
+_DECIDED = re.compile(
+    r"(?i)\b(?:let's (?:switch|use|stick|go with|keep)|(?:I|we)(?:'ll| will|'m going to|’ll|’m going to)"
+    r" (?:switch to|go with|stick with)|(?:I|we) (?:decided|chose)|change (?:of|in) plan|I want .{3,60} instead)\b"
+)
+
+
+def _starts(trace: Trace) -> list[int]:
+    """A new request starts a task, once the last one saw some work. A run with one outcome is one task."""
+    starts = [1]
+    if trace.header.get("task_id") is None and not any(s["kind"] == "outcome" for s in trace.steps.values()):
+        calls = [attempt.call for attempt in trace.attempts]
+        done = 0
+        for number, text in list(trace.said.items())[1:]:
+            worked = len(calls) > done + 2 and calls[done + 2] < number
+            if worked and calls[-1] > number and len(text.split()) > 3 and not _REPLY.match(text):
+                starts.append(number)
+                while calls[done] < number:
+                    done += 1
+    return starts
+
+
+def _sentence(text: str, limit: int) -> str:
+    return escape(one_line(re.sub(r"(?m)^#+ |\*\*|</?\w+>", "", text[:2000]), limit))
+
+
+def _label(attempt: Attempt) -> str:
+    return code(attempt.action)
+
+
+def _past(trace: Trace, index: int) -> tuple[Attempt, str] | None:
+    """The call with which an error was left behind, and how."""
+    failed = trace.attempts[index]
+    if fix := fix_of(trace, index):
+        words = {"first": "after", "folder": "in", "swap": "as"}.get(fix[1].kind, "with")
+        change = one_line(str(fix[1].fixed), 80) if fix[1].kind in ("quote", "drop") else fix[1].change
+        return fix[0], f"it worked {words} {code(trace.relative(change))}"
+    if way := way_past(trace, index):
+        return way.worked, f"the way past was to {way.advice.replace('{}', way.option)}"
+    edited = False
+    for later in trace.after(index, _REACH):
+        heads = {later.action, *(part.head for part in later.doing)}
+        if later.fate == "worked" and failed.action in heads and later.path == failed.path:
+            return later, "it passed after edits" if edited and failed.command else "a later try worked"
+        edited = edited or later.edits
+    return None
+
+
+class _Account:
+    """Of the steps `first` to `last`."""
+
+    def __init__(self, trace: Trace, first: int, last: int, indexes: list[int]) -> None:
+        self.trace, self.link = trace, trace.run.key.link
+        self.span = range(first, last + 1)
+        self.attempts = [trace.attempts[index] for index in indexes]
+        self.mended: list[str] = []
+        self.open: list[str] = []
+        same: dict[tuple[str, str], list[int]] = {}
+        for index, attempt in zip(indexes, self.attempts, strict=True):
+            # A look that finds nothing is how one explores a project.
+            if attempt.fate == "failed" and not (attempt.looks and (attempt.command or attempt.path)):
+                kind = (
+                    "" if errors.is_verdict(attempt.text) else errors.signature(errors.masked(attempt.error))
+                )
+                same.setdefault((attempt.action, kind), []).append(index)
+        for repeats in same.values():
+            self._error(repeats)
+
+    def _error(self, repeats: list[int]) -> None:
+        failed = self.trace.attempts[repeats[-1]]
+        times = f" {len(repeats)} times, last" if len(repeats) > 1 else ""
+        words = f" with {code(one_line(errors.quote_of(self.trace.relative(failed.error)), 110))}"
+        told = f"{_label(failed)} failed{times}{words if failed.error else ''} ({self.link([failed.result])})"
+        if past := _past(self.trace, repeats[-1]):
+            self.mended.append(f"{told}; {past[1]} ({self.link([past[0].call])}).")
+        else:
+            self.open.append(f"{told}, and was not seen to work afterwards.")
+
+    def _spoken(self, kind: str) -> list[tuple[int, str]]:
+        steps = ((number, self.trace.steps.get(number)) for number in self.span)
+        return [(number, text_of(step)) for number, step in steps if step and step["kind"] == kind]
+
+    def why(self, outcome: str, parting: str) -> str:
+        told = [parting] if parting else []
+        if not self.attempts:
+            told.append("The agent called no tool.")
+        elif self.open or self.mended:
+            told.append(
+                (self.open[-1:] if outcome == "failure" and self.open else self.mended or self.open)[0]
+            )
+        elif outcome == "failure" and not parting:
+            told.append("No call failed, so the cause is not one that rules can see.")
+        else:
+            told.append(f"{count(len(self.attempts), 'call')}, with no error.")
+        if closing := [(number, text) for number, text in self._spoken("assistant") if text.strip()]:
+            told.append(
+                f"The agent's last claim ({self.link([closing[-1][0]])}): “{_sentence(closing[-1][1], 160)}”"
+            )
+        return " ".join(told)
+
+    def _refusals(self) -> Iterator[str]:
+        for attempt in self.attempts:
+            if attempt.fate == "refused":
+                words = f": “{_sentence(attempt.said, 140)}”" if attempt.said else "."
+                yield f"{_label(attempt)} was refused ({self.link([attempt.result])}){words}"
+
+    def _decisions(self) -> Iterator[str]:
+        for kind, who in (("user", "the user"), ("assistant", "the agent")):
+            for number, text in self._spoken(kind):
+                if _DECIDED.search(text[:600]):
+                    said = next(filter(_DECIDED.search, re.split(r"(?<=[.!?])\s|\n", text[:900])), text)
+                    yield f"{who} said “{_sentence(said, 140)}” ({self.link([number])})"
+
+    def _done(self) -> Iterator[str]:
+        files: dict[str, int] = {}
+        acts: dict[str, list[int]] = {}
+        for attempt in self.attempts:
+            if attempt.fate == "worked":
+                for name in attempt.files:
+                    files.setdefault(self.trace.relative(name), attempt.call)
+                if not (attempt.looks or attempt.edits or any(part.inline for part in attempt.doing)):
+                    acts.setdefault(attempt.action, []).append(attempt.call)
+        shown = {
+            "Did": [f"{code(name)} ({self.link(calls[-3:])})" for name, calls in acts.items()],
+            "Files": [f"{code(name)} ({self.link([call])})" for name, call in files.items()],
+        }
+        for label, items in shown.items():
+            rest = [f"{len(items) - _FILES} more"] if len(items) > _FILES else []
+            if items:
+                yield f"{label}: {listed(items[:_FILES] + rest)}"
+
+    def notes(self, why: str) -> Iterator[str]:
+        turns = [note for note in (*self._refusals(), *self.mended) if note not in why]
+        yield from (f"Turning point: {note}" for note in turns[:_NOTES])
+        yield from (f"Decision: {note}" for note in list(self._decisions())[:_NOTES])
+        yield from self._done()
+        yield from (f"Open: {note}" for note in self.open[-_NOTES:] if note not in why)
+
+
+def summarize(trace: Trace, outcome: Outcome, parting: str = "") -> Summary:
+    """`parting` says where the run left the path of the successful runs of its task."""
+    run, tasks, index = trace.run, [], 0
+    title = (
+        _sentence(text_of(trace.header) or next(iter(trace.said.values()), ""), 100) or f"Run {run.key.short}"
+    )
+    for first, end in pairwise([*_starts(trace), len(run) + 1]):
+        start = index
+        while index < len(trace.attempts) and trace.attempts[index].call < end:
+            index += 1
+        account = _Account(trace, first, end - 1, list(range(start, index)))
+        why = account.why(outcome.value, parting if end > len(run) else "")
+        name = _sentence(trace.said[first], 100) if first > 1 else title
+        tasks.append(Task(name, first, end - 1, outcome.value, why, tuple(account.notes(why))))
+    return Summary(
+        run=run.key,
+        title=title,
+        outcome=outcome.value,
+        known=outcome.known,
+        steps=len(run),
+        tasks=tuple(tasks),
+        source=str(trace.header.get("source", "")),
+        task_id=str(trace.header.get("task_id", "")),
+        disputed=outcome.disputed,
+    )
+
+
+def put_summary(change: Change, summary: Summary) -> None:
+    """What a person or another author wrote stays. After another author, only new steps are told."""
+    path = summary.run.summary
+    text = change.read(path)
+    old = parse_summary(summary.run, text) if text else None
+    if text and old and old.edited:
+        change.put(path, set_field(text, "steps", summary.steps))
+        return
+    if old and old.tasks and old.author != summary.author:
+        told = max(task.last for task in old.tasks)
+        new = (task._replace(first=max(task.first, told + 1)) for task in summary.tasks if task.last > told)
+        summary = summary._replace(title=old.title, author=old.author, tasks=(*old.tasks, *new))
+    change.put(path, render_summary(summary, text or ""))
+
+
+def ensure_summary(change: Change, run: Run) -> Summary:
+    """The run's summary in this change, written by rules first if it is missing or covers too few steps."""
+    text = change.read(run.key.summary)
+    if text is None or parse_summary(run.key, text).steps < len(run):
+        put_summary(change, summarize(Trace(run), outcome_of(run, later_outcomes(change.store))))
+    return parse_summary(run.key, change.read(run.key.summary) or "")
