@@ -250,3 +250,10 @@ def test_progress_reaches_its_total(store, project):
     import_runs(store, paths, progress=lambda done, total: told.append((done, total)))
     total = sum(path.stat().st_size for path in paths)
     assert told == sorted(told) and told[0][0] < total and told[-1] == (total, total)
+
+
+def test_a_damaged_run_among_many_is_reported(store, project):
+    [run] = samples.tau_bench()
+    (project / "s").write_bytes(jsonl([run]) + b'{"task_id": 8, "tr\n' + jsonl([{**run, "task_id": 9}]))
+    imported = import_runs(store, [project / "s"])
+    assert len(imported.runs) == 2 and "1 of its 3 runs" in imported.skipped[0].reason

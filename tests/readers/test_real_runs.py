@@ -33,7 +33,7 @@ SAID = {
 }
 # Marks of the format itself, around what was said.
 FRAMING = re.compile(
-    r"^(#### |> Running |> ?|# aider chat started.*|\w+ hook additional context: )|^\s*think:|^OK\.$"
+    r"^(#### ?|> Running |> ?|# aider chat started.*|\w+ hook additional context: )|^\s*think:|^OK\.$"
     r"|^Tool result for \w+|</?(untrusted|hook)_context>"
 )
 

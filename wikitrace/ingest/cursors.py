@@ -11,11 +11,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any
 
-from wikitrace import __version__
 from wikitrace.ingest.results import ImportedRun
 from wikitrace.readers.drafts import digest
 from wikitrace.store import Store, files
 
+_VERSION = 1  # Raise it when a reader changes what it keeps in its state.
 _SAMPLE = 1 << 16
 
 
@@ -38,7 +38,7 @@ def _proof(store: Store, file: IO[bytes], cursor: Cursor) -> list[object]:
         file.seek(start)
         ends.update(file.read(min(_SAMPLE, cursor.offset - start)))
     file.seek(0)
-    return [__version__, ends.hexdigest(), *(files.stamp(store.root / run.path) for run in cursor.runs)]
+    return [_VERSION, ends.hexdigest(), *(files.stamp(store.root / run.path) for run in cursor.runs)]
 
 
 def load(store: Store, path: Path, file: IO[bytes]) -> Cursor | None:

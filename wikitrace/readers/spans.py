@@ -29,7 +29,9 @@ def _value(typed: Any) -> Any:
 
 
 def _pairs(pairs: Any) -> Draft:
-    return dict(pairs) if isinstance(pairs, dict) else {p["key"]: _value(p.get("value")) for p in pairs or ()}
+    if isinstance(pairs, dict):
+        return dict(pairs)
+    return {as_text(dig(pair, "key")): _value(dig(pair, "value")) for pair in pairs or ()}
 
 
 def _span(given: Draft) -> Span:

@@ -27,6 +27,7 @@ def read(source: Source) -> Iterator[Draft]:
         setting = dig(record, "info", "environment_info")
         for simulation in dig(record, "simulations") or ():
             if not isinstance(dig(simulation, "messages"), list):
+                yield {"kind": "run"}  # Empty, so that it is reported.
                 continue
             yield {
                 "kind": "run",

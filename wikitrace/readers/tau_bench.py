@@ -26,3 +26,5 @@ def read(source: Source) -> Iterator[Draft]:
             yield {"kind": "run", **about}
             yield from each(timed, record["traj"])
             yield from rewarded(record.get("reward"))
+        else:
+            yield {"kind": "run"}  # Empty, so that it is reported.
