@@ -29,6 +29,12 @@ def test_rewards_become_outcomes(read, reward, expected):
     assert (outcome(run), run[-1].get("reward")) == (expected, reward)
 
 
+def test_numbers_as_text_and_roles_in_capitals(read):
+    talk = [{"role": "User", "content": "Hi.", "usage": {"prompt_tokens": "12"}}]
+    [run] = read([{"messages": talk, "reward": "1.0"}])
+    assert (run[1]["kind"], run[1]["usage"], outcome(run)) == ("user", {"input": 12}, "success")
+
+
 def test_tau_domains_and_trials_are_told_apart(read):
     [airline] = samples.tau_bench()
     retail = json.loads(json.dumps(airline).replace("Airline Agent", "Retail agent"))

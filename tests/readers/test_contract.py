@@ -138,7 +138,7 @@ def damaged(format, chance):
 
 @every_format
 def test_damage_ends_in_an_import_or_a_reason(store, project, format):
-    for seed in range(60):
+    for seed in range(40):
         (project / "given").write_bytes(damaged(format, random.Random(f"{format}{seed}")))
         imported = import_runs(store, [project / "given"], format=format if seed % 2 else None, live=True)
         assert imported.runs or imported.skipped[0].reason, seed

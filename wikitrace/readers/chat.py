@@ -126,7 +126,8 @@ def message(record: Draft) -> Iterator[Draft]:
     if "role" not in record:
         yield from item(record)
         return
-    role = _ROLES.get(record["role"], record["role"])
+    role = as_text(record["role"]).strip().lower()
+    role = _ROLES.get(role, role)
     if role == "tool":
         flag = record.get("is_error", record.get("error"))
         id = record.get("tool_call_id") or record.get("id")

@@ -8,6 +8,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -18,6 +19,7 @@ Draft = dict[str, Any]
 
 # What reading a record of an unforeseen shape raises.
 MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_NUMERAL = re.compile(r"-?[0-9]{1,18}(?:\.[0-9]{1,18})?")
 
 
 def digest(text: str) -> str:
@@ -90,8 +92,16 @@ def stamped(steps: Iterable[Draft], time: Any = None, usage: Any = None, key: An
     return steps
 
 
+def _numeral(value: object) -> object:
+    """Some exporters write numbers as text."""
+    if isinstance(value, str) and _NUMERAL.fullmatch(value):
+        return float(value) if "." in value else int(value)
+    return value
+
+
 def number(value: object) -> float:
     """A count or price, or 0 for anything else."""
+    value = _numeral(value)
     return value if isinstance(value, int | float) and 0 <= value < 1e18 else 0
 
 
@@ -121,6 +131,7 @@ def usage_of(given: Any, cost: Any = None) -> dict[str, float]:
 
 def rewarded(reward: object, known: str = "reward") -> Iterator[Draft]:
     """The outcome that a reward from 0 to 1 stands for, if there is one."""
+    reward = _numeral(reward)
     if isinstance(reward, int | float) and abs(reward) < 1e18:
         outcome = "success" if reward >= 1 - 1e-6 else "partial" if reward > 0 else "failure"
         yield {"kind": "outcome", "outcome": outcome, "reward": float(reward), "known": known}
