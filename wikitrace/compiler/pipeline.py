@@ -1,17 +1,20 @@
 """One compile by rules: read the new runs, summarise them, weigh what they showed, and commit."""
 
+import sqlite3
 from collections.abc import Callable
 from typing import NamedTuple
 
 from wikitrace.compiler import Compiled
-from wikitrace.compiler.rules import RULES
-from wikitrace.compiler.rules.cache import Cache, Facts, open_cache
+from wikitrace.compiler.rules import RULES, contrasts
+from wikitrace.compiler.rules.cache import Cache, Facts, drop_cache, open_cache
 from wikitrace.compiler.rules.lesson import Sighting
 from wikitrace.compiler.rules.trace import Trace
 from wikitrace.compiler.rules.voting import Ballot
-from wikitrace.compiler.summarize import put_summary, summarize
+from wikitrace.compiler.summarize import put_parting, put_summary, summarize
+from wikitrace.compiler.waiting import resolve_waiting
+from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
-from wikitrace.format.text import count, inert
+from wikitrace.format.text import count, inert, one_line
 from wikitrace.store import Run, Store, files
 from wikitrace.store.backlog import pending_runs
 from wikitrace.store.change import Change
@@ -29,12 +32,21 @@ class Reading(NamedTuple):
 
 def compile_runs(store: Store, progress: Progress) -> Compiled:
     try:
-        with store.lock(), open_cache(store) as cache, store.write("") as change:
-            result = _compile(change, cache, progress)
-            change.message = _message(result)
+        with store.lock():
+            try:
+                return _commit(store, progress)
+            except sqlite3.DatabaseError:
+                drop_cache(store)
+                return _commit(store, progress)
     except Exception as error:
-        log_event(store.root, "error", during="compile", message=str(error) or type(error).__name__)
+        log_event(store.root, "error", where="compile", message=str(error) or type(error).__name__)
         raise
+
+
+def _commit(store: Store, progress: Progress) -> Compiled:
+    with open_cache(store) as cache, store.write("") as change:
+        result = _compile(change, cache, progress)
+        change.message = _message(result)
     if change.paths:
         log_event(
             store.root,
@@ -48,34 +60,42 @@ def compile_runs(store: Store, progress: Progress) -> Compiled:
 
 
 def _compile(change: Change, cache: Cache, progress: Progress) -> Compiled:
-    store, later = change.store, later_outcomes(change.store)
-    stamps = {
-        key: f"{files.stamp(path)} {later.get(key.id, '')}" for key, path in store.trajectory_files().items()
-    }
-    for id in cache.runs.keys() - {key.id for key in stamps}:
-        cache.forget(id)
-    stale = {
-        key for key, stamp in stamps.items() if key.id not in cache.runs or cache.runs[key.id].stamp != stamp
-    }
-    keys = sorted(stale.union(pending_runs(store)) & stamps.keys(), key=lambda key: (key.day, key.id))
-    if not keys:
+    later = later_outcomes(change.store)
+    if not (unread := _unread(change.store, cache, later)):
         return Compiled()
     subjects: set[tuple[str, str]] = set()
-    for done, key in enumerate(keys, 1):
-        if run := store.run(key):
-            reading = _read(run, stamps[key], later)
-            cache.put(reading.facts, reading.sightings)
-            put_summary(change, reading.summary)
-            subjects.update((rule, sighting.subject) for rule, sighting in reading.sightings)
-        progress(done, len(keys))
-    written = set(change.paths)
-    fresh = {key.id for key in keys}
-    ballot = Ballot(change, fresh, {cache.runs[id].task for id in fresh & cache.runs.keys()} - {""})
+    for done, (key, stamp) in enumerate(unread.items(), 1):
+        reading = _read(Run(key, change.store.root / key.trajectory), stamp, later)
+        cache.put(reading.facts, reading.sightings)
+        put_summary(change, reading.summary)
+        subjects.update((rule, sighting.subject) for rule, sighting in reading.sightings)
+        progress(done, len(unread))
+    ballot = Ballot(change, cache, {key.id for key in unread})
     for rule, subject in sorted(subjects):
-        for lesson in RULES[rule].weigh(subject, cache.seen(rule, subject)):
+        seen = cache.seen(rule, subject)
+        if rule == "contrast":
+            for parting in contrasts.partings([item for item in seen if ballot.is_news(item.by)]):
+                put_parting(change, parting.failed.by.run, contrasts.told(parting))
+        for lesson in RULES[rule].weigh(subject, seen):
             ballot.cast(lesson)
-    summaries = tuple(key.id for key in keys if key.summary in written)
-    return Compiled(summaries, tuple(ballot.merge.added), tuple(ballot.merge.updated), ballot.titles)
+    merge = ballot.merge
+    resolve_waiting(merge, list(unread))
+    written, pages = set(change.paths), map(merge.page, (*merge.added, *merge.updated))
+    summaries = tuple(key.id for key in unread if key.summary in written)
+    return Compiled(summaries, tuple(merge.added), tuple(merge.updated), {p.ref: p.title for p in pages if p})
+
+
+def _unread(store: Store, cache: Cache, later: dict[str, Outcome]) -> dict[RunKey, str]:
+    """With their stamps, oldest day first. A run that another author has summarised is still unread."""
+    paths = store.trajectory_files()
+    for id in cache.runs.keys() - {key.id for key in paths}:
+        cache.forget(id)
+    pending, unread = set(pending_runs(store)), {}
+    for key in sorted(paths, key=lambda key: (key.day, key.id)):
+        stamp = f"{files.stamp(paths[key])} {later.get(key.id, '')}"
+        if key in pending or key.id not in cache.runs or cache.runs[key.id].stamp != stamp:
+            unread[key] = stamp
+    return unread
 
 
 def _read(run: Run, stamp: str, later: dict[str, Outcome]) -> Reading:
@@ -83,8 +103,9 @@ def _read(run: Run, stamp: str, later: dict[str, Outcome]) -> Reading:
     host = str(about.get("source", "")).removesuffix("-cli")
     task = f"{about.get('suite', host)}#{about['task_id']}" if "task_id" in about else ""
     parent = str(about.get("continues") or about.get("parent") or "")
-    facts = Facts(*run.key, stamp, parent, inert(host), inert(task), outcome.evidence)
-    sightings = [(name, sighting) for name, rule in RULES.items() for sighting in rule.observe(trace)]
+    facts = Facts(*run.key, stamp, inert(parent), inert(host), inert(task), outcome.evidence)
+    found = ((name, sighting) for name, rule in RULES.items() for sighting in rule.observe(trace))
+    sightings = [(name, item._replace(subject=one_line(inert(item.subject), 200))) for name, item in found]
     return Reading(facts, summarize(trace, outcome), sightings)
 
 

@@ -1,16 +1,18 @@
-"""A run's summary, as far as rules can know it: what went wrong, what was done about it, and what was left."""
+"""A run's summary, as far as rules can know: what went wrong, what was done about it, and what was left."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from wikitrace.compiler.rules import errors
-from wikitrace.compiler.rules.call_diff import way_past
+from wikitrace.compiler.rules.call_diff import next_try
+from wikitrace.compiler.rules.command_diff import same_work
 from wikitrace.compiler.rules.command_fixes import fix_of
 from wikitrace.compiler.rules.lesson import listed
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.markup import code, escape
+from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import text_of
 from wikitrace.format.summary import Summary, Task, parse_summary, render_summary
 from wikitrace.format.text import count, one_line
@@ -21,13 +23,17 @@ from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 _NOTES = 4  # of each kind
 _FILES = 8
 _REACH = 60
+_MARKS = r"(?m)^#+ |^THOUGHT: |```(?s:.*)|\*\*|</?\w+>|\[(?=[^\]\n]*\]\()|\]\([^)\s]*\)"
+_NO_CAUSE = "No error stopped it, so the cause is not one that rules can see."
+_PARTING = re.compile(r"Unlike the successful runs of its task, .*?\)\. ")
 _REPLY = re.compile(
-    r"(?i)\W*(?:yes|yeah|yep|no|nope|sure|thanks?|sorry|but|again|continue|go ahead|do it|exit|still|also|it|that"
-    r"|this|i was|stop|wait)\b|\s*[❯$\[]|\s*\d\."
+    r"(?i)\W*(?:yes|yeah|yep|no|nope|sure|thanks?|sorry|but|again|continue|go ahead|do it|exit"
+    r"|still|also|it|that|this|i was|stop|wait)\b|\s*[❯$\[]|\s*\d\."
 )
 _DECIDED = re.compile(
     r"(?i)\b(?:let's (?:switch|use|stick|go with|keep)|(?:I|we)(?:'ll| will|'m going to|’ll|’m going to)"
-    r" (?:switch to|go with|stick with)|(?:I|we) (?:decided|chose)|change (?:of|in) plan|I want .{3,60} instead)\b"
+    r" (?:switch to|go with|stick with)|(?:I|we) (?:decided|chose)"
+    r"|change (?:of|in) plan|I want .{3,60} instead)\b"
 )
 
 
@@ -47,7 +53,7 @@ def _starts(trace: Trace) -> list[int]:
 
 
 def _sentence(text: str, limit: int) -> str:
-    return escape(one_line(re.sub(r"(?m)^#+ |\*\*|</?\w+>", "", text[:2000]), limit))
+    return escape(one_line(re.sub(_MARKS, "", text[:2000]), limit))
 
 
 def _label(attempt: Attempt) -> str:
@@ -61,13 +67,15 @@ def _past(trace: Trace, index: int) -> tuple[Attempt, str] | None:
         words = {"first": "after", "folder": "in", "swap": "as"}.get(fix[1].kind, "with")
         change = one_line(str(fix[1].fixed), 80) if fix[1].kind in ("quote", "drop") else fix[1].change
         return fix[0], f"it worked {words} {code(trace.relative(change))}"
-    if way := way_past(trace, index):
-        return way.worked, f"the way past was to {way.advice.replace('{}', way.option)}"
+    if (way := next_try(trace, index)) and way.call.fate == "worked":
+        return way.call, f"the way past was to {way.advice.replace('{}', way.option)}"
     edited = False
     for later in trace.after(index, _REACH):
         heads = {later.action, *(part.head for part in later.doing)}
         if later.fate == "worked" and failed.action in heads and later.path == failed.path:
-            return later, "it passed after edits" if edited and failed.command else "a later try worked"
+            if not failed.command or not same_work(failed, later):
+                return later, f"a later {_label(failed)} call worked"
+            return later, "it passed after edits" if edited else "it worked when run again"
         edited = edited or later.edits
     return None
 
@@ -106,18 +114,18 @@ class _Account:
         steps = ((number, self.trace.steps.get(number)) for number in self.span)
         return [(number, text_of(step)) for number, step in steps if step and step["kind"] == kind]
 
-    def why(self, outcome: str, parting: str) -> str:
-        told = [parting] if parting else []
+    def why(self, outcome: str) -> str:
+        told = []
         if not self.attempts:
             told.append("The agent called no tool.")
         elif self.open or self.mended:
             told.append(
                 (self.open[-1:] if outcome == "failure" and self.open else self.mended or self.open)[0]
             )
-        elif outcome == "failure" and not parting:
-            told.append("No call failed, so the cause is not one that rules can see.")
+        elif outcome == "failure":
+            told.append(_NO_CAUSE)
         else:
-            told.append(f"{count(len(self.attempts), 'call')}, with no error.")
+            told.append(f"{count(len(self.attempts), 'call')}, and no error that stopped it.")
         if closing := [(number, text) for number, text in self._spoken("assistant") if text.strip()]:
             told.append(
                 f"The agent's last claim ({self.link([closing[-1][0]])}): “{_sentence(closing[-1][1], 160)}”"
@@ -144,7 +152,7 @@ class _Account:
             if attempt.fate == "worked":
                 for name in attempt.files:
                     files.setdefault(self.trace.relative(name), attempt.call)
-                if not (attempt.looks or attempt.edits or any(part.inline for part in attempt.doing)):
+                if attempt.is_deed:
                     acts.setdefault(attempt.action, []).append(attempt.call)
         shown = {
             "Did": [f"{code(name)} ({self.link(calls[-3:])})" for name, calls in acts.items()],
@@ -163,8 +171,7 @@ class _Account:
         yield from (f"Open: {note}" for note in self.open[-_NOTES:] if note not in why)
 
 
-def summarize(trace: Trace, outcome: Outcome, parting: str = "") -> Summary:
-    """`parting` says where the run left the path of the successful runs of its task."""
+def summarize(trace: Trace, outcome: Outcome) -> Summary:
     run, tasks, index = trace.run, [], 0
     title = (
         _sentence(text_of(trace.header) or next(iter(trace.said.values()), ""), 100) or f"Run {run.key.short}"
@@ -174,7 +181,7 @@ def summarize(trace: Trace, outcome: Outcome, parting: str = "") -> Summary:
         while index < len(trace.attempts) and trace.attempts[index].call < end:
             index += 1
         account = _Account(trace, first, end - 1, list(range(start, index)))
-        why = account.why(outcome.value, parting if end > len(run) else "")
+        why = account.why(outcome.value)
         name = _sentence(trace.said[first], 100) if first > 1 else title
         tasks.append(Task(name, first, end - 1, outcome.value, why, tuple(account.notes(why))))
     return Summary(
@@ -188,6 +195,17 @@ def summarize(trace: Trace, outcome: Outcome, parting: str = "") -> Summary:
         task_id=str(trace.header.get("task_id", "")),
         disputed=outcome.disputed,
     )
+
+
+def put_parting(change: Change, key: RunKey, parting: str) -> None:
+    """Open the rules' account of a failed run with where it left the path of its task's successful runs."""
+    text = change.read(key.summary) or ""
+    summary = parse_summary(key, text)
+    if parting and summary.tasks and summary.author == "rules" and not summary.edited:
+        *earlier, last = summary.tasks
+        rest = _PARTING.sub("", f"{last.why} ", count=1).replace(_NO_CAUSE, "No error stopped it.")
+        tasks = (*earlier, last._replace(why=f"{parting} {rest}".strip()))
+        change.put(key.summary, render_summary(summary._replace(tasks=tasks), text))
 
 
 def put_summary(change: Change, summary: Summary) -> None:

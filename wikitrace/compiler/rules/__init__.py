@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from wikitrace.compiler.rules import call_fixes, command_fixes
+from wikitrace.compiler.rules import (
+    call_fixes,
+    checks,
+    command_fixes,
+    contrasts,
+    corrections,
+    dead_ends,
+    procedures,
+)
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting
 from wikitrace.compiler.rules.trace import Trace
 
@@ -17,4 +25,9 @@ class Rule(Protocol):
 RULES: dict[str, Rule] = {
     "command": command_fixes,
     "call": call_fixes,
+    "correction": corrections,
+    "contrast": contrasts,
+    "procedure": procedures,
+    "checks": checks,
+    "dead end": dead_ends,
 }

@@ -17,8 +17,10 @@ from wikitrace.compiler.rules.lesson import Seen, Sighting, Witness
 from wikitrace.format.refs import RunKey
 from wikitrace.store import Store
 
+_FILE = "rules.db"
 _SCHEMA = """
-CREATE TABLE runs (id TEXT PRIMARY KEY, day TEXT, stamp TEXT, parent TEXT, host TEXT, task TEXT, outcome TEXT);
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY, day TEXT, stamp TEXT, parent TEXT, host TEXT, task TEXT, outcome TEXT);
 CREATE TABLE sightings (run TEXT, rule TEXT, subject TEXT, sighting TEXT);
 CREATE INDEX by_run ON sightings (run);
 CREATE INDEX by_subject ON sightings (rule, subject);
@@ -72,25 +74,15 @@ def _version() -> int:
     return crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))) >> 1 or 1
 
 
-def _connect(path: Path) -> tuple[sqlite3.Connection, Cache]:
-    db = sqlite3.connect(path)
-    try:
-        db.execute("PRAGMA secure_delete = on")  # a forgotten run leaves no words behind
-        if db.execute("PRAGMA user_version").fetchone()[0] != _version():
-            db.executescript(f"{_SCHEMA} PRAGMA user_version = {_version()}")
-        return db, Cache(db)
-    except sqlite3.DatabaseError:
-        db.close()
-        raise
-
-
 @contextmanager
 def open_cache(store: Store) -> Iterator[Cache]:
-    path = store.local / "rules.db"
-    try:
-        db, found = _connect(path)
-    except sqlite3.DatabaseError:
-        path.unlink(missing_ok=True)
-        db, found = _connect(path)
-    with closing(db), db:
-        yield found
+    """Raises sqlite3.DatabaseError, here or in use, if the file is damaged or was made by other rules."""
+    with closing(sqlite3.connect(store.local / _FILE)) as db, db:
+        db.execute("PRAGMA secure_delete = on")  # a forgotten run leaves no words behind
+        if db.execute("PRAGMA user_version").fetchone()[0] != _version():
+            db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_version()}; COMMIT")
+        yield Cache(db)
+
+
+def drop_cache(store: Store) -> None:
+    (store.local / _FILE).unlink(missing_ok=True)

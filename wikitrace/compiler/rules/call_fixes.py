@@ -2,113 +2,119 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules import errors
-from wikitrace.compiler.rules.call_diff import way_past
+from wikitrace.compiler.rules.call_diff import EXACT, VAGUE, next_try
 from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts, listed, once
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import count
 
-# A slip with a host's file tools is worth a page only once it is a habit.
-_HABIT = 3
+_HABIT = 3  # a slip with a host's file tools is worth a page only once it is a habit
+_STUCK = 2
+_WAYS = 4
 _NO_FILE = re.compile(r"(?i)does not exist|no such file|ENOENT|file not found")
 
 
-def message_of(failed: Attempt) -> str:
+class _Advice(NamedTuple):
+    text: str
+    runs: list[Seen]
+
+
+def _message(failed: Attempt) -> str:
     given = (value for value in leaves(failed.input) if len(value) < 200 and value in failed.error)
     quoted = [value for value in given if re.search(f"['\"`:] ?{re.escape(value)}", failed.error)]
     return errors.masked(failed.error, *quoted)
 
 
+def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
+    """What came of an error, and the steps that show it."""
+    failed, way = trace.attempts[index], next_try(trace, index)
+    if way and way.call.fate == "worked":
+        return (*way.steps, *way.call.steps), {
+            "advice": way.advice,
+            "option": way.option,
+            "detail": way.detail,
+        }
+    if way and way.detail == EXACT:
+        return way.call.steps, {"in vain": way.advice}
+    later = [attempt for attempt in trace.after(index, 50) if attempt.tool == failed.tool]
+    passed = any(attempt.fate == "worked" for attempt in later)
+    if later and (later[0].input, later[0].error) == (failed.input, failed.error):
+        return later[0].steps, {"repeated": True, "passed": passed}
+    return (), {"passed": passed}
+
+
 def observe(trace: Trace) -> Iterator[Sighting]:
     for index, failed in enumerate(trace.attempts):
-        if (
-            failed.command
-            or not failed.error
-            or errors.is_passing(failed.error)
-            or _NO_FILE.search(failed.error)
-        ):
+        if failed.command or not failed.error or errors.is_passing(failed.error):
             continue
-        message = message_of(failed)
-        words = errors.signature(message)
+        on_file = bool(failed.path or failed.files)
+        if on_file and _NO_FILE.search(failed.error):
+            continue
+        message = _message(failed)
+        # Two wordings of what one thing should be are one lesson.
+        words = re.sub(r"^((?:\w+ ){2,}(?:should|must) be) .*", r"\1", errors.signature(message))
+        steps, told = _sequel(trace, index)
+        told |= {"tool": failed.tool, "message": message, "file": on_file, "topic": trace.domain}
         subject = words if words.count(" ") >= 2 else f"{failed.name} {words}"
-        told = {"tool": failed.tool, "message": message, "file": bool(failed.path or failed.files)}
-        told["topic"] = str(trace.header.get("suite", "")).rpartition("/")[2]
-        steps, quote = failed.steps, errors.quote_of(failed.error)
-        again = [
-            a
-            for a in trace.after(index, 3)
-            if (a.tool, a.input, a.error) == (failed.tool, failed.input, failed.error)
-        ]
-        if way := way_past(trace, index):
-            told |= {"advice": way.advice, "option": way.option, "exact": way.exact}
-            yield Sighting(subject, sorted({*steps, *way.steps, *way.worked.steps}), quote, told)
-        elif any(a.tool == failed.tool and a.fate == "worked" for a in trace.after(index, 50)):
-            yield Sighting(subject, steps, quote, told | {"passed": True})
-        else:
-            told["repeated"] = bool(again)
-            yield Sighting(subject, (*steps, *(again[0].steps if again else ())), quote, told)
+        yield Sighting(subject, sorted({*failed.steps, *steps}), errors.quote_of(failed.error), told)
 
 
-def _ways(fixes: list[Seen]) -> list[tuple[str, list[Seen]]]:
-    """Each piece of advice with the runs that show it. One that a successful run took comes first."""
-    ways = []
-    for advice in facts(fixes, "advice"):
-        runs = [fix for fix in fixes if fix.facts["advice"] == advice]
-        ways.append((advice.replace("{}", listed(facts(runs, "option")[:3], "or")), runs))
-
-    def merit(way: tuple[str, list[Seen]]) -> tuple[bool, bool, int]:
-        runs = once(way[1])
-        return (
-            not way[0].startswith("pass another"),
-            any(run.by.outcome != "failure" for run in runs),
-            len(runs),
+def _advice(seen: list[Seen]) -> list[_Advice]:
+    """Best first: what says most, then what a run that did not fail took, then what most runs took."""
+    found = []
+    for advice in facts(seen, "advice"):
+        runs = [item for item in seen if item.facts.get("advice") == advice]
+        options = [one for one in facts(runs, "option") if one != code(facts(runs, "tool")[0])]
+        found.append(
+            _Advice(advice.replace("{}", listed((options or facts(runs, "option"))[:3], "or")), runs)
         )
 
-    return sorted(ways, key=merit, reverse=True)[:4]
+    def merit(advice: _Advice) -> tuple[bool, bool, int, int]:
+        runs = once(advice.runs)
+        detail: int = runs[0].facts["detail"]
+        return detail > VAGUE, any(run.by.outcome != "failure" for run in runs), len(runs) + detail, detail
+
+    return sorted(found, key=merit, reverse=True)[:_WAYS]
 
 
-def _dead_end(seen: list[Seen], tool: str, message: str) -> tuple[str, str, list[Seen], bool]:
-    stuck = sorted(
-        (item for item in seen if "repeated" in item.facts), key=lambda item: not item.facts["repeated"]
-    )
-    title = f"Do not count on a retry when {tool} says {code(errors.gist(message))}"
-    repeated = once(item for item in stuck if item.facts["repeated"])
-    return (
-        title,
-        "No run has got this call accepted afterwards.",
-        stuck,
-        len(repeated) >= 2 and len(stuck) == len(seen),
-    )
+def _remedies(ways: list[_Advice]) -> str:
+    if len(ways) == 1:
+        return f"To get it accepted, {ways[0].text}."
+    return "To get it accepted:\n\n" + "\n".join(f"- {way.text[0].upper()}{way.text[1:]}." for way in ways)
 
 
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
-    fixes = [item for item in seen if "advice" in item.facts]
-    ways = _ways(fixes)
-    lead = ways[0][1] if ways else seen
-    tools, message = facts(seen, "tool")[:3], facts(seen, "message")[0]
-    tool, is_file_tool = code(facts(lead, "tool")[0]), any(item.facts["file"] for item in seen)
+    ways, repeated = _advice(seen), [item for item in seen if item.facts.get("repeated")]
+    lead = ways[0].runs if ways else seen
+    tools, message = facts(seen, "tool")[:3], facts(lead, "message")[0]
+    error = f"{code(facts(lead, 'tool')[0])} says {code(errors.gist(message))}"
+    on_file, hosts = bool(facts(seen, "file")), {item.by.host for item in seen}
+    wordings = {errors.signature(text): code(text) for text in reversed(facts(seen, "message")[:3])}
+    body = f"{listed([*map(code, tools)], 'or')} can fail with {listed([*wordings.values()][::-1], 'or')}."
+    body += " The same call again fails the same way." if repeated else ""
+    support = [item for way in ways for item in way.runs]
     if ways:
-        title = f"When {tool} says {code(errors.gist(message))}, {ways[0][0]}"
-        lines = [f"- {advice[0].upper()}{advice[1:]}." for advice, _ in ways]
-        remedy = "\n".join(["What got a call accepted:", "", *lines])
-        support = [fix for _, runs in ways for fix in runs]
-        ready = len(once(support)) >= (_HABIT if is_file_tool else 1)
+        title, body = f"When {error}, {ways[0].text}", f"{body} {_remedies(ways)}"
+        ready = len(once(support)) >= (_HABIT if on_file else 1)
     else:
-        title, remedy, support, ready = _dead_end(seen, tool, message)
-    hosts = {item.by.host for item in seen}
+        title, support = f"Do not repeat the call when {error}", repeated
+        ready = len(once(repeated)) >= _STUCK and not facts(seen, "passed")
+    passed = len(once(item for item in seen if "advice" in item.facts or item.facts.get("passed")))
     page = Proposal(
         key=f"error {subject}",
         title=title,
-        body=f"{listed([code(name) for name in tools], 'or')} can fail with {code(message)}. {remedy}",
+        body=body,
         when=f"calling {listed(tools, 'or')}",
         topic=next(iter(facts(seen, "topic")), "tools"),
         name=errors.gist(message),
         thin="" if ways else "no way past this error has been seen",
-        tally=f"got past in {len(once(fixes))} of {count(len(once(seen)), 'run')} that met this error",
-        hosts=tuple(sorted(hosts)) if is_file_tool and hosts <= HOSTS else (),
+        tally=f"got past in {passed} of {count(len(once(seen)), 'run')} with this error",
+        hosts=tuple(sorted(hosts)) if on_file and hosts <= HOSTS else (),
     )
-    yield Lesson(page, support, ready=ready)
+    advised = facts(support, "advice")
+    yield Lesson(page, support, [item for item in seen if item.facts.get("in vain") in advised], ready)

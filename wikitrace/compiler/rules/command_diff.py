@@ -1,4 +1,4 @@
-"""What was changed between a command that failed and one that worked, if that is one thing that can be named."""
+"""What changed between a command that failed and one that worked, if it is one thing that can be named."""
 
 import re
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ def folder_of(attempt: Attempt) -> str:
     return moves[-1] if moves else next((str(attempt.input[n]) for n in _FOLDERS if attempt.input.get(n)), "")
 
 
-def _culprit(failed: Attempt) -> Part:
+def culprit(failed: Attempt) -> Part:
     """The part of a chain that the error names, or else its last."""
     parts = _acting(failed)
     return next(
@@ -142,7 +142,7 @@ def _names(line: str, word: str) -> bool:
 
 def _prepared(failed: Attempt, steps: list[Part]) -> Remedy | None:
     """One command was run first. It must be of the kind that prepares, or be named by the error."""
-    part = _culprit(failed)
+    part = culprit(failed)
     if len(steps) != 1 or part.looks or part.inline or (first := steps[0]).inline or first.edits:
         return None
     change = " ".join(first.typed)
@@ -165,7 +165,7 @@ def remedy(failed: Attempt, worked: Attempt, between: list[Part], folder: str) -
     if not old or not new:
         return None
     if same_work(failed, worked):
-        found = _around(failed, worked, _culprit(failed), folder) or _prepared(failed, between)
+        found = _around(failed, worked, culprit(failed), folder) or _prepared(failed, between)
     elif [part.words for part in old] == [part.words for part in new[1:]]:
         found = _prepared(failed, [*between, new[0]])
     elif len(old) == len(new) and not between:

@@ -1,5 +1,6 @@
 """A shell command that failed, and the one change after which it worked."""
 
+import re
 from collections.abc import Iterator
 
 from wikitrace.compiler.proposal import Proposal
@@ -9,9 +10,11 @@ from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts
 from wikitrace.compiler.rules.shell import Part, topic_of
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
+from wikitrace.format.text import one_line
+from wikitrace.trust.origin import is_outside
 
 _REACH = 10
-_LONGEST = 200
+_LONGEST = 120
 
 
 def fix_of(trace: Trace, index: int) -> tuple[Attempt, Remedy] | None:
@@ -36,12 +39,20 @@ def fix_of(trace: Trace, index: int) -> tuple[Attempt, Remedy] | None:
     return None
 
 
+def _fetched(trace: Trace, worked: Attempt, change: str) -> str:
+    """The call that brought the remedy in from outside, if one did."""
+    sources = (a for a in trace.attempts if a.result < worked.call and len(change) > 3 and change in a.text)
+    return next((a.action for a in sources if is_outside(trace.run, a.result)), "")
+
+
 def _shown(trace: Trace, attempt: Attempt, part: Part) -> str:
-    whole = trace.relative(attempt.command.strip())
-    if len(whole) <= _LONGEST // 2 and "\n" not in whole:
+    whole = trace.relative(attempt.command.strip().removesuffix(" 2>&1"))
+    if len(whole) <= _LONGEST and "\n" not in whole:
         return whole
     alone = trace.relative(str(part))
-    return alone if len(alone) <= _LONGEST and not part.inline else ""
+    if len(alone) > _LONGEST:
+        alone = re.split(r" (?=--\S+ ['\"])", alone)[0]  # such as a long query for the output
+    return "" if part.inline else one_line(alone, _LONGEST)
 
 
 def observe(trace: Trace) -> Iterator[Sighting]:
@@ -64,6 +75,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             "head": remedy.part.head,
             "program": remedy.part.words[0],
             "topic": topic_of(remedy.part),
+            "fetched": _fetched(trace, worked, remedy.change),
             "failed": _shown(trace, failed, remedy.part),
             "worked": _shown(trace, worked, remedy.fixed),
             "message": errors.masked(failed.error, *remedy.values),
@@ -121,6 +133,10 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     title, name = _advice(subject, fixes)
     examples = [ranked([fix for fix in fixes if fix.facts["head"] == head], _example)[0] for head in heads]
     running = "passing a URL or a glob to a command" if kind == "quote" else f"running {listed(heads, 'or')}"
+    fetched = all(fix.facts["fetched"] for fix in fixes)
+    # The arguments of a shell tool are its host's own, and so is its sandbox.
+    hosts = {fix.by.host for fix in fixes}
+    walled = hosts == {"codex"} and all("not permitted" in fix.facts["message"] for fix in fixes)
     page = Proposal(
         key=subject,
         title=title,
@@ -128,8 +144,8 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         when=f"{running}, or on the error: {errors.gist(facts(fixes, 'message')[0])}",
         topic="shell" if kind == "quote" else facts(fixes, "topic")[0],
         name=name,
-        # The arguments of a shell tool are its host's own.
-        hosts=tuple(sorted({fix.by.host for fix in fixes} & HOSTS)) if kind == "argument" else (),
+        outside=f"the remedy came from {facts(fixes, 'fetched')[0]}" if fetched else "",
+        hosts=tuple(sorted(hosts)) if hosts <= HOSTS and (kind == "argument" or walled) else (),
     )
     cured = {errors.signature(fix.facts["message"]) for fix in fixes}
     yield Lesson(page, fixes, [item for item in seen if item.facts.get("despite") in cured])

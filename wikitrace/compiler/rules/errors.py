@@ -1,4 +1,4 @@
-"""The one line of a failed call's output that says what went wrong, and what stays the same when it recurs."""
+"""The line of a failed call's output that says what went wrong, and what stays the same when it recurs."""
 
 import re
 
@@ -16,8 +16,9 @@ _DRESSING = re.compile(
 )
 _RAISED = re.compile(r"[\w.]*(?:Error|Exception|Configured|NotExist|NotFound)\b: ")
 _CAUSE = re.compile(
-    r"not permitted|permission denied|not found|no such|no matches found|read-only file|cannot|can't|could ?n.t"
-    r"|unable to|unknown|unrecognized|unsupported|invalid|illegal|missing|undefined|must be|needs? to be"
+    r"not permitted|permission denied|not found|no such|no matches found|read-only file|cannot|can't"
+    r"|could ?n.t|unable to|unknown|unrecognized|unsupported|invalid|illegal|missing|undefined"
+    r"|must be|needs? to be"
     r"|is not (?:set|installed|recognized)|required|refused|timed out|^fatal:|^panic:",
     re.IGNORECASE,
 )
@@ -72,8 +73,8 @@ def quote_of(line: str) -> str:
     line = one_line(line)
     if len(line) <= _QUOTE:
         return line
-    cause = _CAUSE.search(line)
-    end = max(_QUOTE, cause.end() + 40 if cause else 0)
+    end = max([_QUOTE, *(cause.end() + 40 for cause in _CAUSE.finditer(line[:400]))])
+    end = min(end, len(line))
     words = line[end - _QUOTE : end].split(" ")
     return " ".join(words[end > _QUOTE : -1 if end < len(line) else None]) or line[:_QUOTE]
 
@@ -83,7 +84,7 @@ def masked(line: str, *values: str) -> str:
     for value in filter(None, values):
         line = re.sub(rf"(?<![\w/-]){re.escape(value)}(?![\w/-])", "…", line)
     line = re.sub(r"^(?:Error|ERROR|error): +", "", _PARTICULAR.sub("…", line))
-    return one_line(re.sub(r"…(?:[\s:/,.-]*…)+", "…", line), _QUOTE)
+    return one_line(re.sub(r"…(?:[\s:/,.-]*…)+", "…", line).rstrip(".: "), _QUOTE)
 
 
 def signature(message: str) -> str:
@@ -108,7 +109,7 @@ def is_passing(line: str) -> bool:
 
 def gist(message: str) -> str:
     """The clause of a masked message that holds the cause, for a title."""
-    message = re.split(r"(?<=[a-z])\. ", message)[0]
+    message = re.split(r"(?<=[a-z])\. |, (?=[^,]*…)", message.removeprefix("fatal: "))[0]
     if len(message) > 60:
         clauses = re.split(r"[:,;] ", message)
         message = next(

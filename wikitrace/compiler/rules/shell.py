@@ -21,7 +21,8 @@ _LOOK = re.compile(
     r"(?:ls|ll|dir|cat|bat|nl|head|tail|less|more|sed|awk|[ef]?grep|rg|ag|find|fd|tree|wc|sort|uniq|cut|tr"
     r"|jq|diff|cmp|stat|file|du|df|ps|pgrep|lsof|pwd|cd|echo|printf|which|type|command|whereis|printenv|test"
     r"|\[+|true|false|exit|date|sleep|man|whoami|uname|seq|set|for|do|done|if|then|else|fi|while"
-    r"|git (?:-\S+ )*(?:status|diff|log|show|grep|blame|ls-\w+|rev-\w+|check-ignore|merge-base|remote -v)"
+    r"|git (?:-\S+ )*(?:status|diff|log|show|grep|blame|ls-\w+|rev-\w+|check-ignore|merge-base"
+    r"|remote -v|branch --\S+)"
     r"|go (?:doc|env)|pip3? (?:show|list|freeze))(?: |$)|.* (?:--help|--version)$"
 )
 _EDIT = re.compile(
@@ -78,7 +79,8 @@ class Part(NamedTuple):
         if not self.words:
             return ""
         first, *rest = self.words
-        head = [self.program if first.startswith(("/", "~", "$")) else first]
+        far = first.startswith(("/", "~", "$"))
+        head = ["/".join(first.split("/")[-1 if "bin/" in first else -2 :]) if far else first]
         for word in rest[:4]:
             runs = _INTERPRETER.fullmatch(head[-1].rpartition("/")[2])
             open_ended = len(head) == 1 or runs or _RUNS_NEXT.fullmatch(head[-1].rpartition("/")[2])

@@ -85,6 +85,11 @@ class Attempt:
         return bool(_LOOKS.search(self.name)) or self.input.get("command") == "view"
 
     @property
+    def is_deed(self) -> bool:
+        """It took effect, and is neither an edit nor a script written on the spot."""
+        return self.fate == "worked" and not (self.looks or self.edits or any(p.inline for p in self.doing))
+
+    @property
     def action(self) -> str:
         """What was done, in words that are the same from run to run."""
         return next((part.head for part in self.doing or self.parts), self.tool)
@@ -140,6 +145,11 @@ class Trace:
                 if fate == "open" and (session := _RUNNING.search(text[:300])):
                     running[session[1]] = line
         return sorted(found.values(), key=lambda attempt: attempt.call)
+
+    @property
+    def domain(self) -> str:
+        """What the run's set of tasks is about, whichever benchmark holds it."""
+        return str(self.header.get("suite", "")).rpartition("/")[2]
 
     def after(self, index: int, limit: int) -> list[Attempt]:
         """The next calls, from the first that was made in the knowledge of this one's result."""

@@ -1,0 +1,48 @@
+"""A command that this machine cannot run: it fails the same way in run after run, and none finds a way."""
+
+import re
+from collections.abc import Iterator
+
+from wikitrace.compiler.proposal import Proposal
+from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules.command_diff import culprit
+from wikitrace.compiler.rules.command_fixes import fix_of
+from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, facts, once
+from wikitrace.compiler.rules.shell import topic_of
+from wikitrace.compiler.rules.trace import Trace
+from wikitrace.format.markup import code
+from wikitrace.format.text import count
+
+_WALL = re.compile(
+    r"(?i)command not found|: not found$|is not recognized|not installed|no version is set|no module named"
+    r"|not permitted|permission denied|read-only file|could not resolve|no such host|network is unreachable"
+    r"|(?:error connecting|cannot connect) to"
+)
+_RUNS = 2
+
+
+def observe(trace: Trace) -> Iterator[Sighting]:
+    last_worked = {part.head: a.call for a in trace.attempts if a.fate == "worked" for part in a.doing}
+    for index, failed in enumerate(trace.attempts):
+        if failed.doing and _WALL.search(failed.error) and not (part := culprit(failed)).inline:
+            message = errors.masked(failed.error)
+            passed = last_worked.get(part.head, 0) > failed.call or bool(fix_of(trace, index))
+            told = {"head": part.head, "message": message, "topic": topic_of(part), "passed": passed}
+            subject = f"{part.head} {errors.signature(message)}"
+            yield Sighting(subject, failed.steps, errors.quote_of(failed.error), told)
+
+
+def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
+    head, message = facts(seen, "head")[0], facts(seen, "message")[0]
+    stuck, passed = ([item for item in seen if item.facts["passed"] is side] for side in (False, True))
+    page = Proposal(
+        key=f"dead end {subject}",
+        title=f"Do without {code(head)}: it fails here with {code(errors.gist(message))}",
+        body=f"{code(head)} failed with {code(message)}, and never worked later in those runs.",
+        when=f"about to run {head}",
+        topic=facts(seen, "topic")[0],
+        name=f"{head} fails",
+        thin="no way past this error has been seen",
+        tally=f"a dead end in {count(len(once(stuck)), 'run')}",
+    )
+    yield Lesson(page, stuck, passed, ready=len(once(stuck)) >= _RUNS and not passed)
