@@ -134,11 +134,31 @@ class Codex(Client):
             """,
         )
 
-    def arguments(self, prompt, resume=False, strict=False, approved=True):
+    def arguments(self, prompt, resume=False, strict=False, trust_all=True):
         """With `strict`, the sandbox lets nothing be written."""
         sandbox = "read-only" if strict else "workspace-write"
-        trust = ["--dangerously-bypass-hook-trust"] * approved  # stands for a person's yes under /hooks
+        trust = ["--dangerously-bypass-hook-trust"] * trust_all  # stands for a person's yes under /hooks
         return ["exec", "-s", sandbox, *trust, *["resume", "--last"] * resume, prompt]
+
+    def approve(self, wanted):
+        """Record a yes for some hooks, as /hooks does."""
+        asks = [
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(
+            [self.path, "app-server"], cwd=self.project, env=self.environment, **pipes
+        ) as app:
+            print(*map(json.dumps, asks), sep="\n", file=app.stdin, flush=True)
+            listed = next(reply for reply in map(json.loads, app.stdout) if reply.get("id") == 2)
+        with open(self.home / ".codex/config.toml", "a") as settings:
+            for hook in listed["result"]["data"][0]["hooks"]:
+                if hook["trustStatus"] == "untrusted" and wanted(hook["eventName"]):
+                    settings.write(
+                        f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+                    )
 
     def shell(self, command):
         return Call("exec_command", {"cmd": command})
@@ -176,6 +196,9 @@ class Gemini(Client):
     def mcp(self, tool, given):
         return Call(f"mcp_wikitrace_{tool}", given)
 
+    def delegate(self, task):
+        return Call("invoke_agent", {"agent_name": "generalist", "prompt": task})
+
 
 class OpenCode(Client):
     host, package, program = "opencode", "opencode-ai@1.19.5", "opencode"
@@ -187,7 +210,7 @@ class OpenCode(Client):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"},
-            "models": {"m": {}},
+            "models": {"m": {"limit": {"context": 200_000, "output": 4000}}},
         }
         settings = {"provider": {"scripted": provider}, "model": "scripted/m"}
         self.write(".config/opencode/opencode.json", json.dumps(settings))
@@ -200,3 +223,6 @@ class OpenCode(Client):
 
     def mcp(self, tool, given):
         return Call(f"wikitrace_{tool}", given)
+
+    def delegate(self, task):
+        return Call("task", {"description": "Help", "prompt": task, "subagent_type": "general"})

@@ -8,7 +8,7 @@ import pytest
 
 from tests.hosts.clients import ClaudeCode, Codex, Gemini, OpenCode
 from tests.hosts.scenes import ERROR, FAILING, FIXED, PROMPT, configure, make_project, settle, write_lesson
-from tests.scripted_model import ScriptedModel
+from tests.scripted_model import Call, ScriptedModel
 from wikitrace.store import Store
 
 pytestmark = pytest.mark.slow
@@ -29,7 +29,7 @@ def client(request, tmp_path, project, git):
         client = request.param(tmp_path, project, model)
         client.wt("connect", client.host)
         client.store = Store.open()
-        configure(client.store, deadline=8)  # a busy machine must not make these fail
+        configure(client.store, deadline=16)  # a busy machine must not make these fail
         yield client
         settle(client.store)
         assert not client.wt("events", "--kind", "error")["events"]
@@ -88,7 +88,7 @@ def test_a_known_bad_call_gets_its_lesson_and_a_noted_file_its_gist(client):
     client.wt("gist", "check.py", "--set", "The smoke test of calc.")
     heard = client.session("Go on.", client.shell("cat check.py"), client.shell(FAILING), "Done.")
     assert "The smoke test of calc." in injected(heard[1])
-    assert "learned this about such a call" in injected(heard[2])
+    assert "may bear on the call" in injected(heard[2])
 
 
 @every_client
@@ -135,21 +135,27 @@ def test_the_mcp_server_reads_without_approval(client):
     ]
 
 
-@clients(ClaudeCode, Codex)
+@clients(ClaudeCode, Codex, OpenCode)
 def test_after_compaction_the_map_the_fold_and_the_ledger_come_back(client):
     write_lesson(client.store)
-    client.model.tokens_in = 100 if client.host == "claude-code" else 5_000_000
-    client.session("Tidy the importer. Never touch the vendor folder.", "I will.")
-    client.model.tokens_in = 100
+    asked = "Tidy the importer. Never touch the vendor folder."
+
+    def reporting(tokens, turn):
+        return lambda request: setattr(client.model, "tokens_in", tokens) or turn
+
     if client.host == "claude-code":
+        client.session(asked, "I will.")
         client.session("/compact", resume=True)
-    said = injected(client.session("Go on.", "Done.", resume=True)[-1])
+        heard = client.session("Go on.", "Done.", resume=True)
+    else:
+        heard = client.session(asked, reporting(5_000_000, client.shell("ls")), reporting(100, "Done."))
+    said = injected(heard[-1])
     assert said.count("path: Run check.py") == 1
-    assert re.search(r"Goal:\n- Tidy the importer.*\(\w{8}:\d+\)", said)
+    assert re.search(r"Goal:\n- .?Tidy the importer.*\(\w{8}:\d+\)", said)
     assert re.search(r"Ledger:\n.*Never touch the vendor folder", said)
 
 
-@clients(ClaudeCode, Codex)
+@clients(ClaudeCode, Codex, OpenCode)
 def test_a_subagent_gets_the_map_and_is_captured(client):
     write_lesson(client.store)
     seen = []
@@ -168,12 +174,25 @@ def test_a_subagent_gets_the_map_and_is_captured(client):
     assert len(client.store.trajectory_files()) == 2
 
 
+@clients(Gemini)
+def test_a_subagent_that_no_hook_announces_is_captured(client):
+    done = Call("complete_task", {"result": {"response": "Counted."}})
+    client.session("Delegate it.", client.delegate("Count the files."), client.shell("ls"), done, "Done.")
+    settle(client.store)
+    assert len(client.store.trajectory_files()) == 2
+
+
 @clients(Codex)
 def test_doctor_names_unapproved_codex_hooks(client):
     write_lesson(client.store)
-    assert not injected(client.session("Go on.", "Done.", approved=False)[0])
+    assert not injected(client.session("Go on.", "Done.", trust_all=False)[0])
     [problem] = client.wt("doctor", code=1)["problems"]
     assert "/hooks" in problem["message"]
+    client.approve(lambda event: event != "stop")
+    assert injected(client.session("Go on.", "Done.", trust_all=False)[0])
+    assert "hooks for Stop." in client.wt("doctor", code=1)["problems"][0]["message"]
+    client.approve(lambda event: True)
+    assert not client.wt("doctor")["problems"]
 
 
 @every_client

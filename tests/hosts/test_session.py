@@ -50,8 +50,8 @@ def test_a_page_that_is_not_for_here_is_never_offered(store, front):
 def test_a_page_for_some_paths_is_offered_once_one_is_in_play(store):
     write_lesson(store, front="paths: [docs/**]")
     session = Session(store, "codex", "s")
-    said = session.before("Read", {"file_path": "docs/a.md"}).text + session.after(*CALL, ERROR, True)
-    assert said.count("lives in src") == 1
+    said = [session.before("Read", {"file_path": path}).text for path in ("a.md", "docs/a.md", "docs/b.md")]
+    assert ["lives in src" in text for text in said] == [False, True, False]
 
 
 def test_a_page_that_the_agent_opened_is_logged_by_its_whole_ref_and_not_given_again(store):

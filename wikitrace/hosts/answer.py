@@ -33,7 +33,8 @@ def answer(store: Store, event: Event, patience: float) -> Reply:
         return {}
     with _window(store, event, patience) as window:
         seen = window.setdefault("seen", [])
-        if event.identity and event.identity in seen:
+        # A second compaction looks just like the first, but other events come between the two.
+        if event.identity and event.identity in (seen[-1:] if event.kind == "start" else seen):
             return {}
         seen[:] = [*seen, event.identity][-_RECENT_EVENTS:]
         session = Session(store, event.host, event.session, window.get("session"), agent=event.agent)

@@ -16,6 +16,7 @@ from wikitrace.format.steps import leaves
 from wikitrace.format.text import count, wt
 from wikitrace.hosts import inbox
 from wikitrace.hosts.answer import beats
+from wikitrace.hosts.edits import Edit, Entries
 from wikitrace.hosts.plan import Plan
 from wikitrace.hosts.program import is_us, on_path, typed
 from wikitrace.hosts.wiring import HOSTS
@@ -92,7 +93,7 @@ def _host_problems(store: Store, plan: Plan, connection: Connection) -> Iterator
         yield Problem(file, f"The hooks run {gone}, which is gone or cannot start. {again} mends them.")
     elif not all(found):
         yield Problem(file, f"Some of the hooks are missing. {again} puts them back.")
-    elif off := next(_switched_off(plan.place.project, connection.host), None):
+    elif off := next(_switched_off(plan.place.project, connection.host, hooks), None):
         yield off
     elif not connection.ran:
         yield Problem(file, f"{host.title} has not run these hooks yet. {host.to_start}")
@@ -120,25 +121,28 @@ def _can_run(program: str) -> bool:
     return not named or os.path.exists(named[1])
 
 
-def _switched_off(project: Path, host: str) -> Iterator[Problem]:
+def _switched_off(project: Path, host: str, hooks: list[Edit]) -> Iterator[Problem]:
     if host == "codex":
-        yield from _unapproved(project)
+        yield from _unapproved(project, [edit.keys[-1] for edit in hooks if isinstance(edit, Entries)])
     if host == "claude-code":
         for path in (project / ".claude/settings.local.json", project / ".claude/settings.json"):
             if inbox.read(path).get("disableAllHooks") is True:
                 yield Problem(str(path), "`disableAllHooks` turns every hook off. Remove it.")
 
 
-def _unapproved(project: Path) -> Iterator[Problem]:
-    """Codex keeps approvals in the user's settings, under the hook file's path."""
+def _unapproved(project: Path, events: list[str]) -> Iterator[Problem]:
+    """With only some hooks approved, those run and hide the rest. Approvals are in the user's settings."""
     path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
-    with suppress(OSError, ValueError, AttributeError):
-        settings = tomllib.loads(path.read_text(encoding="utf-8"))
-        if settings.get("projects", {}).get(str(project), {}).get("trust_level") == "untrusted":
-            yield Problem(str(path), f"Codex does not trust {project}. {HOSTS['codex'].to_start}")
-        for key, state in settings.get("hooks", {}).get("state", {}).items():
-            if key.startswith(str(project / ".codex/hooks.json")) and state.get("enabled") is False:
-                yield Problem(str(path), f"The hook {key} is turned off. Turn it on under /hooks in Codex.")
+    with suppress(OSError, ValueError, AttributeError, IndexError):
+        states = tomllib.loads(path.read_text(encoding="utf-8")).get("hooks", {}).get("state", {})
+        ours = {key: state for key, state in states.items() if key.startswith(str(project / ".codex"))}
+        approved = {
+            key.rsplit(":", 3)[1].replace("_", "")
+            for key, state in ours.items()
+            if state.get("trusted_hash") and state.get("enabled", True)
+        }
+        if ours and (missing := ", ".join(event for event in events if event.lower() not in approved)):
+            yield Problem(str(path), f"Codex skips our hooks for {missing}. Approve them under /hooks.")
 
 
 def _learning_problems(store: Store) -> Iterator[Problem]:

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 from zlib import adler32, crc32
 
+from wikitrace.hosts.hook import CHILD
 from wikitrace.store import Store, files
 from wikitrace.store.events import log_event
 
-CHILD = "WIKITRACE_CHILD"  # set to 1 in what we start, so that its hooks do nothing
 _QUIET = 600  # seconds
+_JUST_NOW = 30
 
 
 def file_name(*names: str) -> str:
@@ -59,7 +60,7 @@ def waiting(store: Store) -> list[Path]:
 def wait(store: Store, seconds: float) -> None:
     """For the lessons of a session that has only just stopped. An old backlog is not waited for."""
     end = time.monotonic() + seconds
-    while time.monotonic() < end and any(age(path) < 15 for path in waiting(store)):
+    while time.monotonic() < end and any(age(path) < _JUST_NOW for path in waiting(store)):
         time.sleep(0.03)
 
 

@@ -17,20 +17,23 @@ export const WikiTrace = async ({ directory }) => {
       child.stdin.end(JSON.stringify({ hook_event_name, session_id, cwd: directory, ...fields }))
     }).catch(() => ({}))
 
-  // What is said outside a tool call rides on the system prompt, which is built anew for each request.
-  const said = new Map()
-  const say = (session, { additionalContext }) =>
-    said.set(session, [...(said.get(session) ?? []), additionalContext].filter(Boolean))
+  // After a compaction there is no message to add to, so what is said then rides on the system prompt.
+  const recaps = new Map()
 
   return {
-    "chat.message": async ({ sessionID }, { parts }) => {
-      // The system prompt of an earlier process is gone, so even a resumed session starts a new window.
-      if (!said.has(sessionID)) say(sessionID, await ask("SessionStart", sessionID, { source: "clear" }))
+    "chat.message": async ({ sessionID }, { message, parts }) => {
       const prompt = parts.map((part) => (part.synthetic ? "" : (part.text ?? ""))).join("\n")
-      say(sessionID, await ask("UserPromptSubmit", sessionID, { prompt }))
+      const replies = [await ask("SessionStart", sessionID, {}), await ask("UserPromptSubmit", sessionID, { prompt })]
+      const text = replies.flatMap((reply) => reply.additionalContext ?? []).join("\n")
+      const id = `${parts.at(-1)?.id ?? "prt"}wt`
+      if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+    "experimental.session.compacting": async ({ sessionID }) => {
+      await ask("PreCompact", sessionID, {})
     },
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      system.push(...(said.get(sessionID) ?? []))
+      const recap = (await recaps.get(sessionID))?.additionalContext
+      if (recap) system.push(recap)
     },
     "tool.execute.before": async ({ sessionID, tool, callID }, { args }) => {
       const call = { tool_name: tool, tool_input: args, tool_use_id: callID }
@@ -46,9 +49,7 @@ export const WikiTrace = async ({ directory }) => {
     event: async ({ event: { type, properties } }) => {
       const session = properties?.sessionID
       if (type === "session.idle") await ask("Stop", session, {})
-      if (type !== "session.compacted") return
-      said.set(session, [])
-      say(session, await ask("SessionStart", session, { source: "compact" }))
+      if (type === "session.compacted") recaps.set(session, ask("SessionStart", session, { source: "compact" }))
     },
   }
 }

@@ -54,9 +54,7 @@ class Event:
     @property
     def identity(self) -> str:
         """Equal when two hooks, a user's and a project's, bring the same event. Empty if unknown."""
-        mark = self.text("tool_use_id") or self.text("timestamp")
-        if not mark and self.text("source") == "compact":
-            mark = self.text("prompt_id")
+        mark = self.text("tool_use_id") or self.text("timestamp") or self.text("source")
         return mark and f"{self.name.lower()} {mark} {self.tool}"
 
     @property

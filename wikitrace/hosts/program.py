@@ -9,7 +9,7 @@ _SUFFIX = ".exe" if sys.platform == "win32" else ""
 def program() -> list[str]:
     """By absolute path, since an agent started from a desktop has another PATH."""
     script = os.path.join(os.path.dirname(sys.executable), f"wikitrace{_SUFFIX}")
-    return [script] if os.path.isfile(script) else [sys.executable, "-m", "wikitrace"]
+    return [script] if os.path.isfile(script) else [sys.executable, "-P", "-m", "wikitrace"]
 
 
 def on_path(name: str) -> str | None:
@@ -19,12 +19,20 @@ def on_path(name: str) -> str | None:
 
 
 def is_us(path: str | None) -> bool:
-    """Every launcher that an installer makes for us, script or .exe, names our package."""
-    try:
-        with open(path or "", "rb") as file:
-            return b"wikitrace" in file.read(200_000)
-    except OSError:
+    """A launcher of ours names our package. A version manager's shim is the same under both our names."""
+    if path is None:
         return False
+    start = _start_of(path)
+    twin = os.path.join(os.path.dirname(path), f"wikitrace{_SUFFIX}")
+    return b"wikitrace" in start or (bool(start) and start == _start_of(twin))
+
+
+def _start_of(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(200_000)
+    except OSError:
+        return b""
 
 
 def quoted(words: list[str]) -> str:

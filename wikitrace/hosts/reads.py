@@ -8,7 +8,7 @@ from wikitrace.format.steps import command_of
 
 _TOOL = r"(?:^|_)(?:wt|wikitrace)[_.]+(open|descend|recall)$"
 _COMMAND = (
-    r"""(?:^|[;&|(\n])\s*(?:\w+=\S*\s+|uv run\s+|uvx\s+|\S*python[\d.]*['"]?\s+-m\s+)*"""
+    r"""(?:^|[;&|(\n])\s*(?:\w+=\S*\s+|uv run\s+|uvx\s+|\S*python[\d.]*['"]?\s+(?:-P )?-m\s+)*"""
     r"""(?:'[^']*/|"[^"]*[/\\]|[^\s;&|]*[/\\])?(?:wt|wikitrace)(?:\.exe)?['"]?\s+"""
     r"""(?:--json\s+|--wiki[ =](?:'[^']*'|"[^"]*"|\S+)\s+)*(open|descend|recall)\s"""
     r"""((?:'[^']*'|"[^"]*"|[^;&|\n])*)"""

@@ -43,7 +43,7 @@ class _Part(NamedTuple):
 
 class Session:
     def __init__(self, store: Store, host: str, id: str, state: Any = None, *, agent: str = "") -> None:
-        """`id` is the `session` on line 1 of the run. A state that is missing or damaged starts afresh."""
+        """`id` is the `session` on line 1 of the run. A state of another version starts afresh."""
         self.store, self.host, self.id, self.agent = store, host, id, agent
         self._new = not isinstance(state, dict) or state.get("version") != 1
         state = {} if self._new else state
@@ -117,9 +117,9 @@ class Session:
         call = classify(tool, input)
         named = [*call.files, *(paths_of(input) if isinstance(input, dict) else ())]
         self._files = list(dict.fromkeys([*(path[-300:] for path in named), *self._files]))[:_FILES_IN_PLAY]
-        hits = for_call(self.store, tool, input, host=self.host, exclude=self._known)
+        hits = for_call(self.store, tool, input, host=self.host, files=named, exclude=self._known)
         parts = [_Part(advice.kind, advice.text)] if advice else []
-        parts += _lessons("call", "An earlier session learned this about such a call:", hits)
+        parts += _lessons("call", "This may bear on the call:", hits)
         parts += self._gist(call.files[0]) if call.effect == LOOK and call.files else []
         if hold and not (blocking and advice):
             self._held += parts
