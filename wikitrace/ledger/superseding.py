@@ -8,7 +8,7 @@ from wikitrace.ledger.decision import REQUIRED, RULED_OUT, Decision
 from wikitrace.search.words import term_set
 
 _REJECTS = (
-    r"(?i)\b(?:instead of|rather than|in place of|(?<=, )not|no longer|away from|replac(?:e|ing)|drop(?:ping)?)\b"
+    r"(?i)\b(?:instead of|rather than|in place of|(?<=, )not|no longer|replac(?:e|ing)|drop(?:ping)?)\b"
     r"(.*?)(?:[,;]| (?:for|with|and|in|as) |$)"
 )
 _MOVES = r"(?i)\b(?:switch|mov|migrat|chang)\w*\b.*?\bfrom\b(.*?)\bto\b"

@@ -17,7 +17,7 @@ from zlib import crc32
 from wikitrace.errors import WikiError
 from wikitrace.store import Store
 
-VERSION = 3
+VERSION = 4
 
 Db = sqlite3.Connection
 T = TypeVar("T")

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from wikitrace.format.steps import Step, command_of
+from wikitrace.format.text import clip
 
 _MASKS = (
     (r"\x1b\[[0-9;]*m", ""),
@@ -16,7 +17,7 @@ _MASKS = (
     (r"#(?: #)+", "#"),
 )
 _NOISE = (
-    r"(?:exit code|process exited|wall time|chunk id|original token|traceback|file /|at |returncode|output$)"
+    r'(?i)\s*(?:exit code|process exited|wall time|chunk id|original token|traceback|file "|at |output:$)'
 )
 _TROUBLE = (
     r"(?i)error|fail|fatal|exception|denied|not found|no such|cannot|can't|unable|invalid|panic|not permitted"
@@ -24,11 +25,11 @@ _TROUBLE = (
 )
 # Arguments that say why a call is made, or how long to wait for it, and not what it does.
 _ASIDES = ("description", "justification", "timeout", "timeout_ms", "yield_time_ms", "max_output_tokens")
-_ENDS = 40
+_ENDS = 15  # lines from each end
 
 
 def mask(line: str) -> str:
-    line = line[:400].lower()
+    line = line.lower()
     for pattern, instead in _MASKS:
         line = re.sub(pattern, instead, line)
     return line.strip()
@@ -38,14 +39,19 @@ def is_trouble(text: str) -> bool:
     return bool(re.search(_TROUBLE, text))
 
 
+def error_lines(text: str) -> list[str]:
+    """All the lines of a short error, and of long output those that tell of trouble."""
+    lines = re.sub(r"</?[a-z_]+>", "\n", clip(text, 200_000)).splitlines()
+    lines = [line[:400] for line in lines if line.strip() and not re.match(_NOISE, line)]
+    lines = list(filter(is_trouble, lines)) or lines[:1] + lines[-2:] if len(lines) > 4 else lines
+    return lines[:_ENDS] + lines[_ENDS:][-_ENDS:]
+
+
 def fingerprints(text: str) -> list[str]:
-    """The telling lines of an error, with ids, paths and numbers masked."""
-    lines = [line for line in re.sub(r"</?[a-z_]+>", "\n", text).splitlines() if line.strip()]
-    if len(lines) > 4:
-        lines = list(filter(is_trouble, lines))
-    masked = map(mask, lines[:_ENDS] + lines[_ENDS:][-_ENDS:])
-    telling = (line for line in masked if len(re.findall(r"[^\W\d]{2,}", line)) > 2 or len(line) > 24)
-    return list(dict.fromkeys(line for line in telling if not re.match(_NOISE, line)))
+    """Each line of an error, and each tail after a colon, with ids, paths and numbers masked."""
+    pieces = (line.split(": ", 3) for line in error_lines(text))
+    masked = (mask(": ".join(parts[start:])) for parts in pieces for start in range(len(parts)))
+    return list(dict.fromkeys(line for line in masked if len(re.findall(r"[^\W\d]{2,}", line)) > 2))
 
 
 def takes_in(globs: Collection[str], files: Collection[str]) -> bool:
@@ -96,7 +102,7 @@ def _shape(word: str) -> str:
         return "'"
     if re.search(r"[?*\[]", word):  # the shell reads these itself
         return "*"
-    return word if word[0] == "-" and not word[1:].isdigit() else mask(word)
+    return word if word[0] == "-" and not word[1:].isdigit() else mask(word[:200])
 
 
 def _marks(value: object, name: str = "") -> Iterator[str]:

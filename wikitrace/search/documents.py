@@ -1,12 +1,12 @@
 """Word search over pages or summaries: FTS5 finds the candidates, and Python measures them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from wikitrace.search.cache import Db
 from wikitrace.search.query import Query
-from wikitrace.search.words import is_unspaced, terms
+from wikitrace.search.words import PLAIN, is_unspaced, terms
 from wikitrace.store import Store
 
 # `head` is a title and `cue` says when it applies; `scene` is what the cited runs were doing.
@@ -14,7 +14,8 @@ SCHEMA = """CREATE VIRTUAL TABLE words USING fts5(head, cue, body, scene, tokeni
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)"""
 
 _BM25 = "bm25(words, 3, 3, 1, 0.4)"
-_SCENE = 0.6  # what a term counts for when only the scene has it
+_PLAIN = 0.35  # what an everyday word counts for
+_SCENE = 0.5  # what a term counts for when only the scene has it
 _SEARCHED = 40  # terms
 _POSTINGS = 6000  # rows that one search may score; the commonest terms are left to the second pass
 CANDIDATES = 30
@@ -25,7 +26,7 @@ class Match(NamedTuple):
     words: float
     coverage: float
     cue: float
-    held: dict[str, float]  # the query's terms that it has, and what each counts for
+    held: set[str]  # the query's terms that it has
     terms: set[str]
 
 
@@ -42,33 +43,28 @@ def rarity(term: str, holders: float, total: int) -> float:
     return weight if holders or not is_unspaced(term) else weight / 8
 
 
-def coverage(parts: Iterable[Sequence[str]], held: dict[str, float], weights: dict[str, float]) -> float:
-    """The best share of one part's weight that is held."""
-    shares = (
-        sum(weights[term] * held[term] for term in part if term in held) / sum(weights[term] for term in part)
-        for part in parts
-        if part
-    )
-    return max(shares, default=0.0)
-
-
-def search(db: Db, parts: list[list[str]], wanted: int, also: Iterable[int] = ()) -> dict[int, Match]:
-    """By row, the best documents for `Query.parts`, with some to spare, and those named in `also`."""
-    asked = parts[0]
+def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[int, Match]:
+    """By row, the best documents, with some to spare, and those named in `also`."""
     total = db.execute("SELECT count(*) FROM files").fetchone()[0]
-    holders = _holders(db, asked)
-    weights = {term: rarity(term, holders.get(term, 0), total) for term in asked}
+    holders = _holders(db, query.words)
+    weights = {t: rarity(t, holders.get(t, 0), total) * (_PLAIN if t in PLAIN else 1) for t in query.words}
     scores = dict.fromkeys(also, 0.0) | _candidates(db, holders, max(CANDIDATES, 2 * wanted))
-    best = max(scores.values(), default=0) or 1
+    best, typical = max(scores.values(), default=0) or 1, rarity("", 1 + total / 50, total)
+    # Among many sentences, one shares a few words by chance; so may a query that was not meant as one.
+    chance = typical * (1 + math.log(len(query.parts)))
+    whole = sum(weights.values()) + typical * query.unasked
+    parts = [(set(part), sum(map(weights.__getitem__, part)) + chance) for part in query.parts[1:]]
+    lent = _SCENE / 2 if query.unasked else _SCENE
     marks = ",".join(map(str, scores))
-    rows = db.execute(f"SELECT rowid, head, cue, body, scene FROM words WHERE rowid IN ({marks})").fetchall()
-    found, sought = {}, set(asked)
-    for number, *columns in rows:
+    found = {}
+    for number, *columns in db.execute(f"SELECT rowid, * FROM words WHERE rowid IN ({marks})"):
         head, cue, body, scene = (set(column.split()) for column in columns)
         own = head | cue | body
-        held = dict.fromkeys(sought & scene, _SCENE) | dict.fromkeys(sought & own, 1.0)
-        named = max(_named(part, sought, weights, total) for part in (head, cue))
-        found[number] = Match(scores[number] / best, coverage(parts, held, weights), named, held, own)
+        held = {t: weights[t] * (1 if t in own else lent) for t in (own | scene) & weights.keys()}
+        shares = (sum(held[t] for t in part & own) / weight for part, weight in parts)
+        coverage = max([sum(held.values()) / whole, *shares])
+        named = max(_named(part, weights, typical) for part in (head, cue))
+        found[number] = Match(scores[number] / best, coverage, named, set(held), own)
     return found
 
 
@@ -81,7 +77,7 @@ def nearest(store: Store, query: Query, texts: Iterable[tuple[int, str]]) -> dic
     return {number: {"meaning": meaning, "cosine": near[number]} for number, meaning in ordered}
 
 
-def _holders(db: Db, asked: list[str]) -> dict[str, int]:
+def _holders(db: Db, asked: Iterable[str]) -> dict[str, int]:
     rows = (db.execute("SELECT term, doc FROM vocabulary WHERE term = ?", (t,)).fetchone() for t in asked)
     return dict(row for row in rows if row)
 
@@ -98,8 +94,8 @@ def _candidates(db: Db, holders: dict[str, int], count: int) -> dict[int, float]
     return dict(db.execute(sql, (" OR ".join(chosen), count))) if chosen else {}
 
 
-def _named(part: set[str], sought: set[str], weights: dict[str, float], total: int) -> float:
-    """How much of a title or cue the query holds. A word or two in common can be chance."""
-    shared, typical = part & sought, rarity("", 1 + total / 50, total)
-    held = sum(weights[term] for term in shared)
-    return held / (held + typical * (len(part) - len(shared) + 1))
+def _named(part: set[str], weights: dict[str, float], typical: float) -> float:
+    """How much of a title or cue the query holds. The more words a query has, the more it holds by chance."""
+    held = sum(weights[term] for term in part & weights.keys())
+    lacking = sum(_PLAIN if term in PLAIN else 1 for term in part - weights.keys())
+    return held / (held + typical * (lacking + 1 + len(weights) / 30))

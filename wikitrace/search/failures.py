@@ -8,11 +8,13 @@ from wikitrace.format.steps import leaves
 from wikitrace.format.text import inert
 from wikitrace.search.cache import Db
 from wikitrace.search.catalog import with_catalog
-from wikitrace.search.cues import Trap, calls_of, takes_in
+from wikitrace.search.cues import Trap, calls_of, error_lines, takes_in
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
     from wikitrace.search.hit import Hit
+
+_NAMED = 0.4
 
 
 def for_error(
@@ -29,8 +31,12 @@ def for_error(
     from wikitrace.search.query import parse_query
     from wikitrace.search.ranking import choose
 
-    query = parse_query(text)._replace(host=host, files=files, tools=[tool], exclude=exclude, unasked=True)
-    return choose(store, query, [(1, find_pages(store, query, 0, hurried=True))])
+    query = parse_query("\n".join(error_lines(text)))
+    query = query._replace(host=host, files=files, tools=[tool], exclude=exclude, unasked=True)
+    found = find_pages(store, query, 0, hurried=True) if query.words else []
+    # The errors of one tool share many words, so words alone must name the page and not just occur in it.
+    cited = [item for item in found if item.signals["error"]]
+    return choose(store, query, [(1, cited or [item for item in found if item.signals["cue"] >= _NAMED])])
 
 
 def for_call(
@@ -71,8 +77,6 @@ def for_call(
             break
     query = Query(" ".join(leaves(input))[:2000], {}, [], host, files, exclude=exclude, unasked=True)
     found = [
-        as_found(store, page, 5 + page.entry.standing, 1, {"call": 1})
-        for page in pages
-        if applies(page, query)
+        as_found(store, page, 5 + page.entry.standing, {"call": 1}) for page in pages if applies(page, query)
     ]
     return choose(store, query, [(1, found)])

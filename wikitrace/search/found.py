@@ -17,7 +17,6 @@ class Found(NamedTuple):
     topic: str
     down: str
     rank: float  # orders one layer's candidates for one query
-    fit: float  # from 0 to 1, and comparable between queries: what the gate judges
     signals: dict[str, float]
     held: list[str]  # the query's terms that it has
     show: Callable[[], Shown | None]  # reads files, so it waits until the candidate is wanted; None if unfit

@@ -1,6 +1,7 @@
 """A page's rows in the catalog. Only a read that finds a changed page loads this."""
 
 import json
+import re
 from contextlib import suppress
 
 from wikitrace.format.citation import Citation
@@ -78,10 +79,14 @@ def _steps(run: Run, citation: Citation) -> dict[int, Step]:
 
 
 def _errors(page: Page) -> list[str]:
-    """Of what the page quotes: in its evidence, and in code spans, as a person would."""
+    """Of the errors that the page quotes: in its evidence, and in code spans, as a person would.
+
+    Only the whole line and the message after its prefixes count: `no such file` alone ends too many.
+    """
     quoted = f"{page.when}\n{page.title}\n{page.body}".split("`")[1::2]
     texts = [c.quote for c in page.evidence if c.basis == "observed"] + list(filter(cues.is_trouble, quoted))
-    return [line for text in dict.fromkeys(texts) for line in cues.fingerprints(text)]
+    bare = (re.sub(r"(?i)^(?:(?:error|fatal|\S*:\d+): )+", "", text) for text in texts)
+    return [line for text in {*texts, *bare} for line in cues.fingerprints(text)[:1]]
 
 
 def _traps(span: dict[int, Step]) -> list[tuple[str, str]]:

@@ -45,7 +45,7 @@ def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False)
 
     def read(db: Db) -> list[tuple[Candidate, documents.Match, dict[str, float]]]:
         cited = {row[0] for error in errors for row in db.execute(_CITING, (error, documents.CANDIDATES))}
-        matches = documents.search(db, query.parts, limit, [*cited, *list(near)[: documents.CANDIDATES]])
+        matches = documents.search(db, query, limit, [*cited, *list(near)[: documents.CANDIDATES]])
         pages = candidates(db, matches).items()
         return [(page, matches[n], {"error": float(n in cited), **near.get(n, {})}) for n, page in pages]
 
@@ -69,28 +69,21 @@ def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False)
             "standing": (1 + math.tanh((page.entry.standing - 1) / 2)) / 2,
         }
         rank = sum(weight * signals.get(name, 0) for name, weight in table.items())
-        found.append(as_found(store, page, rank, _fit(signals), signals, match))
+        found.append(as_found(store, page, rank, signals, match))
     return found
-
-
-def _fit(signals: dict[str, float]) -> float:
-    """Standing and topic order the pages that fit, and never make one fit."""
-    doubt = (1 - signals["coverage"]) * (1 - signals["cue"] ** 2) * (1 - 0.9 * signals["error"])
-    return 1 - doubt * (1 - 0.2 * signals["files"]) * (1 - 0.1 * signals["tools"])
 
 
 def as_found(
     store: Store,
     page: Candidate,
     rank: float,
-    fit: float,
     signals: dict[str, float],
     match: documents.Match | None = None,
 ) -> Found:
     ref, show = page.entry.ref, partial(_show, store, page, match.terms if match else set())
     down = f"descend {_quoted(ref)}"
     held = list(match.held) if match else []
-    return Found(ref, "insights", ref.rpartition("/")[0], down, rank, fit, signals, held, show)
+    return Found(ref, "insights", ref.rpartition("/")[0], down, rank, signals, held, show)
 
 
 def _quoted(ref: str) -> str:

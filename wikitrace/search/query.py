@@ -8,6 +8,7 @@ from wikitrace.format.text import clip
 from wikitrace.search.words import spellings, terms
 
 LAYERS = ("insights", "summaries", "steps")
+ASIDE = 0.5  # how much a layer counts that the query does not lead to: only a close match passes the gate
 
 _LONGEST = 40_000  # characters; of a longer text, the head and the tail say what it is about
 _SENTENCE = 4  # terms that a sentence needs to be judged alone
@@ -16,6 +17,7 @@ _HAPPENED = (
     r"\b(?:what happened|last time|(?:which|what|last|previous) (?:run|session|attempt)s?|yesterday)\b"
     r"|^(?:(?:what|when|where|who|why|how|which)\b[^.?]{0,40}\b)?(?:did|was|were|has|had|have we)\b"
 )
+_ASKS = r"(?:what|when|where|who|which|why|how)\b"
 _EXACT = r"^\S+$|^[\"'`].*[\"'`]$|\b(?=[a-z_-]*\d)(?=\d*[a-z])[\w-]{6,}|\d{5,}|\w(?:error|exception)\b|error:"
 
 
@@ -47,9 +49,10 @@ def route(text: str) -> list[dict[str, float]]:
     """The layers to search, in rounds, with how much each counts. A round that answers ends the search."""
     text = " ".join(text[:2000].lower().split())
     if re.search(_HOW, text):
-        return [{"insights": 1}, {"summaries": 0.5, "steps": 0.5}]
+        return [{"insights": 1}, {"summaries": ASIDE, "steps": ASIDE}]
     if re.search(_HAPPENED, text):
-        return [{"summaries": 1, "steps": 1, "insights": 0.9}]
+        return [{"summaries": 1, "steps": 0.9, "insights": 0.7}]
     if re.search(_EXACT, text):
-        return [{"insights": 1, "steps": 0.9}]
-    return [{"insights": 1}, {"summaries": 0.8, "steps": 0.8}]
+        return [{"insights": 1, "steps": 0.55}]
+    below = 1 if re.match(_ASKS, text) else ASIDE
+    return [{"insights": 1}, {"summaries": below, "steps": below}]

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
 from wikitrace.search.found import Found
+from wikitrace.search.gate import fit_of
 from wikitrace.search.pages import find_pages
-from wikitrace.search.query import LAYERS, Query, parse_query, route
+from wikitrace.search.query import ASIDE, LAYERS, Query, parse_query, route
 from wikitrace.search.words import likeness
 from wikitrace.store import Store
 
@@ -52,7 +53,7 @@ def search(
     limit = _setting(store, query, "limit") if limit is None else limit
     rounds = [{layer: 1.0}] if layer else route(query.text)
     if not gate and not layer:
-        rounds = [dict.fromkeys(LAYERS, 0.5) | {name: w for layers in rounds for name, w in layers.items()}]
+        rounds = [dict.fromkeys(LAYERS, ASIDE) | {name: w for layers in rounds for name, w in layers.items()}]
     for layers in rounds if query.words else ():
         found = [(weight, _find(store, query, name, limit)) for name, weight in layers.items()]
         if hits := choose(store, query, found, limit=limit, gate=gate):
@@ -94,7 +95,7 @@ def choose(
     least = _setting(store, query, "gate") if gate else 0
     scored = []
     for weight, found in layers:
-        fits = [weight * calibrated(item) for item in found]
+        fits = [fit_of(item, weight) for item in found]
         if (fit := max(fits, default=-1)) >= least:
             # A step that answers may share few words with the question that its neighbour holds.
             passed = [
@@ -104,10 +105,6 @@ def choose(
             scored += [(fit * i.rank / best, i) for i in passed if not gate or i.rank >= _TAIL * best]
     scored.sort(key=lambda pair: (-pair[0], pair[1].ref))
     return _hits(query, scored, _setting(store, query, "limit") if limit is None else limit)
-
-
-def calibrated(item: Found) -> float:
-    return item.fit
 
 
 def _hits(query: Query, scored: list[tuple[float, Found]], limit: int) -> "list[Hit]":

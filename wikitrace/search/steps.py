@@ -165,7 +165,6 @@ def _by_meaning(
 def _found(store: Store, query: Query, step: Scored) -> Found:
     place, signals = step.place, step.signals
     around = range(max(place.number - 1, 1), min(place.number + 1, place.last) + 1)
-    fit = max(signals["coverage"], signals.get("literal", 0))
     show = partial(show_step, store, query, place, step.held)
     ref, down = place.run.ref([place.number]), f"open {place.run.ref(around)}"
-    return Found(ref, "steps", place.run.day, down, step.rank, fit, signals, step.held, show)
+    return Found(ref, "steps", place.run.day, down, step.rank, signals, step.held, show)

@@ -25,7 +25,7 @@ def find_summaries(store: Store, query: Query, limit: int) -> list[Found]:
         texts = "SELECT id, title || '. ' || account FROM files"
         near = documents.nearest(store, query, db.execute(texts).fetchall()) if query.embed else {}
         db.execute("BEGIN")
-        matches = documents.search(db, query.parts[:1], limit, list(near)[: documents.CANDIDATES])
+        matches = documents.search(db, query, limit, list(near)[: documents.CANDIDATES])
         sql = (
             f"SELECT id, name, title, outcome, account FROM files WHERE id IN ({','.join(map(str, matches))})"
         )
@@ -39,16 +39,14 @@ def _found(
 ) -> Found:
     def show() -> Shown:
         lines = account.split("\n")
-        best = sorted(lines, key=lambda line: -len(term_set(line) & match.held.keys()))[:_LINES]
+        best = sorted(lines, key=lambda line: -len(term_set(line) & match.held))[:_LINES]
         text = "\n".join(line for line in lines if line in best)
         return Shown(title, text, ("failed-run",) * (outcome == "failure"), match.terms)
 
     day, run = name.split("/")
     ref, signals = RunKey(run, day).short, {"words": match.words, "coverage": match.coverage, **near}
     rank = match.words + match.coverage + near.get("meaning", 0)
-    return Found(
-        ref, "summaries", day, f"descend {ref}", rank, match.coverage, signals, list(match.held), show
-    )
+    return Found(ref, "summaries", day, f"descend {ref}", rank, signals, list(match.held), show)
 
 
 def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:

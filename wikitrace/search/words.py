@@ -126,3 +126,16 @@ def spellings(text: str) -> dict[str, str]:
 
 def likeness(one: set[str], other: set[str]) -> float:
     return len(one & other) / (len(one | other) or 1)
+
+
+# Everyday words, and those in which any trouble is told. A small wiki lacks most of them, which would
+# make them look rare.
+PLAIN = frozenset(
+    terms("""
+add already always another ask back bad best better call case change check come complain correct customer
+decline different down end error even ever every fail few find first fix get give go good happen help issue
+keep know last later less like little long look lot make may maybe more most need never new next no not
+nothing now off old one only other out over own problem put refuse reject right same say see seem set since
+still sure system take tell thing think three time try two unable up use user want way well without work wrong
+""")
+)

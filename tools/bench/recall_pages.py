@@ -1,0 +1,103 @@
+"""Recall of pages on a compiled wiki, by model-labelled queries, beside plain BM25 and vector search.
+
+usage: python -m tools.bench.recall_pages WIKI [--embed] [--misses]
+
+Make the wiki with `wt learn CORPUS`. A query whose label no page matches is counted apart.
+"""
+
+import argparse
+import re
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from tools.bench.recall_baselines import Bm25, Vectors, configure, percent, row
+from tools.bench.recall_queries import ANSWERABLE, UNANSWERABLE
+from wikitrace import Wiki
+from wikitrace.format.markup import with_refs
+from wikitrace.search import for_call, recall
+from wikitrace.store import Store
+
+
+def labelled(texts):
+    for label, queries in ANSWERABLE.items():
+        right = {ref for ref, text in texts.items() if re.search(label, text, re.IGNORECASE)}
+        yield from ((query, right) for query in queries if right)
+
+
+def report(name, cases, ranked, gated, misses=False):
+    """`ranked` gives refs with no gate, and `gated` those that would be shown."""
+    top = [bool(right & set(ranked(query)[:3])) for query, right in cases]
+    shown = [bool(right & set(gated(query)[:3])) for query, right in cases]
+    silent = [not gated(query) for query in UNANSWERABLE]
+    halves = (f"{percent(shown[n::2])} / {percent(silent[n::2])}" for n in (0, 1))
+    row(name, percent(top), percent(shown), percent(silent), *halves)
+    for query, good in zip([*(query for query, _ in cases), *UNANSWERABLE], shown + silent, strict=True):
+        if misses and not good:
+            print(f"    {query} -> {gated(query)[:3]}")
+
+
+def baseline(name, cases, search):
+    """Given the threshold that silences 90%, read off these very queries."""
+    cut = sorted(max((s for _, s in search(q)), default=0) for q in UNANSWERABLE)[
+        int(0.9 * len(UNANSWERABLE)) - 1
+    ]
+    report(name, cases, lambda q: [r for r, _ in search(q)], lambda q: [r for r, s in search(q) if s > cut])
+
+
+def ours(name, cases, wiki, layer, misses=False):
+    def refs(query, gate=True):
+        return [hit.ref for hit in wiki.recall(query, layer=layer, gate=gate)]
+
+    report(name, cases, lambda query: refs(query, gate=False), refs, misses)
+
+
+def unasked(store, query, gate=True):
+    return [hit.ref for hit in recall(store, query, unasked=True, gate=gate)]
+
+
+def calls(store):
+    """How often `for_call` speaks, over every call of every run."""
+    spoke = {True: [], False: []}
+    for key in store.trajectory_files():
+        run = store.run(key)
+        for _, step in run.numbered():
+            if step["kind"] == "result" and step.get("call") and not step.get("cancelled"):
+                call, failed = run[step["call"]], bool(step.get("error") or step.get("refused"))
+                spoke[failed].append(bool(for_call(store, call.get("tool", ""), call.get("input"))))
+    for failed, name in ((True, "failed"), (False, "good")):
+        print(f"A lesson is offered before {percent(spoke[failed])}% of {len(spoke[failed])} {name} calls.")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("wiki")
+    parser.add_argument("--embed", action="store_true", help="also vector search, and recall with the extra")
+    parser.add_argument("--misses", action="store_true", help="list the queries that went wrong")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        wiki = Wiki(shutil.copytree(Wiki(options.wiki).path, Path(folder, ".wikitrace")))
+        store = Store.open(wiki.path)
+        texts = {
+            page.ref: with_refs(store.read(f"insights/{page.ref}.md")) for page in wiki.ls(all=True).insights
+        }
+        cases = list(labelled(texts))
+        lacking = sum(map(len, ANSWERABLE.values())) - len(cases)
+        print(f"{len(texts)} pages; {len(cases)} queries with a page, and {lacking} whose page is missing;")
+        print(f"{len(UNANSWERABLE)} with no answer.\n")
+        row("Method", "Top 3, no gate", "Top 3", "Silent", "Tuning half", "Other half")
+        row(*["---"] * 6)
+        baseline("BM25", cases, Bm25(texts).search)
+        ours("WikiTrace, insights", cases, wiki, "insights")
+        ours("WikiTrace", cases, wiki, None, options.misses)
+        report("WikiTrace, unasked", cases, partial(unasked, store, gate=False), partial(unasked, store))
+        if options.embed:
+            baseline("Vectors", cases, Vectors(texts).search)
+            configure([wiki], embed=True)
+            ours("WikiTrace, embed", cases, wiki, None)
+        calls(store)
+
+
+if __name__ == "__main__":
+    main()
