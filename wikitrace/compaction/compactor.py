@@ -15,8 +15,9 @@ from wikitrace.format.text import room
 from wikitrace.store import Store
 
 # Each batch costs a provider's cache from its first change on, so batches are kept apart.
-_GROWTH = 0.5  # With no budget, the next batch comes when what is sent has grown by this share
-_LEAST_GROWTH = room(4000)  # and by this many bytes.
+_GROWTH = 0.4  # With no budget, the next batch comes when what is sent has grown by this share
+_LEAST_GROWTH = room(6000)  # and by this many bytes,
+_WORTH = 0.3  # and it is used if it takes this share off.
 _LOW_WATER = 0.7  # With a budget, a batch aims for this share of it.
 
 
@@ -56,8 +57,7 @@ class Compactor:
             self._follow(messages)
         limit = self._budget and room(self._budget)
         if now or not self._settled or self._is_due(limit):
-            crowded = limit and not now and self._history.size - self._view.saved > limit
-            self._batch(int(limit * _LOW_WATER) + 1 if limit and crowded else limit, limit)
+            self._batch(limit, now)
         history, view = self._history, self._view
         after = history.size - view.saved
         receipts = [receipt for _, made in sorted(view.receipts.items()) for receipt in made]
@@ -82,12 +82,17 @@ class Compactor:
             return len(self._history.items) > self._view.covers
         return size - self._settled > max(self._settled * _GROWTH, _LEAST_GROWTH)
 
-    def _batch(self, target: int | None, limit: int | None) -> None:
-        history = self._history
+    def _batch(self, limit: int | None, now: bool) -> None:
+        history, target = self._history, limit
+        size = history.size - self._view.saved
+        if limit is not None and size > limit and not now:
+            target = int(limit * _LOW_WATER)
         if isinstance(history, EventLog):
-            self._view = event_planning.plan(history, self._archive, target)
+            view = event_planning.plan(history, self._archive, target)
         else:
-            self._view = planning.plan(history, self._archive, target, limit)
+            view = planning.plan(history, self._archive, target, limit)
+        if now or limit or not self._settled or view.saved - self._view.saved > size * _WORTH:
+            self._view = view
         self._settled = history.size - self._view.saved
 
 

@@ -1,6 +1,7 @@
 """The messages so far, with what is known of each part. Adding one costs the same however many there are."""
 
 import json
+import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,8 @@ from wikitrace.errors import WikiError
 from wikitrace.format.steps import leaves
 from wikitrace.readers.drafts import MISSHAPEN, Draft, without
 
-MODELS = ("assistant", "thought", "call")
+_FIELD = re.compile(r'"[A-Za-z_]{1,40}[0-9]?":')
+_MODELS = ("assistant", "thought", "call")
 
 
 @dataclass(slots=True)
@@ -51,7 +53,7 @@ class Conversation:
 
     def by_model(self, message: int) -> bool:
         pieces = self.by_message[message]
-        return pieces[0].kind in MODELS if pieces else self.items[message].get("role") == "assistant"
+        return pieces[0].kind in _MODELS if pieces else self.items[message].get("role") == "assistant"
 
     def extend(self, messages: list[Any]) -> None:
         for given in messages:
@@ -103,7 +105,7 @@ class Conversation:
         self.pieces.append(piece)
         text = piece.text
         if piece.kind in ("result", "call") and not is_receipt(text):
-            piece.values = worth_keeping(text, self._known)
+            piece.values = worth_keeping(_without_names(text), self._known)
             self._known.update(piece.values)
         elif piece.kind != "thought":
             piece.values = [value for value in values_in(text) if value not in self._known]
@@ -120,6 +122,11 @@ class Conversation:
             call = self.pieces[-1]
         asked = {"kind": "call", "input": result.index} if call is result else call.step
         self.exchanges.append(exchange(call.index, asked, result.index, result.step))
+
+
+def _without_names(text: str) -> str:
+    """The names of JSON's fields are in the tool's description, but one with a number in it is an id."""
+    return _FIELD.sub("", text) if text.startswith(("{", "[")) else text
 
 
 def _unmarked(message: Item) -> Item:

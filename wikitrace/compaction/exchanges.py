@@ -38,16 +38,13 @@ class Exchange:
     text: str  # of the result
     key: str  # equal for calls that ask the same
     attempt: str  # equal for calls that try the same, so that a success answers a failure
+    in_shell: bool
     looks: bool  # it changes nothing
     failed: bool
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     whole: bool  # it shows or replaces the whole of its file
     from_user: bool  # the result holds a person's answer or refusal
-
-    @property
-    def is_plan(self) -> bool:
-        return bool(_PLANS.search(self.tool))
 
 
 def exchange(call: int, asked: Draft, result: int, answer: Draft) -> Exchange:
@@ -74,6 +71,7 @@ def exchange(call: int, asked: Draft, result: int, answer: Draft) -> Exchange:
         text,
         key,
         place + paths[0] if paths and what.effect == CHANGE else _TRIMMED.sub("", key),
+        bool(command),
         looks,
         failed,
         () if failed else what.files,
@@ -97,6 +95,10 @@ def failure_lines(text: str) -> list[str]:
     lines = [line for line in text.splitlines() if line.strip() and not re.fullmatch(r"\s*</?\w+>", line)]
     telling = [line for line in lines if _FAILURE.search(line[:300]) and not line.startswith("Traceback")]
     return list(dict.fromkeys(one_line(line, 200) for line in telling or lines[:2] + lines[-1:]))
+
+
+def latest_plan(exchanges: Sequence[Exchange]) -> Exchange | None:
+    return next((this for this in reversed(exchanges) if _PLANS.search(this.tool) and not this.failed), None)
 
 
 def outdated(exchanges: Sequence[Exchange]) -> dict[int, str]:

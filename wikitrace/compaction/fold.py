@@ -6,10 +6,11 @@ from typing import Any
 
 from wikitrace.compaction.event_rules import Judge, has_failed
 from wikitrace.compaction.events import fault
-from wikitrace.compaction.exchanges import Exchange, exchange, failure_lines, outdated
+from wikitrace.compaction.exchanges import Exchange, exchange, failure_lines, latest_plan, outdated
 from wikitrace.compaction.receipts import fitting, is_receipt, worth_keeping
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import clip, inert, one_line, room, share
+from wikitrace.ledger import from_steps
 from wikitrace.store import Run
 
 BUDGET = 1500
@@ -42,6 +43,9 @@ class Gist:
         for _, step in steps:
             if step["kind"] == "assistant" and is_receipt(step.get("text", "")):
                 self._carry(step["text"])
+        for entry in from_steps(steps):
+            if not entry.superseded_by:
+                self.add(DECISIONS, f"{entry.kind} ({entry.by}): {entry.words}", entry.step)
 
     def _carry(self, earlier: str) -> None:
         """The lines of a gist that is itself being folded."""
@@ -58,7 +62,7 @@ class Gist:
         """Those that are not `among` the folded steps still show what has been resolved since."""
         reasons = outdated(exchanges)
         last_tries = {this.attempt: this for this in exchanges}
-        plan = next((this for this in reversed(exchanges) if this.is_plan and not this.failed), None)
+        plan = latest_plan(exchanges)
         for this in exchanges:
             if this.result not in among:
                 continue
@@ -98,8 +102,6 @@ class Gist:
                 self.add(PROBLEMS, clip(" ".join(leaves(fields)), 200), number)
             elif event["type"] in ("file_edit", "artifact_created"):
                 self.add(FILES, event["path"], number)
-            elif event["type"] == "set_var":
-                self.add(VALUES, clip(f"{event['key']} = {event['value']}", 200), number)
 
     def write(self, size: int, *, strict: bool = False) -> str:
         """At most `size` bytes, unless what must never be lost takes more and it is not `strict`."""

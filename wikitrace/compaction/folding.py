@@ -4,24 +4,30 @@ Each stretch of the model's work becomes one message of the model's, so roles st
 came from a tool never gains the user's voice. The last of these holds the gist.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate, groupby
 
 from wikitrace.compaction.archive import Archive
-from wikitrace.compaction.conversation import Conversation
+from wikitrace.compaction.conversation import Conversation, Piece
+from wikitrace.compaction.exchanges import latest_plan, outdated
 from wikitrace.compaction.fold import Gist
 from wikitrace.compaction.parts import DROP, edited
 from wikitrace.compaction.policy import turn_start
 from wikitrace.compaction.receipts import is_receipt
 from wikitrace.compaction.results import Receipt
-from wikitrace.compaction.sizes import Item, size_of
+from wikitrace.compaction.shrinking import exchange_line, file_text, small_text
+from wikitrace.compaction.sizes import Item, as_json, size_of
 from wikitrace.compaction.view import View
 from wikitrace.format.text import count
 
 _BRIDGE = {"role": "user", "content": "<wikitrace-fold>Earlier turns were folded. Go on.</wikitrace-fold>"}
 _GIST_SHARE = 4  # The gist may take one part in this many of the budget, and more only for what must stay.
 _STUB = 90  # bytes that stand for a stretch
+_LEAST_GIST = 2000
 _QUESTION = 160
+
+Stub = Callable[[str, list[Piece]], str]  # from a heading and the parts of a stretch, what stands for it
 
 
 class Folder:
@@ -48,6 +54,37 @@ class Folder:
             if number and not calls and talk.by_model(number) and not talk.by_model(number - 1)
         ]
 
+    def abridge(self, view: View, sizes: list[int], until: int, in_use: list[Piece]) -> View:
+        """Before message `until`, keep the model's words, a line for each call, and files' text `in_use`."""
+        if not (borders := [border for border in self._borders if border <= until]):
+            return view
+        talk = self._talk
+        exchanges = {this.result: this for this in talk.exchanges}
+        kept = {piece.index for piece in in_use}
+        reasons, plan = outdated(talk.exchanges), latest_plan(talk.exchanges)
+
+        def line(piece: Piece) -> str:
+            if piece.kind == "assistant":
+                return small_text(piece, self._archive.ref(piece.index)).strip()
+            if (this := exchanges.get(piece.index)) is None:
+                return ""
+            call = talk.pieces[this.call]
+            if this is plan:
+                return f"- {this.tool} {as_json(call.step.get('input'))}"
+            values = call.values + piece.values if call.kind == "call" else piece.values
+            ref = self._archive.ref(piece.index)
+            if kept.intersection((this.call, this.result)):
+                return f"- {this.label} ({ref}):\n{file_text(call if this.call in kept else piece)}"
+            return exchange_line(this, values, piece.index in reasons, ref)
+
+        def stub(heading: str, pieces: list[Piece]) -> str:
+            # A result may share its message with the user's next words, and is told of here all the same.
+            following = talk.by_message[pieces[-1].message + 1] if pieces else []
+            lines = [*filter(None, map(line, [*pieces, *(p for p in following if p.kind == "result")]))]
+            return lines[0] if len(pieces) == len(lines) == 1 else "\n".join([heading, *lines])
+
+        return max(view, self._without(borders[-1], view, sizes, stub)[0], key=lambda made: made.saved)
+
     def fold(self, view: View, sizes: list[int], target: int, until: int) -> View:
         """Fold as few turns as reach the target, and none from message `until` on."""
         borders = [border for border in self._borders if border <= until]
@@ -59,7 +96,7 @@ class Folder:
             if not borders or self._talk.size - best.saved <= target:
                 break
             border = next((b for b in borders if freed[b] >= wanted and not last_try), borders[-1])
-            folded = self._before(border, view, sizes, target)
+            folded = self._with_gist(border, view, sizes, target)
             best = folded if folded.saved > best.saved else best
             borders = [later for later in borders if later > border]
             wanted = freed[border] + self._talk.size - folded.saved - target + room
@@ -77,7 +114,8 @@ class Folder:
             range(*inside[:2]) if len(inside) > 1 and thinks(inside[0]) and not thinks(border) else range(0)
         )
 
-    def _before(self, border: int, view: View, sizes: list[int], target: int) -> View:
+    def _without(self, border: int, view: View, sizes: list[int], stub: Stub) -> tuple[View, Item, list[int]]:
+        """With the turns before a border folded. Also their last message, and their steps."""
         talk, spared = self._talk, self._spared(border)
         after = [*spared, *range(border, view.covers)]
         edits = {number: view.edits[number] for number in after if number in view.edits}
@@ -89,45 +127,47 @@ class Folder:
         for stays, group in groupby(earlier, self._stays.__getitem__):
             numbers = list(group)
             pieces = [p for n in numbers for p in talk.by_message[n] if not stays or p.kind == "result"]
-            indexes = [piece.index for piece in pieces]
-            folded += indexes
-            refs = self._archive.refs(indexes)
+            folded += (piece.index for piece in pieces)
+            refs = self._archive.refs(piece.index for piece in pieces)
             receipts[numbers[0]] = [Receipt(ref, "folded") for ref in refs]
             if stays:
                 entries += numbers
                 for piece in pieces:
                     edits.setdefault(piece.message, []).append((piece.path[:2], DROP))
-            elif refs:
-                entries.append(last := {"role": "assistant", "content": self._stub(indexes, refs)})
-        if not last:
-            return view
+            else:
+                heading = f"[folded {count(len(pieces), 'step')}: wt open {', '.join(refs)}]"
+                entries.append(last := {"role": "assistant", "content": stub(heading, pieces)})
         entries += [_BRIDGE] if entries[-1] is last else []
+        size = 1 + sum(sizes[number] for number in after)
+        for entry in entries:
+            size += 1 + size_of(
+                edited(talk.items[entry], edits.get(entry, [])) if isinstance(entry, int) else entry
+            )
+        return View(view.covers, [*entries, *after], edits, receipts, talk.size - size), last, folded
 
-        def size(entry: int | Item) -> int:
-            kept = edited(talk.items[entry], edits.get(entry, [])) if isinstance(entry, int) else entry
-            return size_of(kept) + 1
-
-        rest = 1 + sum(map(size, entries)) + sum(sizes[number] for number in after)
-        gist = "\n" + self._gist(folded).write(min(target - rest, max(target // _GIST_SHARE, 2000)))
-        last["content"] += gist.rstrip()
-        saved = talk.size - rest - size_of(gist.rstrip()) + 2
-        return replace(view, entries=[*entries, *after], edits=edits, receipts=receipts, saved=saved)
-
-    def _stub(self, indexes: list[int], refs: list[str]) -> str:
-        """A question stays, or the answer that follows it would mean nothing."""
-        last = self._talk.pieces[indexes[-1]]
-        said = last.text.rstrip() if last.kind == "assistant" else ""
-        if len(indexes) == 1 and is_receipt(said) and "\n" not in said:
-            return said
-        line = said.rpartition("\n")[2]
-        question = f" {'…' * (len(line) > _QUESTION)}{line[-_QUESTION:]}" if "?" in line[-_QUESTION:] else ""
-        return f"[folded {count(len(indexes), 'step')}: wt open {', '.join(refs)}]{question}"
-
-    def _gist(self, folded: list[int]) -> Gist:
+    def _with_gist(self, border: int, view: View, sizes: list[int], target: int) -> View:
         talk = self._talk
-        pieces = [talk.pieces[index] for index in folded]
+        view, last, folded = self._without(border, view, sizes, _bare_stub)
+        steps = {piece.index: piece.step for piece in talk.pieces}
         gist = Gist(self._archive.ref)
-        gist.add_steps([(piece.index, piece.step) for piece in pieces])
-        gist.add_exchanges(talk.exchanges, set(folded), dict(enumerate(talk.steps(0))))
-        gist.add_values(talk.exchanges, {piece.index: piece.values for piece in pieces})
-        return gist
+        gist.add_steps([(index, steps[index]) for index in folded])
+        gist.add_exchanges(talk.exchanges, set(folded), steps)
+        gist.add_values(talk.exchanges, {index: talk.pieces[index].values for index in folded})
+        room = min(target - (talk.size - view.saved), max(target // _GIST_SHARE, _LEAST_GIST))
+        if last and (text := gist.write(room)):
+            last["content"] += f"\n{text}"
+            return replace(view, saved=view.saved - size_of(text))
+        return view
+
+
+def _bare_stub(heading: str, pieces: list[Piece]) -> str:
+    """A question stays, or the answer that follows it would mean nothing."""
+    said = pieces[-1].text.rstrip() if pieces and pieces[-1].kind == "assistant" else ""
+    if len(pieces) == 1 and is_receipt(said):
+        return said.partition("\n")[0]
+    line = said.rpartition("\n")[2]
+    return (
+        f"{heading} {'…' * (len(line) > _QUESTION)}{line[-_QUESTION:]}"
+        if "?" in line[-_QUESTION:]
+        else heading
+    )

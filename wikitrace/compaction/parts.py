@@ -14,7 +14,7 @@ DROP = object()  # as the value of an edit, it removes a content block
 
 # Agents that call tools in plain text get the output back as a user's message.
 _OBSERVATION = re.compile(
-    r"\s*(?:<returncode>(-?\d{1,9})<|<tool_response>|<observation>|OBSERVATION:|Observation:)"
+    r"\s*(?:<returncode>(-?\d{1,9})<|<tool_response>|<observation>|OBSERVATION:|Observation:|\[cut )"
 )
 
 

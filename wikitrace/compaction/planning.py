@@ -9,7 +9,7 @@ from wikitrace.compaction.archive import Archive
 from wikitrace.compaction.conversation import Conversation, Piece
 from wikitrace.compaction.folding import Folder
 from wikitrace.compaction.parts import Edit
-from wikitrace.compaction.policy import IN_VIEW, offers, reply_start
+from wikitrace.compaction.policy import IN_VIEW, WHOLE, offers, reply_start, start_of_last
 from wikitrace.compaction.results import Receipt
 from wikitrace.compaction.sizes import size_of
 from wikitrace.compaction.view import View
@@ -25,11 +25,15 @@ def plan(talk: Conversation, archive: Archive, target: int | None, limit: int | 
     for piece, reason in offered.outdated:
         cuts.shrink(piece, reason)
     cuts.shrink_until(offered.old, target or 0)
-    if target is None or limit is None or cuts.size <= target:
+    cuts.trim_until(offered.trimmable, target or 0)
+    if cuts.size <= (target or 0):
         return cuts.view()
     folder = Folder(talk, archive)
-    in_view = talk.pieces[talk.exchanges[-IN_VIEW:][0].call].message if talk.exchanges else 0
-    view = folder.fold(cuts.view(), cuts.sizes, target, max(in_view, len(talk.items) - 4 * IN_VIEW))
+    view = folder.abridge(cuts.view(), cuts.sizes, start_of_last(talk, WHOLE), offered.recent)
+    if target is None or limit is None or talk.size - view.saved <= target:
+        return view
+    in_view = max(start_of_last(talk, IN_VIEW), len(talk.items) - 4 * IN_VIEW)
+    view = folder.fold(cuts.view(), cuts.sizes, target, in_view)
     if talk.size - view.saved <= limit:
         return view
     cuts.shrink_until(offered.recent, cuts.size - (talk.size - view.saved - target))
@@ -52,6 +56,17 @@ class _Cuts:
             if self.size > target or (piece.kind == "thought" and self._lost_thinking(piece.message)):
                 self.shrink(piece, "old")
 
+    def trim_until(self, pieces: Iterable[Piece], target: int) -> None:
+        for piece in pieces:
+            if self.size > target:
+                ref = self._archive.ref(piece.index)
+                if piece.kind == "call":
+                    small = shrinking.small_call(piece, self._sent(piece), ref, replaced_only=True)
+                else:
+                    small = shrinking.bare_file(piece, ref)
+                if small != piece.text:
+                    self._put(piece, small, Receipt(ref, "trimmed"))
+
     def _lost_thinking(self, message: int) -> bool:
         return any(p.kind == "thought" and p.index in self._made for p in self._talk.by_message[message])
 
@@ -61,7 +76,7 @@ class _Cuts:
         if piece.kind == "result":
             small = shrinking.small_result(piece, self._exchanges[piece.index], reason, ref)
         elif piece.kind == "call":
-            small = shrinking.small_call(piece, self._sent(piece), ref)
+            small = shrinking.small_call(piece, self._sent(piece), ref, replaced_only=False)
         elif piece.kind == "thought":
             small, reason = shrinking.small_thought(ref), "thinking"
         else:
@@ -85,7 +100,8 @@ class _Cuts:
         return dig(self._talk.items[piece.message], *piece.path)
 
     def _put(self, piece: Piece, small: Any, receipt: Receipt) -> None:
-        if (saved := size_of(self._sent(piece)) - size_of(small)) > 0 or piece.kind == "thought":
+        present = self._made[piece.index][0] if piece.index in self._made else self._sent(piece)
+        if (saved := size_of(present) - size_of(small)) > 0 or piece.kind == "thought":
             self._made[piece.index] = small, receipt
             self.sizes[piece.message] -= saved
             self.size -= saved

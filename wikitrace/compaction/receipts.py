@@ -8,15 +8,12 @@ from wikitrace.format.text import count
 
 _WORD = re.compile(r"[\w./#@~+-]{4,200}")
 _TELLING = re.compile(r"[\d_/@]|[a-z][A-Z]|\w\.[a-z]{1,4}$|^[A-Z]{6}$")
-_PATH = re.compile(r"[A-Za-z].*/|/.*[A-Za-z]|\w\.[a-z]{1,4}$|@")
 _ID = re.compile(r"\d.*\d.*\d|[A-Z]\d|\d[A-Z]|^[A-Z]{6}$")
-_DEFINED = re.compile(
-    r"\b(?:def|class|func|function|fn|type|struct|interface|const) (?:\([^()\n]{0,80}\) )?(\w+)"
-)
+_NOISE = re.compile(r"\d{4}|[\d.]+[mµn]?s|[\d-]{10}T\d\d")  # line numbers, durations and half a time
 _RECEIPT = re.compile(r"\[(?:cut|folded) [^\n\]]{0,80}wt open [0-9a-f]{8}:\d")
 
 _LEAST = 400  # characters of values that any receipt may keep
-_SHARE = 10  # and a long text, one part in this many
+_SHARE = 16  # and a long text, one part in this many
 
 
 def is_receipt(text: str) -> bool:
@@ -28,7 +25,7 @@ def values_in(text: str) -> Counter[str]:
     found: Counter[str] = Counter()
     for word, times in Counter(_WORD.findall(text)).items():
         word = word.rstrip("./-").lstrip("+-")
-        if len(word) >= 4 and _TELLING.search(word) and (len(word) > 4 or not word.isdigit()):
+        if len(word) >= 4 and _TELLING.search(word) and not _NOISE.fullmatch(word):
             found[word] += times
     return found
 
@@ -36,10 +33,9 @@ def values_in(text: str) -> Counter[str]:
 def worth_keeping(text: str, known: set[str]) -> list[str]:
     """The best of a text's values that are not `known` already, in the text's order."""
     new = {value: times for value, times in values_in(text).items() if value not in known}
-    defined = set(_DEFINED.findall(text))
 
-    def rank(value: str) -> tuple[bool, int]:
-        return not (value in defined or _PATH.search(value) or _ID.search(value)), -new[value]
+    def rank(value: str) -> tuple[bool, float]:
+        return "/" in value or not _ID.search(value), len(value) / new[value]
 
     kept = set(fitting(sorted(new, key=rank), max(_LEAST, len(text) // _SHARE)))
     return [value for value in new if value in kept]
@@ -57,10 +53,8 @@ def fitting(texts: Iterable[str], room: int) -> list[str]:
 
 def receipt(what: str, ref: str, values: Iterable[str] = (), excerpt: str = "") -> str:
     named = " ".join(value for value in values if value not in excerpt)
-    return f"[cut {what}: wt open {ref}{'; it named ' if named else ''}{named}]" + (
-        excerpt and f"\n{excerpt}"
-    )
+    return "\n".join(filter(None, [f"[cut {what}: wt open {ref}] {named}".rstrip(), excerpt]))
 
 
 def lines_in(text: str) -> str:
-    return count(text.count("\n") + 1, "line") if "\n" in text else count(len(text), "character")
+    return "JSON" if text.startswith(('{"', '[{"')) else count(text.count("\n") + 1, "line")
