@@ -1,6 +1,9 @@
 """`wt import` and `wt learn`, and the finding of past sessions."""
 
+import json
 import re
+import sqlite3
+from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
 
@@ -57,6 +60,35 @@ def test_only_this_projects_sessions_are_found(project, git, tmp_path):
     write(chats / "other/chats/session-1.jsonl", samples.gemini_cli())
     assert sorted(find_sessions(project)) == sorted(ours)
     assert all(any(map(path.is_relative_to, session_folders(project))) for path in ours[:-1])
+
+
+def test_opencodes_database_gives_what_its_export_does(wt, store, project):
+    [export] = samples.opencode()
+    path = Path.home() / ".local/share/opencode/opencode.db"
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.executescript(
+            "create table session (id, parent_id, directory, time_created);"
+            "create table message (id, session_id, time_created, data);"
+            "create table part (id, message_id, session_id, data);"
+        )
+        for session, folder in (("theirs", "/elsewhere"), ("ses_1", str(project))):
+            assert find_sessions(project) == []
+            database.execute("insert into session values (?, null, ?, 1)", [session, folder])
+            for time, message in enumerate(export["messages"]):
+                id, data = message["info"]["id"], json.dumps(message["info"])
+                database.execute("insert into message values (?, ?, ?, ?)", [id, session, time, data])
+                rows = [(part["id"], id, session, json.dumps(part)) for part in message["parts"]]
+                database.executemany("insert into part values (?, ?, ?, ?)", rows)
+    [run] = wt("learn", "--json").data["runs"]
+    [again] = wt("import", write(project / "export.json", [export]), "--json").data["runs"]
+    assert again == {**run, "state": "unchanged", "tool_calls": 2}
+
+
+def test_a_wiki_kept_elsewhere_learns_nothing_of_its_neighbours(wt, project, tmp_path):
+    claude_session(project)
+    claude_session(tmp_path / "neighbour", "theirs")
+    assert len(wt("learn", "--json", "--wiki", tmp_path / "wiki").data["runs"]) == 1
 
 
 def test_learn_alone_makes_a_wiki_from_past_sessions(wt, project):

@@ -11,7 +11,7 @@ from wikitrace.cli.common import command, emit, named_wiki, notice, open_store, 
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import count, wt
-from wikitrace.ingest import Imported, find_sessions, import_runs
+from wikitrace.ingest import Imported, find_sessions, import_runs, project_of
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
 
@@ -71,16 +71,23 @@ def import_command(paths: tuple[str, ...], format: str | None, outcome: str | No
     _finish(imported, paths)
 
 
+def _home_of(path: Path) -> Path:
+    """The host's folder, such as ~/.codex, or the one file in which it keeps everything."""
+    hidden = (folder for folder in path.parents if folder.name.startswith("."))
+    return next(hidden, path.parent) if path.suffix.startswith(".json") else path
+
+
 def _past_sessions(store: Store) -> list[Path]:
-    found = find_sessions(store.project)
+    found = find_sessions(project_of(store))
     if not found:
         notice(
-            f"Found no past sessions of {store.project} from Claude Code, Codex, Gemini CLI or Aider. "
+            f"Found no past sessions of {project_of(store)} from Claude Code, Codex, Gemini CLI, "
+            "OpenCode or Aider. "
             f"{wt('learn PATH')} reads any transcript, and {wt('connect')} records the sessions to come."
         )
-    homes = Counter(next((up for up in path.parents if up.name[:1] == "."), path.parent) for path in found)
-    for home, files in homes.items():
-        notice(f"Found {count(files, 'transcript')} of this project in {home}.")
+    for home, files in Counter(map(_home_of, found)).items():
+        what = "sessions" if home.is_file() else count(files, "transcript")
+        notice(f"Found {what} of this project in {home}.")
     return found
 
 

@@ -1,7 +1,7 @@
 """Runs in: from files, folders, stdin or memory to redacted trajectories."""
 
 from wikitrace.ingest.commits import commit_runs
-from wikitrace.ingest.discovery import find_sessions, session_folders
+from wikitrace.ingest.discovery import find_sessions, project_of, session_folders
 from wikitrace.ingest.importer import import_data, import_runs, session_run
 from wikitrace.ingest.inputs import read_steps
 from wikitrace.ingest.results import Imported, ImportedRun, Skipped
@@ -14,6 +14,7 @@ __all__ = [
     "find_sessions",
     "import_data",
     "import_runs",
+    "project_of",
     "read_steps",
     "session_folders",
     "session_run",

@@ -9,9 +9,16 @@ from itertools import islice
 from pathlib import Path
 
 from wikitrace.errors import WikiError
+from wikitrace.ingest import opencode_db
 from wikitrace.readers.drafts import dig
 from wikitrace.readers.parsing import parse_line
-from wikitrace.store.locate import git_common_dir
+from wikitrace.store import Store
+from wikitrace.store.locate import NAME, git_common_dir
+
+
+def project_of(store: Store) -> Path:
+    """A wiki kept elsewhere serves the current folder. Its parent may be a home full of other projects."""
+    return store.project if store.root.name == NAME else Path.cwd()
 
 
 def _home(variable: str, name: str) -> Path:
@@ -76,6 +83,19 @@ def _codex_folders() -> list[Path]:
     return [_home("CODEX_HOME", ".codex") / name for name in ("sessions", "archived_sessions")]
 
 
+def opencode_sessions(project: Path, database: Path) -> Iterator[bytes]:
+    trees = _trees(project)
+    return opencode_db.exports(database, lambda folder: _inside(folder, trees))
+
+
+def _opencode_database(project: Path) -> list[Path]:
+    path = _home("XDG_DATA_HOME", ".local/share") / "opencode/opencode.db"
+    try:
+        return [path] if path.is_file() and any(opencode_sessions(project, path)) else []
+    except WikiError:
+        return [path]  # Importing it will say what is wrong.
+
+
 def session_folders(project: Path) -> list[Path]:
     """The folders to watch. They can hold other projects' sessions too, which `find_sessions` leaves out."""
     trees = _trees(project)
@@ -91,4 +111,5 @@ def find_sessions(project: Path) -> list[Path]:
         found += (path for path in sorted(folder.rglob("*.jsonl")) if _inside(_cwd(path), trees))
     for folder in _gemini_folders(trees):
         found += sorted(folder.rglob("*.json*"))
+    found += _opencode_database(project)
     return found + [path for tree in trees if (path := tree / ".aider.chat.history.md").is_file()]

@@ -12,8 +12,9 @@ from typing import IO, Any
 from wikitrace import readers
 from wikitrace.errors import Busy, WikiError
 from wikitrace.format.steps import OUTCOMES
-from wikitrace.ingest import cursors, kin
+from wikitrace.ingest import cursors, kin, opencode_db
 from wikitrace.ingest.commits import commit_runs
+from wikitrace.ingest.discovery import opencode_sessions, project_of
 from wikitrace.ingest.inputs import STDIN, StrPath, expand, opened, size_of
 from wikitrace.ingest.results import Imported, ImportedRun, Skipped
 from wikitrace.ingest.trajectory import Trajectory
@@ -79,6 +80,9 @@ class _Import:
                 return
         source = Source.of(file, path, cursor.offset if cursor else 0, self.taken)
         source.state = cursor.state if cursor else {}
+        if source.start.startswith(opencode_db.MAGIC):
+            self._database(name)
+            return
         format = cursor.format if cursor else self.format or readers.detect(source)
         runs = self.source(name, source, format)
         if runs and source.offset and readers.resumes(format):
@@ -86,6 +90,15 @@ class _Import:
                 source.state["run"] = {"id": runs[-1].id}  # Only the last part is loaded to go on.
             runs = list({run.id: run for run in [*(cursor.runs if cursor else ()), *runs]}.values())
             cursors.save(self.store, path, file, cursors.Cursor(format, source.offset, source.state, runs))
+
+    def _database(self, name: str) -> None:
+        found = False
+        for export in opencode_sessions(project_of(self.store), Path(name)):
+            found = True
+            with self.skipping(name):
+                self.source(name, Source.of(io.BytesIO(export)), "opencode")
+        if not found:
+            raise WikiError(f"it holds no session that ran in {project_of(self.store)}")
 
     def source(
         self, name: str, source: Source, format: str | None, session: str | None = None
