@@ -5,14 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
+    from wikitrace.advice.gist import Gist
+    from wikitrace.compaction import Compacted, Compactor
     from wikitrace.compiler import Compiled
     from wikitrace.curate.check import Checked
+    from wikitrace.curate.forget.plan import Forgotten
+    from wikitrace.curate.log import Log
+    from wikitrace.curate.revert import Reverted
     from wikitrace.curate.status import Status
+    from wikitrace.curate.tidy import Tidied
     from wikitrace.ingest import Imported
     from wikitrace.navigate.descent import Descent
     from wikitrace.navigate.grep import Matches
@@ -20,6 +26,7 @@ if TYPE_CHECKING:
     from wikitrace.navigate.opening import Opened
     from wikitrace.navigate.outline import Outline
     from wikitrace.search import Hit
+    from wikitrace.sync.exchange import Synced
 
 AnyPath = str | os.PathLike[str]
 
@@ -88,12 +95,85 @@ class Wiki:
 
         return compile_runs(self._store)
 
-    def check(self) -> Checked:
+    def check(self, *, fix: bool = False) -> Checked:
         from wikitrace.curate.check import check
 
-        return check(self._store)
+        return check(self._store, fix=fix)
 
     def status(self) -> Status:
         from wikitrace.curate.status import status
 
         return status(self._store)
+
+    def log(self, ref: str | None = None, *, since: str | None = None, limit: int = 20) -> Log:
+        from wikitrace.curate.log import log
+
+        return log(self._store, ref, since=since, limit=limit)
+
+    def revert(self, ref: str | None = None) -> Reverted:
+        from wikitrace.curate.revert import revert
+
+        return revert(self._store, ref)
+
+    def tidy(self, *, dry_run: bool = False) -> Tidied:
+        from wikitrace.curate.tidy import tidy
+
+        return tidy(self._store, dry_run=dry_run)
+
+    def compact(self, messages: Iterable[Any], *, budget: int | None = None) -> Compacted:
+        """Shrink OpenAI or Anthropic messages, or typed events. Each cut leaves a receipt."""
+        from wikitrace.compaction import compact
+
+        return compact(self._store, messages, budget=budget)
+
+    def compactor(self, *, budget: int | None = None, session: str | None = None) -> Compactor:
+        """For a growing run: it cuts in batches, so that a provider's prompt cache keeps working."""
+        from wikitrace.compaction import Compactor
+
+        return Compactor(self._store, budget=budget, session=session)
+
+    def recover(self, ref: str) -> list[Any]:
+        """The original of each step that a receipt names, checked by its hash."""
+        from wikitrace.compaction import recover
+
+        return recover(self._store, ref)
+
+    def fold(self, run: str, *, budget: int = 1500) -> str:
+        """The gist of a stored run: goal, decisions, open problems and changed files, with refs."""
+        from wikitrace.compaction.fold import fold
+        from wikitrace.store.lookup import find_run, require_run
+
+        store = self._store
+        return fold(require_run(store, find_run(store, run)), budget=budget)
+
+    def gist(self, path: AnyPath, *, note: str | None = None, budget: int | None = None) -> Gist:
+        from wikitrace.advice.gist import gist
+
+        return gist(self._store, path, note=note, budget=budget)
+
+    @classmethod
+    def clone(cls, url: str, path: AnyPath | None = None, *, trajectories: str | None = None) -> Wiki:
+        from wikitrace.sync.clone import clone
+
+        return cls(clone(url, path, trajectories=trajectories).path)
+
+    def sync(
+        self, remote: str | None = None, share: str | None = None, *, trajectories: str | None = None
+    ) -> Synced:
+        from wikitrace.sync.exchange import sync
+
+        return sync(self._store, remote, share, trajectories=trajectories)
+
+    def forget(
+        self,
+        ref: str | None = None,
+        *,
+        text: str | None = None,
+        older_than: str | None = None,
+        purge: bool = False,
+        yes: bool = False,
+    ) -> Forgotten:
+        """Without `yes`, only tells what would go."""
+        from wikitrace.curate.forget.plan import forget
+
+        return forget(self._store, ref, text=text, older_than=older_than, purge=purge, yes=yes)

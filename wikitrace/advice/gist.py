@@ -62,9 +62,17 @@ class Gist:
 
 
 def gist(
-    store: Store, path: str | os.PathLike[str], *, note: str | None = None, budget: int | None = None
+    store: Store,
+    path: str | os.PathLike[str],
+    *,
+    note: str | None = None,
+    budget: int | None = None,
+    history: bool = True,
 ) -> Gist:
-    """With `note`, leave that note first; an empty one removes it. `budget` bounds the outline, in tokens."""
+    """With `note`, leave that note first; an empty one removes it. `budget` bounds the outline, in tokens.
+
+    Without `history`, the runs and lessons are left out, as finding them reads the whole wiki.
+    """
     file, name = _locate(store, path)
     hidden = store.redactor.forbids({"path": [str(file), os.fspath(path)]})
     if hidden and note:
@@ -86,8 +94,8 @@ def gist(
         changed=bool(row) and row.get("digest") != digest,
         outline=shown,
         omitted=len(parts) - len(shown),
-        runs=uses(store, name),
-        lessons=lessons(store, name),
+        runs=uses(store, name) if history else [],
+        lessons=lessons(store, name) if history else [],
         _why=", never recorded" if hidden else ", not text or too large to outline" if text is None else "",
     )
 

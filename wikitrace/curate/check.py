@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from wikitrace.curate.links import Link, Places, leads_to, links_in, mend_links
+from wikitrace.curate.links import Link, Places, leads_to, links_in, mend_links, unlist_pages
 from wikitrace.format.frontmatter import parse_front
-from wikitrace.format.markup import page_of
+from wikitrace.format.markup import linked_pages, page_of
 from wikitrace.format.page import conflict_line, parse_page
 from wikitrace.format.refs import RunKey, page_path
 from wikitrace.format.text import count, wt
@@ -133,17 +133,8 @@ def _fix(store: Store) -> list[str]:
         for path in _markdown_files(store):
             if text := change.read(path):
                 text = mend_links(path, text, places)
-                change.put(path, _without_deleted_pages(path, text, places))
+                if path.startswith("summaries/"):
+                    gone = (ref for ref in linked_pages(text) if not places.exists(page_path(ref)))
+                    text = unlist_pages(text, {ref.rpartition("/")[2] for ref in gone})
+                change.put(path, text)
         return [*fixed, *(f"links in {path}" for path in change.paths)]
-
-
-def _without_deleted_pages(path: str, text: str, places: Places) -> str:
-    """A summary's list of insights is ours, so a line for a page that a person deleted can go."""
-    links = links_in(text) if path.startswith("summaries/") and "insights/" in text else ()
-    dead = {
-        link.line for link in links if _is_listed_page(path, link) and not places.exists(leads_to(path, link))
-    }
-    rows = enumerate(text.split("\n"), 1)
-    return "\n".join(
-        row for n, row in rows if n not in dead or not re.fullmatch(r"- \[.*\]\([^()]*\)\r?", row)
-    )

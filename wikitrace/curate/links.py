@@ -9,8 +9,10 @@ from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
 
-from wikitrace.format.frontmatter import parse_front
+from wikitrace.format.frontmatter import newline_of, parse_front
+from wikitrace.format.markup import linked_pages
 from wikitrace.format.refs import page_path, way_up
+from wikitrace.format.summary import summary_parts
 from wikitrace.store import Store
 
 _MARKDOWN = MarkdownIt("js-default")
@@ -119,3 +121,14 @@ def _retarget(text: str, old: str, new: str) -> str:
         ),
         text,
     )
+
+
+def unlist_pages(summary: str, names: set[str]) -> str:
+    """Drop pages, by the last part of their refs, from a summary's list of insights. That list is ours."""
+    insights = summary_parts(summary)[1]
+    rows = insights.splitlines(keepends=True)
+    kept = [row for row in rows if not any(ref.rpartition("/")[2] in names for ref in linked_pages(row))]
+    if kept == rows:
+        return summary
+    head = summary.removesuffix(insights)
+    return head + "".join(kept) if "".join(kept[1:]).strip() else head.rstrip() + newline_of(summary)

@@ -92,7 +92,7 @@ def _yaml(block: str) -> tuple[dict[str, Any], tuple[int, str] | None]:
 
 
 def _field(key: str, value: Value) -> str:
-    plain = isinstance(value, int) or (
+    plain = type(value) is int or (
         isinstance(value, str)
         and re.fullmatch(_PLAIN, value)
         and value.isprintable()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
+from zlib import crc32
 
 from wikitrace.format.citation import Citation, parse_citation
 from wikitrace.format.frontmatter import Front, Value, newline_of, parse_front, render_front
@@ -42,6 +43,16 @@ class Page(NamedTuple):
         """A page that does not say was written by a person, and people win."""
         status = self.front.text("status").lower()
         return status if status in STATUSES else "candidate" if status else "active"
+
+    @property
+    def seal(self) -> str:
+        """A digest of its words. While the frontmatter's `seal` equals it, no person has reworded the page."""
+        words = " ".join(f"{self.title} {self.body} {self.when}".split())
+        return f"s{crc32(words.encode(errors='replace')):08x}"
+
+    @property
+    def pinned(self) -> bool:
+        return self.front.text("pinned").lower() not in ("", "false", "no")
 
     @property
     def seen(self) -> int:
@@ -92,7 +103,7 @@ def parse_page(ref: str, text: str) -> Page:
             cited[part].append(citation)
         elif part in cited and "trajectories/" in row:
             problems.append((number, "this citation cannot be read: restore it from git, or delete the line"))
-        elif part not in SECTIONS or not _HEADING.match(row):
+        elif part not in SECTIONS or not ((heading := _HEADING.match(row)) and heading[2].title() == part):
             prose[part].append(row)
     body = "\n".join(prose["body"]).strip()
     title = "".join(prose["title"]) or front.text("title") or one_line(body.partition("\n")[0], 120)

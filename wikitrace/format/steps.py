@@ -45,6 +45,8 @@ class Step(TypedDict, total=False):
     task: str
     task_id: str
     suite: str  # the set of tasks within which task_id is unique
+    trial: int  # which attempt at the task, where a benchmark numbers them
+    origin: str  # a hash of the first message's id, which a session shares with its forks
     start: str  # ISO 8601, UTC
     model: str
     branch: str

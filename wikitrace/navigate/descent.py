@@ -42,11 +42,11 @@ class Descent(Shown):
 def descend(store: Store, ref: str, *, budget: int | None = None) -> Descent | Outline:
     found = find(store, ref)
     if isinstance(found, Page):
-        return _descend(store, found, budget or store.settings["budget.descend"])
+        return descend_page(store, found, budget or store.settings["budget.descend"])
     return outline(store, found.run, found.span, budget or store.settings["budget.descend"])
 
 
-def _descend(store: Store, page: Page, budget: int) -> Descent:
+def descend_page(store: Store, page: Page, budget: int) -> Descent:
     flags = flags_of(store, page)
     status = [] if page.status == "active" else [page.status]
     head = [f"{page.ref}: {one_line(page.title, 200)}{tags([*status, *flags])}"]

@@ -13,7 +13,7 @@ from wikitrace.format.refs import RunKey, Span
 from wikitrace.format.steps import Step, label_of, text_of
 from wikitrace.format.text import count, one_line, room, tokens, wt
 from wikitrace.navigate.shown import Shown, reach_run
-from wikitrace.store import Store
+from wikitrace.store import Run, Store
 from wikitrace.store.lookup import find
 from wikitrace.trust.flags import flags_of
 
@@ -52,6 +52,7 @@ def open_ref(
         ref, layer, hint = run.key.ref(found.span), "steps", _after_steps(run.key, found.span, len(run))
         text = "\n\n".join(_step(run.key, number, run[number]) for number in found.span)
         steps = [{**run[number], "step": number} for number in found.span]
+        text = _alteration(run, found.span) + text
     else:
         ref, layer, text = found.run.short, "summaries", _summary(store, found.run)
         hint = f"{wt(f'open {ref}:N')} prints a step; {wt(f'descend {ref}')} outlines them all."
@@ -124,6 +125,16 @@ def _summary(store: Store, key: RunKey) -> str:
     disputed = f" It counts as no evidence: {front.text('disputed')}" if front.text("disputed") else ""
     body = re.sub(r"(?m)^\*\*(\w+)\*\*", r"\1", with_refs(text[front.body :].strip()))
     return f"Run {key.short}: {', '.join(filter(None, facts))}. Outcome: {outcome}.{disputed}\n\n{body}"
+
+
+def _alteration(run: Run, span: Span) -> str:
+    """What compaction cut is promised back exactly, so it is checked by its hash."""
+    if run.header.get("source") != "compaction":
+        return ""
+    from wikitrace.compaction.archive import altered
+
+    changed = [number for number in span if altered(run.header, run[number])]
+    return f"Warning: {run.key.ref(changed)} has changed since it was stored.\n\n" if changed else ""
 
 
 def _step(key: RunKey, number: int, step: Step) -> str:

@@ -3,8 +3,8 @@
 A change is all or nothing. Its files are staged, then a journal that names them is written, then
 they are renamed into place and committed. A writer that dies before the journal has changed
 nothing; after it, the next writer finishes the job. A file that someone edited since it was
-read is never replaced. Files under trajectories/ land with the rest, but are left for their own
-repository's next commit.
+read is never replaced. Files under trajectories/ land with the rest, and are committed to their
+own repository.
 """
 
 import json
@@ -93,7 +93,8 @@ def finish(store: "Store") -> None:
     except (FileNotFoundError, ValueError):
         journal = None
     if journal:
-        ours = []
+        ours: list[str] = []
+        runs: list[str] = []
         for index, (path, before, deleted) in enumerate(journal["files"]):
             staged, target = store.root / _STAGED / str(index), store.root / path
             if deleted or staged.exists():
@@ -104,8 +105,10 @@ def finish(store: "Store") -> None:
                 else:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     os.replace(staged, target)
-            if not path.startswith("trajectories/"):
-                ours.append(path)
+            (runs if path.startswith("trajectories/") else ours).append(path)
+        if runs:
+            store.trajectories_git.ensure()
+            store.trajectories_git.commit([path.partition("/")[2] for path in runs], journal["message"])
         if journal.get("head"):
             store.git.run("reset", "--quiet", journal["head"], "--")
         else:

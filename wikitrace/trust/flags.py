@@ -73,4 +73,4 @@ def standing(page: Page, flags: dict[str, str]) -> float:
     by_hand = not page.evidence and page.status == "active"
     score = 1 + math.log(max(page.seen, 3 if by_hand else 1)) - sum(_COST[flag] for flag in flags)
     score += {"active": 0, "candidate": -0.4}.get(page.status, -2)
-    return round(score + 5 * (page.front.text("pinned").lower() in ("true", "yes")), 3)
+    return round(score + 5 * page.pinned, 3)

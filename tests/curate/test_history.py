@@ -1,0 +1,90 @@
+import pytest
+
+from tests.made import FIXED, make_page, make_run, proof
+from wikitrace import NotFound, Wiki, WikiError
+from wikitrace.format.page import add_line
+from wikitrace.format.steps import dump_line
+
+
+def learn(wt, project, session, steps=FIXED):
+    path = project / f"{session}.jsonl"
+    path.write_bytes(b"".join(map(dump_line, [{"kind": "run", "session": session}, *steps])))
+    return wt("learn", path, "--json").data["runs"][0]["id"]
+
+
+def changes(wt, *arguments):
+    return [
+        [page["change"] for page in entry["pages"]]
+        for entry in wt("log", "--json", *arguments).data["entries"]
+    ]
+
+
+def test_the_log_tells_what_changed_by_whom_and_from_which_runs(store, wt, git, project, monkeypatch):
+    git(store.root, "config", "user.name", "Tester")
+    first, second = learn(wt, project, "one"), learn(wt, project, "two")
+    [path] = store.root.glob("insights/**/*.md")
+    path.write_text(path.read_text().replace("status: active", "status: retired"))
+    store.settle()
+    git(project, "init", "-q")
+    monkeypatch.setenv("GIT_DIR", str(project / ".git"))
+    entries = wt("log", path.stem, "--json").data["entries"]
+    assert [(e["pages"][0]["change"], e["by"], e["runs"]) for e in entries] == [
+        ("retired", "Tester", []),
+        ("supported", "rules", [second]),
+        ("learned", "rules", [first]),
+    ]
+    assert changes(wt, second) == [["supported"]]
+    assert (changes(wt, "--since", "2099-01-01"), len(changes(wt, "--since", "1h"))) == ([], 4)
+    assert "7d" in wt("log", "--since", "lately", code=1).stderr
+
+
+def test_a_reverted_compile_stays_undone(store, wt, project):
+    learn(wt, project, "one")
+    wt("revert")
+    learn(wt, project, "one", [*FIXED, {"kind": "user", "text": "Thanks."}])
+    learn(wt, project, "two")
+    assert (store.page_files(), Wiki().check().problems) == ({}, [])
+
+
+def test_reverted_support_stays_out_and_later_support_stays_in(store, wt, project):
+    first, _ = learn(wt, project, "one"), learn(wt, project, "two")
+    commit = wt("log", "--json").data["entries"][0]["commit"]
+    third = learn(wt, project, "three")
+    wt("revert", commit[:8])
+    learn(wt, project, "two", [*FIXED, {"kind": "user", "text": "Thanks."}])
+    [ref] = store.page_files()
+    assert [citation.run.id for citation in store.page(ref).evidence] == [first, third]
+    assert Wiki().check().problems == []
+
+
+def test_a_deleted_lesson_is_not_compiled_back_but_can_be_brought_back(store, wt, project):
+    learn(wt, project, "one")
+    [path] = store.root.glob("insights/**/*.md")
+    text = path.read_text()
+    path.unlink()
+    learn(wt, project, "two")
+    assert (store.page_files(), changes(wt, path.stem)) == ({}, [["deleted"], ["learned"]])
+    wt("revert", path.stem)
+    assert path.read_text() == text
+
+
+def test_a_heading_stays_for_the_lines_that_joined_it(store, git):
+    one, two = make_run(store, "a" * 12), make_run(store, "b" * 12)
+    path = make_page(store, "p")
+    for run in (one, two):
+        path.write_text(add_line(path.read_text(), "Against", proof(run).render("../")))
+        store.settle()
+    Wiki().revert(git(store.root, "rev-parse", "HEAD~1"))
+    assert [citation.run for citation in store.page("p").against] == [two.key]
+
+
+def test_an_overlapping_change_is_refused_whole(store, git):
+    path = make_page(store, "p")
+    for old, new in (("cannot", "may not"), ("may not", "will not")):
+        path.write_text(path.read_text().replace(old, new))
+        store.settle()
+    with pytest.raises(WikiError, match="same lines"):
+        Wiki().revert(git(store.root, "rev-parse", "HEAD~1"))
+    with pytest.raises(NotFound):
+        Wiki().revert("nothing")
+    assert "will not" in path.read_text()

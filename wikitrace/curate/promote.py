@@ -1,0 +1,67 @@
+"""`wt promote`: a proven lesson becomes a line of a prompt file, with the ref that leads to its proof."""
+
+import re
+import stat
+from dataclasses import dataclass
+from difflib import unified_diff
+from pathlib import Path
+
+from wikitrace.errors import WikiError
+from wikitrace.format.frontmatter import newline_of
+from wikitrace.format.text import wt
+from wikitrace.store import Store, files
+from wikitrace.store.lookup import find_page
+from wikitrace.trust.flags import flags_of
+
+
+@dataclass(frozen=True)
+class Promotion:
+    ref: str
+    path: str
+    diff: str  # empty if the file already has the line
+    written: bool
+
+
+def promote(
+    store: Store, ref: str, to: str = "core.md", *, write: bool = True, force: bool = False
+) -> Promotion:
+    """`core.md` is the wiki's own; any other name is a path. Promoting again updates the line."""
+    page = find_page(store, ref)
+    doubts = [f"its status is {page.status}"] * (page.status != "active")
+    doubts += [f"{flag}: {reason}" for flag, reason in flags_of(store, page).items()]
+    if doubts and not force:
+        raise WikiError(
+            f"{page.ref} is not proven ({'; '.join(doubts)}). "
+            f"Read {wt(f'descend {page.ref}')}, and pass --force if you still want it."
+        )
+    path = (store.root / "core.md" if to in ("core", "core.md") else Path(to).expanduser()).resolve()
+    try:
+        old = files.decode(path.read_bytes()) if path.exists() else ""
+        new = _with_line(old, page.ref, page.title)
+        if write and new != old:
+            _write(store, path, new, f"Promote {page.ref} to {path.name}")
+    except OSError as error:
+        raise WikiError(f"Cannot change {path}: {error.strerror}. Name a prompt file with --to.") from error
+    diff = "\n".join(unified_diff(old.splitlines(), new.splitlines(), to, to, lineterm="", n=2))
+    return Promotion(page.ref, str(path), diff, write and new != old)
+
+
+def _with_line(text: str, ref: str, title: str) -> str:
+    line, newline = f"- {title} (proof: `wt descend {ref}`)", newline_of(text)
+    name = re.escape(ref.rpartition("/")[2])
+    if found := re.search(rf"(?m)^- [^\r\n]*\(proof: `wt descend (?:[^`]*/)?{name}`\)", text):
+        return text[: found.start()] + line + text[found.end() :]
+    text += newline if text and not text.endswith("\n") else ""
+    in_list = not text.strip() or text.splitlines()[-1].startswith("- ") or not text.splitlines()[-1].strip()
+    return text + ("" if in_list else newline) + line + newline
+
+
+def _write(store: Store, path: Path, text: str, message: str) -> None:
+    if path.is_relative_to(store.root):
+        with store.write(f"{message}\n\nBy: {store.git.person()[0]}") as change:
+            change.put(path.relative_to(store.root).as_posix(), text)
+        return
+    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+    files.replace(path, files.encode(text))
+    if mode is not None:
+        path.chmod(mode)

@@ -1,0 +1,126 @@
+"""`wt review`: the pages that wait for a person, and the verdicts that a person can give."""
+
+import re
+from dataclasses import dataclass
+
+from wikitrace.errors import WikiError
+from wikitrace.format.frontmatter import newline_of, parse_front, set_field
+from wikitrace.format.markup import with_refs
+from wikitrace.format.page import LISTED, Page, page_lines, parse_page
+from wikitrace.format.text import count, wt
+from wikitrace.navigate.descent import Descent, descend_page
+from wikitrace.store import Store
+from wikitrace.store.lookup import find_page
+
+VERDICTS = {
+    "accept": "Make it active, take its proposed rewording, and mark its conflicts as read.",
+    "reject": "Drop its proposed rewording; with none, retire it.",
+    "retire": "Stop listing and offering it. It stays readable.",
+    "pin": "Make it active, and keep it so whatever its record.",
+    "unpin": "Let its record decide again.",
+}
+
+
+@dataclass(frozen=True)
+class Waiting:
+    ref: str
+    reasons: list[str]  # candidate, conflict, rewording
+    body: str
+    proposed: str
+    proof: Descent
+
+    def __str__(self) -> str:
+        head, _, evidence = str(self.proof).rpartition("\nNext: ")[0].partition("\n")
+        proposed = f"Proposed rewording:\n{with_refs(self.proposed)}" if self.proposed else ""
+        parts = [f"=== {head}\nWaits as: {', '.join(self.reasons)}", with_refs(self.body), proposed, evidence]
+        return "\n\n".join(filter(None, map(str.strip, parts)))
+
+
+@dataclass(frozen=True)
+class Review:
+    pages: list[Waiting]
+    omitted: int
+
+    def __str__(self) -> str:
+        if not self.pages:
+            return "Nothing waits for review."
+        more = f"{count(self.omitted, 'more page')} to review: raise --limit.\n" * bool(self.omitted)
+        hint = f"{more}Next: {wt('review PAGE')} with --accept, --reject or --retire."
+        return "\n\n".join([*map(str, self.pages), hint])
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    ref: str
+    status: str
+
+    def __str__(self) -> str:
+        return f"{self.ref} is {self.status}."
+
+
+def _objections(page: Page) -> int:
+    return len(page.against) + len(page.objections)
+
+
+def _reasons(page: Page) -> list[str]:
+    causes = {
+        "rewording": bool(page.proposed),
+        "conflict": _objections(page) > page.front.number("reviewed"),
+        "candidate": page.status == "candidate",
+    }
+    return [reason for reason, holds in causes.items() if holds and page.status in LISTED]
+
+
+def waiting(store: Store, ref: str | None = None, *, limit: int | None = 5) -> Review:
+    """Rewordings and conflicts first, then the candidates that most runs support."""
+    if ref:
+        pages = [find_page(store, ref)]
+    else:
+        pages = [page for page in map(store.page, sorted(store.page_files())) if page and _reasons(page)]
+        pages.sort(key=lambda page: (_reasons(page) == ["candidate"], -page.seen))
+    shown = [
+        Waiting(p.ref, _reasons(p), p.body, p.proposed, descend_page(store, p, 700)) for p in pages[:limit]
+    ]
+    return Review(shown, len(pages) - len(shown))
+
+
+def decide(store: Store, ref: str, verdict: str) -> Reviewed:
+    if verdict not in VERDICTS:
+        raise WikiError(f"{verdict!r} is no verdict. Use one of {', '.join(VERDICTS)}.")
+    with store.write("") as change:
+        page = find_page(store, ref)
+        if page.front.problem:
+            raise WikiError(f"Mend {page.path} first. Line {page.front.problem[0]}: {page.front.problem[1]}.")
+        text = change.read(page.path) or ""
+        if page.proposed and verdict in ("accept", "reject"):
+            text = _reworded(text, page.proposed if verdict == "accept" else "")
+        elif verdict in ("reject", "retire"):
+            text = set_field(text, "status", "retired")
+        if verdict in ("accept", "pin"):
+            text = set_field(set_field(set_field(text, "status", "active"), "thin", None), "outside", None)
+            text = set_field(text, "reviewed", _objections(page) or None)
+        if verdict in ("pin", "unpin"):
+            text = set_field(text, "pinned", True if verdict == "pin" else None)
+        change.put(page.path, text)
+        change.message = f"{verdict.title()} {page.ref}\n\n{page.title}\n\nBy: {store.git.person()[0]}"
+    return Reviewed(page.ref, parse_page(page.ref, text).status)
+
+
+def _reworded(text: str, proposed: str) -> str:
+    """Without its Proposed section, and with the last wording in `proposed` in place of the lesson."""
+    newline, rows = newline_of(text), text.split("\n")
+    parts = {number - 1: part for number, part, _ in page_lines(text, parse_front(text))}
+    wording = re.split(r"(?m)^(?=### )", proposed)[-1]
+    title, _, body = wording[4:].partition("\n") if wording.startswith("### ") else ("", "", wording)
+    # The lesson runs from the title to the first heading. Sections that a person added stay.
+    start = next((index + 1 for index, part in parts.items() if part == "title"), min(parts))
+    end = next((index for index in parts if index >= start and rows[index].startswith("## ")), len(rows))
+    lines = [
+        row.removesuffix("\r") if parts.get(index) != "Proposed" else None for index, row in enumerate(rows)
+    ]
+    if body.strip():
+        lines[start:end] = ["", *body.strip().split("\n"), ""]
+    if title:
+        titled = parts.get(start - 1) == "title"
+        lines[start - titled : start] = [f"# {title.strip()}"]
+    return newline.join(line for line in lines if line is not None).rstrip() + newline
