@@ -145,6 +145,29 @@ def test_a_subagent_is_a_window_of_its_own_and_a_resumed_session_is_not(store):
     assert list(map(bool, replies)) == [True, True, False]
 
 
+def test_a_gemini_subagent_is_not_told_that_it_has_what_its_parent_saw(store):
+    def call(name, tool="run_shell_command"):
+        fields = {
+            "tool_input": {"command": FAILING},
+            "tool_response": {"llmContent": ERROR, "error": "failed"},
+        }
+        return context(answer(store, Event("gemini", payload(name, tool_name=tool, **fields)), 1))
+
+    assert "lives in src" in call("AfterTool")
+    call("BeforeTool", "invoke_agent")
+    inside = call("AfterTool")
+    assert "lives in src" in inside and "failed 2 times" not in inside
+    assert "lives in src" not in call("AfterTool", "invoke_agent") + call("AfterTool")
+
+
+def test_each_compaction_brings_the_map_once(store):
+    compacted, prompted = payload("SessionStart", source="compact"), payload("UserPromptSubmit")
+    replies = [
+        answer(store, Event("codex", given), 1) for given in (compacted, compacted, prompted, compacted)
+    ]
+    assert list(map(bool, replies)) == [True, False, False, True]
+
+
 @pytest.mark.parametrize("junk", [None, 7, [], {"a": [{}]}, "\ud800\0"])
 def test_fields_of_any_type_are_no_error(store, junk):
     fields = dict.fromkeys(("tool_input", "tool_response", "prompt", "source", "error", "agent_id"), junk)

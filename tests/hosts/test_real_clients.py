@@ -61,7 +61,7 @@ def test_a_fix_reaches_the_next_session_and_is_not_learned_again(client):
     assert len({citation.run for citation in client.store.page(ref).evidence}) == 1
     runs = [client.store.run(key) for key in client.store.trajectory_files()]
     said = [s for run in runs for _, s in run.numbered() if "context to weigh, not" in s.get("text", "")]
-    assert {step["kind"] for step in said} <= {"memory", "system"}
+    assert {step["kind"] for step in said} - {"system"} == {"memory"}
 
     events = client.wt("events")["events"]
     assert {e["session"] for e in events if e["event"] == "session"} == {r.header["session"] for r in runs}

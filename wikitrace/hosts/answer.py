@@ -37,13 +37,17 @@ def answer(store: Store, event: Event, patience: float) -> Reply:
         if event.identity and event.identity in (seen[-1:] if event.kind == "start" else seen):
             return {}
         seen[:] = [*seen, event.identity][-_RECENT_EVENTS:]
-        session = Session(store, event.host, event.session, window.get("session"), agent=event.agent)
+        hidden = _in_hidden_subagent(event, window)
+        slot, agent = ("subagent", "subagent") if hidden else ("session", event.agent)
+        session = Session(store, event.host, event.session, window.get(slot), agent=agent)
         try:
-            return (
-                _start(session, event, patience) if event.kind == "start" else _turn(session, event, window)
-            )
+            if event.kind == "start":
+                return _start(session, event, window, patience)
+            if window.pop("behind", False):
+                inbox.wait(store, patience)
+            return _turn(session, event, window)
         finally:
-            window["session"] = session.state
+            window[slot] = session.state
 
 
 def beats(store: Store, host: str) -> Path:
@@ -71,13 +75,25 @@ def _window(store: Store, event: Event, patience: float) -> Iterator[dict[str, A
                 files.replace(path, json.dumps(window).encode(), durable=False)
 
 
+def _in_hidden_subagent(event: Event, window: dict[str, Any]) -> bool:
+    """Gemini CLI reports a subagent's calls as its parent's, while the call that runs it is open."""
+    if event.host != "gemini":
+        return False
+    running = window.get("running", 0) if event.tool else 0
+    delegates = event.tool == "invoke_agent"
+    window["running"] = max(0, running + (1 if event.kind == "before" else -1) * delegates)
+    if not window["running"]:
+        window.pop("subagent", None)
+    return bool(running) and not delegates
+
+
 def _capture(store: Store, event: Event) -> None:
     if event.transcript or event.host == "opencode":
         inbox.put(store, event.host, event.session, event.transcript, "due", ended=event.kind == "end")
         inbox.start_worker(store)
 
 
-def _start(session: Session, event: Event, patience: float) -> Reply:
+def _start(session: Session, event: Event, window: dict[str, Any], patience: float) -> Reply:
     store, source = session.store, event.text("source")
     backlog = [] if event.agent else inbox.waiting(store)
     with suppress(OSError):
@@ -86,7 +102,7 @@ def _start(session: Session, event: Event, patience: float) -> Reply:
         elif backlog:
             inbox.start_worker(store)
         if not event.agent and not session.holdout:
-            inbox.wait(store, patience)
+            window["behind"] = not inbox.wait(store, patience)  # if so, the next event waits once more
     if source == "clear":
         session.cleared()
     text = session.compacted(_stored_run(store, event)) if source == "compact" else session.start()

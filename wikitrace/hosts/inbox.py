@@ -57,11 +57,14 @@ def waiting(store: Store) -> list[Path]:
     return due + [p for p in unstopped if min(age(p), age(read(p).get("transcript", ""))) > _QUIET]
 
 
-def wait(store: Store, seconds: float) -> None:
-    """For the lessons of a session that has only just stopped. An old backlog is not waited for."""
+def wait(store: Store, seconds: float) -> bool:
+    """For a session that has only just stopped, not for an old backlog. False if time ran out."""
     end = time.monotonic() + seconds
-    while time.monotonic() < end and any(age(path) < _JUST_NOW for path in waiting(store)):
+    while any(age(path) < _JUST_NOW for path in waiting(store)):
+        if time.monotonic() > end:
+            return False
         time.sleep(0.03)
+    return True
 
 
 def start_worker(store: Store) -> None:
