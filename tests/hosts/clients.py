@@ -23,6 +23,8 @@ OLDEST_NODE = 20
 
 def install(package, program):
     """Once for a machine. Returns the program's path."""
+    CACHE.mkdir(mode=0o700, exist_ok=True)
+    assert CACHE.stat().st_uid == os.getuid(), f"{CACHE} is someone else's; set TMPDIR"
     folder = CACHE / package.replace("/", "-")
     with file_lock(CACHE / f"{folder.name}.lock", 1200):
         if not (folder / "installed").exists():

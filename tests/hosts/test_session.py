@@ -72,6 +72,15 @@ def test_what_cannot_be_said_before_a_call_is_said_after_it(store, project):
     assert "You made this same" in session.after(*read, "words", False)
 
 
+def test_a_file_with_a_note_gets_its_gist_once(store, project, wt):
+    for name in ("noted.py", "plain.py"):
+        (project / name).write_text(f"def {name[:-3]}():\n    pass\n")
+    wt("gist", "noted.py", "--set", "Generated; edit the schema instead.")
+    session = Session(store, "codex", "s")
+    said = [session.before("Read", {"file_path": name}).text for name in ("plain.py", "noted.py", "noted.py")]
+    assert ["edit the schema" in text for text in said] == [False, True, False]
+
+
 def test_a_stable_share_of_sessions_gets_no_memory(store):
     write_lesson(store)
     configure(store, holdout_rate=0.25)

@@ -166,13 +166,11 @@ class Session:
         noted = (os.path.basename(str(row.get("path"))) for row in self.store.records("gists"))
         if mark in self._shown or name not in noted or not os.path.isfile(path):
             return []
-        from dataclasses import replace
-
         from wikitrace.advice.gist import gist
 
         self._shown.append(mark)
-        found = gist(self.store, path, budget=200)
-        return [_Part("gist", str(replace(found, lessons=[], runs=[])))] if found.note else []
+        found = gist(self.store, path, budget=200, history=False)
+        return [_Part("gist", str(found))] if found.note else []
 
     def _audit(self, tool: str, input: Any, error: bool) -> bool:
         reads = list(reads_in(tool, input, classify(tool, input).files))
