@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from wikitrace.advice.gist import Gist
     from wikitrace.compaction import Compacted, Compactor
     from wikitrace.compiler import Compiled
+    from wikitrace.compiler.author import Written
+    from wikitrace.compiler.brief import Brief
+    from wikitrace.compiler.relabel import Relabelled
+    from wikitrace.compiler.submit import Submitted
     from wikitrace.curate.check import Checked
     from wikitrace.curate.forget.plan import Forgotten
     from wikitrace.curate.log import Log
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
     from wikitrace.curate.status import Status
     from wikitrace.curate.tidy import Tidied
     from wikitrace.ingest import Imported
+    from wikitrace.ledger import Decision
+    from wikitrace.navigate.context import Context
     from wikitrace.navigate.descent import Descent
     from wikitrace.navigate.grep import Matches
     from wikitrace.navigate.listing import Listing
@@ -94,6 +100,79 @@ class Wiki:
         from wikitrace.compiler import compile_runs
 
         return compile_runs(self._store)
+
+    def brief(self, run: str | None = None, *, budget: int | None = None) -> Brief:
+        """A digest of the run most worth distilling, for a mind to answer through `submit`."""
+        from wikitrace.compiler.brief import brief
+
+        return brief(self._store, run, budget=budget)
+
+    def submit(self, answer: str | dict[str, Any]) -> Submitted:
+        from wikitrace.compiler.submit import submit
+
+        return submit(self._store, answer)
+
+    def note(
+        self,
+        title: str,
+        *,
+        body: str = "",
+        quote: str | None = None,
+        run: str | None = None,
+        when: str = "",
+        topic: str = "",
+    ) -> Written:
+        from wikitrace.compiler.notes import note
+
+        return note(self._store, title, body=body, quote=quote, run=run, when=when, topic=topic)
+
+    def correct(
+        self,
+        page: str,
+        *,
+        title: str | None = None,
+        body: str = "",
+        quote: str | None = None,
+        run: str | None = None,
+        when: str = "",
+        topic: str = "",
+    ) -> Written:
+        from wikitrace.compiler.notes import correct
+
+        return correct(
+            self._store, page, title=title, body=body, quote=quote, run=run, when=when, topic=topic
+        )
+
+    def outcome(self, run: str, value: str, *, why: str = "", disputed: str = "") -> Relabelled:
+        from wikitrace.compiler.relabel import set_outcome
+
+        return set_outcome(self._store, run, value, why=why, disputed=disputed)
+
+    def ledger(self, query: str = "", *, run: str | None = None, limit: int | None = None) -> list[Decision]:
+        from wikitrace.ledger import entries
+
+        return entries(self._store, query, run=run, limit=limit)
+
+    def ledger_add(
+        self,
+        text: str,
+        *,
+        kind: str = "decided",
+        reason: str = "",
+        run: str | None = None,
+        supersedes: str | None = None,
+    ) -> Decision:
+        from wikitrace.ledger import add
+
+        return add(self._store, text, kind=kind, reason=reason, at=run, supersedes=supersedes)
+
+    def context(
+        self, query: str, *, run: str | None = None, budget: int | None = None, window: str = ""
+    ) -> Context:
+        """A block for a prompt: core.md, the ledger and recalled pages, less what `window` already holds."""
+        from wikitrace.navigate.context import context_block
+
+        return context_block(self._store, query, run=run, budget=budget, window=window)
 
     def check(self, *, fix: bool = False) -> Checked:
         from wikitrace.curate.check import check

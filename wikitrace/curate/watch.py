@@ -21,7 +21,7 @@ from wikitrace.compiler import compile_runs
 from wikitrace.curate.check import check
 from wikitrace.curate.upkeep import after_compile
 from wikitrace.errors import WikiError
-from wikitrace.ingest import commit_runs, find_sessions, import_runs, session_folders
+from wikitrace.ingest import commit_runs, find_sessions, import_runs, project_of, session_folders
 from wikitrace.store import Store
 from wikitrace.store.events import log_event
 
@@ -65,14 +65,15 @@ class Watcher(FileSystemEventHandler):
 
     def happenings(self) -> Generator[Happening, None, None]:
         """Catches up, then goes on until the caller stops asking."""
-        folders = self.folders or session_folders(self.root.parent)
+        project = project_of(Store(self.root))
+        folders = self.folders or session_folders(project)
         with ExitStack() as stack:
             observer = self._observe([self.root, *folders])
             stack.callback(observer.join)
             stack.callback(observer.stop)
             how = " by polling" * isinstance(observer, PollingObserver)
             yield Happening("watching", ", ".join(map(str, [self.root, *folders])) + how)
-            touched = {self.root, *(self.folders or find_sessions(self.root.parent))}
+            touched = {self.root, *(self.folders or find_sessions(project))}
             while True:
                 for job in (self._hand_edits, self._transcripts, self._finished_runs):
                     yield from self._guarded(job, touched)
@@ -122,7 +123,7 @@ class Watcher(FileSystemEventHandler):
     def _transcripts(self, store: Store, touched: set[Path]) -> Iterator[Happening]:
         paths = {path for path in touched if not path.is_relative_to(self.root) and path.exists()}
         if paths and not self.folders:
-            paths &= set(find_sessions(store.project))
+            paths &= set(find_sessions(project_of(store)))
         if paths:
             self._finished_at = time.monotonic() + self.quiet
             imported = import_runs(store, sorted(map(str, paths)), live=True)

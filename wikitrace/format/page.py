@@ -46,7 +46,7 @@ class Page(NamedTuple):
 
     @property
     def seal(self) -> str:
-        """A digest of its words. While the frontmatter's `seal` equals it, no person has reworded the page."""
+        """A digest of its words. While the field `seal` equals it, no person has reworded the page."""
         words = " ".join(f"{self.title} {self.body} {self.when}".split())
         return f"s{crc32(words.encode(errors='replace')):08x}"
 

@@ -23,6 +23,11 @@ def excerpt(run: Run, span: Span, quote: str, limit: int) -> str:
 
     reserved = min(len(quote), limit // 2) if places else 0
     sizes = [max(len(texts[n]) - reserved * (n == centre), 0) for n in shown]
+    # A result that went well and is not quoted only has to show that it did.
+    aside = [run[n]["kind"] == "result" and not run[n].get("error") and n not in places for n in shown]
+    sizes = [
+        min(size, max(limit // 7, 250)) if short else size for size, short in zip(sizes, aside, strict=True)
+    ]
     lines = []
     for number, size in zip(shown, share(sizes, limit - reserved - 15 * len(shown)), strict=True):
         step, size = run[number], size + reserved * (number == centre)

@@ -94,7 +94,7 @@ def _fit(run: Run, steps: dict[int, Step], budget: int) -> list[Line]:
         group = [number for number in matter if ranks[number] == rank]
         for size in range(min(len(group), max(budget // 4, 0)), 0, -1):
             sample = [group[index * (len(group) - 1) // max(size - 1, 1)] for index in range(size)]
-            lines = [_line(number, steps[number], _WIDTHS[-1]) for number in sample]
+            lines = [_line(number, steps[number], _WIDTHS[-1 if rank > 1 else -2]) for number in sample]
             if _cost(lines) <= budget:
                 kept += lines
                 budget -= _cost(lines)
