@@ -1,0 +1,66 @@
+"""A page's record: each time that it was used, whether it helped. Rows merge through git."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from wikitrace.errors import NotFound
+from wikitrace.format.page import Page
+from wikitrace.store import Store
+from wikitrace.store.lookup import find_page
+
+KIND = "feedback"
+SAID = "said"
+
+
+class Use(NamedTuple):
+    helped: bool
+    run: str = ""
+    time: str = ""
+    how: str = SAID  # or how a run showed it: `result`, `outcome` or `support`
+    bar: float = 0.5  # the share of such uses that a page must help in
+
+
+def wilson(hits: int, total: int, z: float = 1.96) -> tuple[float, float]:
+    if not total:
+        return 0.0, 1.0
+    middle = (hits + z * z / 2) / (total + z * z)
+    half = z * math.sqrt(hits * (total - hits) / total + z * z / 4) / (total + z * z)
+    return max(0.0, middle - half), min(1.0, middle + half)
+
+
+def living_page(store: Store, ref: str) -> Page:
+    """The page that holds a lesson now, wherever it was moved or merged to."""
+    page, tried = find_page(store, ref), set()
+    while page.status == "merged" and page.front.text("into") and page.ref not in tried:
+        tried.add(page.ref)
+        page = find_page(store, page.front.text("into"))
+    return page
+
+
+def records(store: Store) -> dict[str, list[Use]]:
+    """By page, oldest first. A run counts once: the last word on it wins, and what was said beats what was seen."""
+
+    @cache
+    def home(ref: str) -> str:
+        try:
+            return living_page(store, ref).ref
+        except NotFound:
+            return ""
+
+    pages: dict[str, dict[str, Use]] = {}
+    for row in store.records(KIND):
+        if not isinstance(row.get("helped"), bool) or not (ref := home(str(row.get("page")))):
+            continue
+        run, time, how = str(row.get("run") or ""), str(row.get("time")), str(row.get("how") or SAID)
+        bar = row["bar"] if isinstance(row.get("bar"), float) else 0.5
+        uses = pages.setdefault(ref, {})
+        if how == SAID or run not in uses or uses[run].how != SAID:
+            uses.pop(run, None)
+            uses[run or time] = Use(row["helped"], run, time, how, bar)
+    return {ref: list(uses.values()) for ref, uses in pages.items()}
+
+
+def helps(uses: Sequence[Use]) -> int:
+    return sum(use.helped for use in uses)
