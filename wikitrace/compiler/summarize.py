@@ -24,6 +24,7 @@ _NOTES = 4  # of each kind
 _FILES = 8
 _REACH = 60
 _MARKS = r"(?m)^#+ |^THOUGHT: |```(?s:.*)|\*\*|</?\w+>|\[(?=[^\]\n]*\]\()|\]\([^)\s]*\)"
+_FAREWELL = re.compile(r"(?i)\s*(?:$|you(?:['’]re| are) (?:very )?welcome)")
 _NO_CAUSE = "No error stopped it, so the cause is not one that rules can see."
 _PARTING = re.compile(r"Unlike the successful runs of its task, .*?\)\. ")
 _REPLY = re.compile(
@@ -64,7 +65,7 @@ def _past(trace: Trace, index: int) -> tuple[Attempt, str] | None:
     """The call with which an error was left behind, and how."""
     failed = trace.attempts[index]
     if fix := fix_of(trace, index):
-        words = {"first": "after", "folder": "in", "swap": "as"}.get(fix[1].kind, "with")
+        words = {"first": "after", "folder": "in", "swap": "as", "bare": "without"}.get(fix[1].kind, "with")
         change = one_line(str(fix[1].fixed), 80) if fix[1].kind in ("quote", "drop") else fix[1].change
         return fix[0], f"it worked {words} {code(trace.relative(change))}"
     if (way := next_try(trace, index)) and way.call.fate == "worked":
@@ -126,7 +127,9 @@ class _Account:
             told.append(_NO_CAUSE)
         else:
             told.append(f"{count(len(self.attempts), 'call')}, and no error that stopped it.")
-        if closing := [(number, text) for number, text in self._spoken("assistant") if text.strip()]:
+        if closing := [
+            (number, text) for number, text in self._spoken("assistant") if not _FAREWELL.match(text)
+        ]:
             told.append(
                 f"The agent's last claim ({self.link([closing[-1][0]])}): “{_sentence(closing[-1][1], 160)}”"
             )

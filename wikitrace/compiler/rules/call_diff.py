@@ -168,6 +168,15 @@ def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -
     if first and (first.looks if failed.files else not names and not first.looks):
         advice = f"call {code(first.tool)} on the same {code(_shared(failed, first)[0])} first"
         return Way(retry, advice, GUIDED, steps=first.steps)
+    others = [a for a in between if a.fate == "worked" and not a.looks]
+    if (
+        not names
+        and len(others) == 1
+        and not others[0].command
+        and not others[0].edits
+        and retry.turn == failed.turn
+    ):
+        return Way(retry, f"call {code(others[0].tool)} first", GUIDED, steps=others[0].steps)
     both = [name for name in names if name in failed.input and name in retry.input]
     if (
         not names

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from os.path import commonprefix
 from typing import NamedTuple
 
 from wikitrace.compiler.rules import errors
@@ -20,6 +21,12 @@ _BYPASS = re.compile(
     r"|--(?:skip|ignore|exclude|deselect|disable|allow|dry-run|exit-zero|pass)\S*|-DskipTests|\S*sslVerify=\S*"
     r"|(?:HUSKY|\w*SKIP\w*|\w*NO_VERIFY|\w*UNAUTHORIZED|\w*INSECURE\w*)=.*)$"
 )
+_IDLE = re.compile(r"-[hvqsn]+|--(?:verbose|quiet|silent|debug|list\S*|collect-only|stacktrace|info|json)")
+_ABSENT = re.compile(r"(?i)not found|not recognized|not installed|no such file|no version is set")
+_LAUNCHER = re.compile(
+    r"python[\d.]*|uvx?|poetry|pipenv|pdm|hatch|conda|npx|pnpm|yarn|bunx?|node|bundle|docker|mise|nix|direnv"
+    r"|dotenv|xvfb-run|(?:ba|z)?sh"
+)
 _TRACING = re.compile(r"\w*(?:DEBUG|VERBOSE|TRACE|LOG_LEVEL|COLOR)\w*|RUST_LOG")
 _SETUP = re.compile(
     r"\b(?:install|ci|sync|add|build\w*|compile|gen\w*|codegen|migrate|fmt|format|fix|tidy|vendor|download|get"
@@ -29,7 +36,7 @@ _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/\S*|\$\(mktemp.*|\$\
 
 
 class Remedy(NamedTuple):
-    kind: str  # argument, env, folder, quote, add, drop, swap or first
+    kind: str  # argument, env, folder, quote, add, drop, swap, bare or first
     key: str  # the same for the same lesson
     change: str  # what to set, add, drop or run
     part: Part  # of the command that failed
@@ -95,38 +102,57 @@ def _around(failed: Attempt, worked: Attempt, part: Part, folder: str) -> Remedy
     return None
 
 
-def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
-    same = 0
-    while same < min(len(old.words), len(new.words)) and old.words[same] == new.words[same]:
-        same += 1
-    gone, come = list(old.words[same:]), list(new.words[same:])
+def _edit(old: Part, new: Part) -> tuple[int, list[str], list[str]]:
+    """Where two commands start to differ, the words that went from there, and those that came."""
+    at = len(commonprefix([old.words, new.words]))
+    gone, come = list(old.words[at:]), list(new.words[at:])
     while gone and come and gone[-1] == come[-1]:
         del gone[-1], come[-1]
-    if old.inline or new.inline or len(gone) > 2 or len(come) > 4 or (old.edits and old.program != "sed"):
+    return at, gone, come
+
+
+def _relaunched(error: str, old: Part, new: Part, gone: list[str], come: list[str]) -> Remedy | None:
+    """The same arguments, given to another program or through one."""
+    program = old.words[0]
+    absent = _ABSENT.search(error) and _names(error, program)
+    if not come:
+        return Remedy("bare", f"bare {program}", program, old, new) if absent else None
+    if not gone and _LAUNCHER.fullmatch(new.program):
+        come = [*come, program]
+    elif len(gone) != 1 or not (_same_tool(gone, come) or (absent and len(come) == 1 and old.words[1:])):
         return None
-    blamed = bool(gone) and _names(failed.error, gone[0].partition("=")[0].lstrip("-"))
-    if (
-        not same
-        and come
-        and (not gone or (blamed and len(gone) == 1 and old.words[1:]) or _same_tool(gone, come))
-    ):
-        change = " ".join(come) if gone else " ".join([*come, old.words[0]])
-        return Remedy("swap", f"swap {old.words[0]} {change}", change, old, new)
-    if not same or errors.is_verdict(failed.text):
+    return Remedy("swap", f"swap {program} {' '.join(come)}", " ".join(come), old, new)
+
+
+def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
+    at, gone, come = _edit(old, new)
+    if old.inline or new.inline or len(gone) > 2 or len(come) > 4 or (new.looks and not old.looks):
         return None
-    if not gone and come[0].startswith("-") and not old.looks:
+    if at == 0:
+        return _relaunched(failed.error, old, new, gone, come)
+    # Other options make a test or a linter pass only by making it check less.
+    if errors.is_verdict(failed.text) or (old.edits and old.program != "sed"):
+        return None
+    if not gone:
+        if old.looks or not come[0].startswith("-") or all(map(_IDLE.fullmatch, come)):
+            return None
         values = tuple(word for word in come[1:] if _names(failed.error, word) and not word.startswith("-"))
         message = errors.signature(errors.masked(failed.error, *values))
         change = " ".join("<name>" if word in values else word for word in come)
         return Remedy("add", f"add {old.head} {message}", change, old, new, values)
-    if blamed and gone[0].startswith("-") and all(word.startswith("-") for word in come[:1]):
-        flag = gone[0].partition("=")[0]
-        change = " ".join([flag, *come])
-        return Remedy("drop", f"drop {old.head} {flag}", change, old, new)
-    if blamed and come and old.head != new.head and gone[0] in old.head.split() and not old.looks:
-        scripts = re.search(r"\.\w+$", gone[0])
-        if not scripts or gone[0].rpartition("/")[2] == come[0].rpartition("/")[2]:
-            return Remedy("swap", f"swap {old.head} {new.head}", new.head, old, new)
+    word = gone[0].partition("=")[0]
+    if not _names(failed.error, word.lstrip("-")):
+        return None
+    if word.startswith("-") and (not come or come[0].startswith("-")):
+        same_option = come and come[0].partition("=")[0] == word
+        return (
+            None
+            if same_option
+            else Remedy("drop", f"drop {old.head} {word}", " ".join([word, *come]), old, new)
+        )
+    other_script = "." in word and not _same_tool(gone, come or [""])
+    if come and old.head != new.head and word in old.head.split() and not old.looks and not other_script:
+        return Remedy("swap", f"swap {old.head} {new.head}", new.head, old, new)
     return None
 
 
@@ -162,7 +188,7 @@ def remedy(failed: Attempt, worked: Attempt, between: list[Part], folder: str) -
     """`between` holds what else was done meanwhile, and `folder` is where `worked` ran, if it moved."""
     old, new = _acting(failed), _acting(worked)
     found = None
-    if not old or not new:
+    if not old or not new or worked.command.count("||") > failed.command.count("||"):
         return None
     if same_work(failed, worked):
         found = _around(failed, worked, culprit(failed), folder) or _prepared(failed, between)

@@ -97,6 +97,8 @@ def _advice(subject: str, fixes: list[Seen]) -> tuple[str, str]:
             else heads[0]
         )
         return f"Run {code(change)}, not {code(old)}", f"{change} not {old}"
+    if kind == "bare":
+        return f"Run commands without {code(change)}, which is not installed", f"no {change}"
     if kind == "drop":
         flag, _, instead = change.partition(" ")
         how = f"with {code(instead)}, not" if instead else "without"
@@ -104,10 +106,8 @@ def _advice(subject: str, fixes: list[Seen]) -> tuple[str, str]:
     if kind == "folder":
         where = "the project's root" if change == "." else code(change)
         return f"Run {what} from {where}", f"{heads[0]} from {where}"
-    if kind == "env":
-        return f"Run {what} with {code(change)}", f"{heads[0]} with {change.partition('=')[0]}"
-    if kind == "argument":
-        return f"Run {what} with {code(change)}", f"{heads[0]} {change.partition(':')[0]}"
+    if kind in ("env", "argument"):
+        return f"Run {what} with {code(change)}", f"{heads[0]} with {re.split('[=:]', change)[0]}"
     message = code(errors.gist(facts(fixes, "message")[0]))
     if kind == "add":
         return f"Add {code(change)} when {what} says {message}", f"{heads[0]} {change}"

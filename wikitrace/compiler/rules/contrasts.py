@@ -79,11 +79,12 @@ def told(parting: Parting) -> str:
     here, there = failed.by.run, nearest.by.run
     ways = [f"called {code(act)} ({here.link(failed.facts[act][0][:1])})" for act in parting.extra[:2]]
     ways += [
-        f"never got {code(act)} done ({there.link(nearest.facts[act][0][:1])})" for act in parting.missing[:2]
+        f"never got {code(act)} done (there {there.link(nearest.facts[act][0][:1])})"
+        for act in parting.missing[:2]
     ]
     for act in list(dict.fromkeys(act for act, _ in parting.arguments))[:2]:
         names = listed([code(name) for tool, name in parting.arguments if tool == act])
-        links = f"{here.link(failed.facts[act][0][:1])}, against {there.link(nearest.facts[act][0][:1])}"
+        links = f"{here.link(failed.facts[act][0][:1])}, there {there.link(nearest.facts[act][0][:1])}"
         ways.append(f"passed other {names} to {code(act)} ({links})")
     other = f"[{there.short}](../../{there.summary})"
     return f"Unlike the successful runs of its task, such as {other}, it {listed(ways)}." if ways else ""

@@ -12,7 +12,8 @@ _FRAME = re.compile(
 )
 _DRESSING = re.compile(
     r"</?(?:tool_use_error|output|error|untrusted_context)>|<returncode>.*</returncode>"
-    r"|^(?:Output:|Script error:|\[[\w:-]+\] |\(eval\):(?:\d+:)?|E {3})"
+    r"|^(?:Output:|Script error:|\[[\w:-]+\] |E {3}|npm (?:ERR!|error) "
+    r"|(?:\(eval\)|(?:/[\w/]+/)?(?:ba|z|da)?sh):(?: ?(?:line )?\d+:)?)"
 )
 _RAISED = re.compile(r"[\w.]*(?:Error|Exception|Configured|NotExist|NotFound)\b: ")
 _CAUSE = re.compile(
@@ -26,7 +27,8 @@ _ALARM = re.compile(r"\berror\b|\bERR!|\bfail(?:ed|ure)?\b", re.IGNORECASE)
 _ASIDE = re.compile(r"(?i)(?:level=|npm )?warn|hint:|note:|usage:|\$ |File \"|at |--?\w")
 _PRINTED = re.compile(
     r"^(?:\w*(?:ModuleNotFound|Import)Error: |fatal: |FAIL(?:ED)?\b|npm (?:ERR!|error)|error: "
-    r"|Traceback \(most|\S+(?: line \d+:| \d+:)? (?:\S+ )?(?:command not found|no matches found))",
+    r"|Traceback \(most|\S+(?: line \d+:| \d+:)? (?:\S+ )?(?:command not found|no matches found))"
+    r"|\b[1-9]\d* (?:failed|failing)\b",
     re.MULTILINE,
 )
 _VERDICT = re.compile(

@@ -1,0 +1,111 @@
+import pytest
+
+from tests.compiler.rules.runs import add, edit, learn, say, titles, use
+
+CERTIFICATE = "Error: certificate cannot be used to update a booking"
+
+
+def pay(payment, error="", booking="B1"):
+    return use("update_booking", error or "ok", bool(error), booking=booking, payment_id=payment)
+
+
+def book(amount, error=""):
+    return use("book", error or "ok", bool(error), user="u1", payments=[{"amount": amount}])
+
+
+WAYS = {
+    "pass a `gift_card_…` as `payment_id`, not a `certificate_…`": (
+        pay("certificate_11", CERTIFICATE),
+        pay("gift_card_22"),
+    ),
+    "make `payments` add up to the total price that the error gives": (
+        book(299, "Error: amounts do not add up, total price is 375, but paid 299"),
+        book(375),
+    ),
+    "take `payment_id` from `get_user`": (
+        pay("card_11", "Error: payment method not found"),
+        use("get_user", '{"cards": ["card_9074"]}', user="u1"),
+        pay("card_9074"),
+    ),
+    "ask the user to check `zip`": (
+        use("find_user", "Error: user not found", True, name="Al", zip="98178"),
+        say("Sorry, 98187."),
+        use("find_user", name="Al", zip="98187"),
+    ),
+    "write `day` in the form `NNNN-NN-NN`": (
+        use("plan", "Error: bad date '03/04/2026'", True, day="03/04/2026"),
+        use("plan", day="2026-03-04"),
+    ),
+    "pass `dry_run: false`": (
+        use("ship", "Error: nothing was shipped", True, id=1, dry_run=True),
+        use("ship", id=1, dry_run=False),
+    ),
+    "pass `query`, not `q`": (use("search", "Error: unknown field q", True, q="a"), use("search", query="a")),
+    "call `unlock` on the same `door` first": (
+        use("enter", "Error: the door is locked", True, door="d1"),
+        use("unlock", door="d1"),
+        use("enter", door="d1"),
+    ),
+    "call `login` first": (
+        use("send", "Error: not logged in", True, to="al"),
+        use("login", user="me"),
+        use("send", to="al"),
+    ),
+    "call `modify` instead": (
+        use("exchange", "Error: order is not delivered", True, order="W1", item="i1"),
+        use("modify", order="W1", item="i1"),
+    ),
+}
+
+
+@pytest.mark.parametrize("advice", WAYS)
+def test_the_title_names_the_way_past(store, advice):
+    add(store, *WAYS[advice])
+    (page,) = learn(store)
+    assert page.title.endswith(f"`, {advice}") and page.status == "active"
+
+
+def test_a_call_about_something_else_is_no_fix(store):
+    add(
+        store,
+        use("get_order", order_id="W1"),
+        use("cancel", "Error: order is not pending", True, order_id="W1", reason="late"),
+        use("cancel", order_id="W2", reason="late"),
+    )
+    add(store, use("Read", "File does not exist.", True, file_path="a"), use("Read", file_path="b"))
+    add(store, pay("card_1", "Error: rate limit reached"), pay("card_2"))
+    assert titles(store) == []
+
+
+def test_one_error_is_one_page_whose_words_follow_the_evidence(store):
+    add(store, pay("certificate_11", CERTIFICATE), pay("gift_card_22"))
+    learn(store)
+    add(store, pay("certificate_33", CERTIFICATE.title(), "B2"), pay("credit_card_44", booking="B2"))
+    (page,) = learn(store)
+    assert "`gift_card_…` or `credit_card_…`" in page.title and page.seen == 2
+    assert page.front.text("tally") == "got past in 2 of 2 runs with this error"
+
+
+def test_an_exact_remedy_that_meets_the_same_error_is_against(store):
+    error = "Error: amounts do not add up, total price is {}, but paid {}"
+    add(store, book(1, error.format(5, 1)), book(5))
+    against = add(store, book(1, error.format(5, 1)), book(5, error.format(9, 5)))
+    assert [citation.run for citation in learn(store)[0].against] == [against]
+
+
+def test_a_dead_end_is_thin_until_a_run_finds_the_way(store):
+    for _ in range(2):
+        add(store, pay("certificate_11", CERTIFICATE), pay("certificate_11", CERTIFICATE))
+    (page,) = learn(store)
+    assert page.title.startswith("Do not repeat") and page.status == "candidate"
+    add(store, pay("certificate_11", CERTIFICATE), pay("gift_card_22"))
+    (page,) = learn(store)
+    assert "pass a `gift_card_…`" in page.title and page.status == "active"
+
+
+def test_a_slip_with_a_file_tool_needs_three_runs(store):
+    slip = use("Edit", "File has not been read yet.", True, file_path="src/app.py", old_string="a")
+    for pages in (0, 0, 1):
+        add(store, slip, use("Read", file_path="src/app.py"), edit())
+        assert len(learn(store)) == pages
+    assert learn(store)[0].seen == 3 and learn(store)[0].front.items("hosts") == ["claude-code"]

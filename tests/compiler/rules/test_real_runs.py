@@ -1,0 +1,31 @@
+"""The rules on public runs, and on what real clients wrote."""
+
+from tests.compiler.rules.runs import learn
+from wikitrace.curate.check import check
+from wikitrace.ingest import import_runs
+
+
+def test_every_client_yields_the_one_lesson(store, shared):
+    folders = sorted(shared.glob("clients/*/transcripts/basic*"))
+    runs = import_runs(store, [str(folder) for folder in folders]).runs
+    (page,) = learn(store)
+    assert (page.title, page.status) == ("Run `python3 check.py` with `PYTHONPATH=src`", "active")
+    assert page.seen == len(runs) == len(folders)
+
+
+def test_the_known_lessons_come_out_and_the_wrong_ones_do_not(store, shared):
+    import_runs(store, [str(shared / "corpus" / name) for name in ("claude-code", "codex", "tau-bench")])
+    pages = learn(store)
+    active = "\n".join(page.title for page in pages if page.status == "active")
+    for lesson in (
+        "as `payment_id`, not a `certificate_…`",
+        "Run `git checkout -b` with `sandbox_permissions: require_escalated`",
+        "with `GOCACHE=/tmp/go-build`",
+        "Under zsh, quote a URL",
+        "Run `mise run test`, not `mise run test:ci`",
+    ):
+        assert lesson in active
+    text = "\n".join(f"{page.title} {page.body}" for page in pages)
+    for wrong in ("$76", "send_certificate", "BatchUploadTimeout", "oldest ref", "switch case"):
+        assert wrong not in text
+    assert not check(store).problems
