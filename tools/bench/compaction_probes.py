@@ -1,8 +1,8 @@
 """Is it still in view? `python -m tools.bench.compaction_probes [--peer DIR]`.
 
 Generated runs hold an early request (recall), an id that a call made (artifact), the latest state and an open
-failure (continuation), and the reason for a change of course (decision). With the peer, its nine bundled event
-logs are probed too, by its own lists of what must and must not be shown.
+failure (continuation), and the reason for a change of course (decision). With the peer, its nine bundled
+event logs are probed too, by its own lists of what must and must not be shown.
 """
 
 import argparse
@@ -127,7 +127,9 @@ def main():
             tally = Counter()
             for path in sorted(peer.glob(f"tracegc/benchmark/fixtures/*_{length}.json")):
                 log = json.loads(path.read_bytes())
-                score(tally, log["events"], ours(None)(log["events"]), log["probes"])
+                # Its own harness takes `edge_injection` as an order, and not as an event.
+                events = [event for event in log["events"] if event["type"] != "edge_injection"]
+                score(tally, events, ours(None)(events), log["probes"])
             report(f"tracegc's {length} logs, wt", tally)
     print(f"{recovered[True]} of {recovered.total()} receipts recovered")
 

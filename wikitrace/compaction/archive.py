@@ -7,6 +7,7 @@ A step's key starts with the hash of its content, which is how a recovered origi
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import groupby
+from operator import itemgetter
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -49,8 +50,8 @@ class Archive:
 
     def refs(self, indexes: Iterable[int]) -> list[str]:
         """One ref, unless the steps lie on both sides of the point where a long run goes on as another."""
-        runs = groupby(map(self._place, indexes), lambda place: place[0])
-        return [f"{run}:{show_span(line for _, line in places)}" for run, places in runs]
+        runs = groupby(map(self._place, indexes), itemgetter(0))
+        return [f"{run}:{show_span(map(itemgetter(1), places))}" for run, places in runs]
 
     def _place(self, index: int) -> tuple[str, int]:
         if self._store is None:

@@ -1,13 +1,11 @@
 """Cutting an event log down. The result is a valid log again, whose receipts are `text_chunk` events."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass
 
 from wikitrace.compaction.archive import Archive
 from wikitrace.compaction.event_rules import Judge
 from wikitrace.compaction.events import EventLog
-from wikitrace.compaction.parts import Edit
 from wikitrace.compaction.policy import RECENT
 from wikitrace.compaction.receipts import fitting, is_receipt, lines_in, receipt, values_in, worth_keeping
 from wikitrace.compaction.results import Receipt
@@ -18,20 +16,42 @@ from wikitrace.format.steps import leaves
 from wikitrace.format.text import count, one_line
 
 _NOTE = 400  # characters of values, or of decisions given up, that a receipt holds
-_LISTED = 8  # A receipt for more stretches than this names the range that they lie in.
+_PAGE = 200  # events to a listed receipt
+_LONGEST_REF = 80  # In place of a longer one stands the range that its steps lie in.
 _CONTENT = ("result", "arguments", "path", "command", "content")
 
 
-@dataclass(frozen=True)
+class _Heirs:
+    """The nearest ancestor that was kept stands in for a parent that was cut."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge, self._cut = judge, set(judge.reasons)
+        self._found: dict[int, str | None] = {-1: None}
+
+    def of(self, number: int) -> str | None:
+        found, path = self._found, []
+        while number in self._cut and number not in found:
+            path.append(number)
+            number = self._judge.parents[number]
+        heir = found[number] if number in found else self._judge.events[number]["id"]
+        for member in path:
+            found[member] = heir
+        return heir
+
+    def mended(self, event: Item) -> Item:
+        parent = self._judge.numbers.get(event.get("parent_id") or "")
+        return (
+            {**event, "parent_id": self.of(parent)} if parent in self._cut and parent is not None else event
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class _EventView(View):
-    heirs: dict[str, str | None] = field(default_factory=dict)  # for each event that was cut, a kept ancestor
+    shown: list[Item]
+    heirs: _Heirs
 
     def render(self, items: list[Item]) -> list[Item]:
-        shown = super().render(items)
-        for at in range(len(self.entries), len(shown)):
-            if (parent := shown[at].get("parent_id")) in self.heirs:
-                shown[at] = {**shown[at], "parent_id": self.heirs[parent]}
-        return shown
+        return [*self.shown, *map(self.heirs.mended, items[self.covers :])]
 
 
 def plan(log: EventLog, archive: Archive, target: int | None) -> View:
@@ -80,50 +100,41 @@ def _drop_oldest(judge: Judge, smaller: dict[int, str], newest: set[int], excess
 
 
 def _view(log: EventLog, judge: Judge, archive: Archive, smaller: dict[int, str]) -> View:
-    events, reasons = log.items, judge.reasons
-    stretches: defaultdict[str, list[list[int]]] = defaultdict(list)
-    receipts = {number: [Receipt(archive.ref(number), "old")] for number in smaller}
-    for reason, group in groupby(range(len(events)), reasons.get):
-        if reason:
-            stretches[reason].append(numbers := list(group))
-            receipts[numbers[0]] = [Receipt(ref, reason) for ref in archive.refs(numbers)]
-    notes = {found[0][0]: _note(events, reason, found, archive) for reason, found in stretches.items()}
-    edits: dict[int, list[Edit]] = {number: [(("result",), small)] for number, small in smaller.items()}
-    heirs = _heirs(judge)
-    entries: list[int | Item] = []
-    for number, (event, parent) in enumerate(zip(events, judge.parents, strict=True)):
-        if number in notes:
-            entries.append(notes[number])
-        elif number not in reasons:
-            entries.append(number)
-            if parent in heirs or (parent < 0 and event.get("parent_id")):
-                edits.setdefault(number, []).append((("parent_id",), heirs.get(parent)))
-    by_id = {events[number]["id"]: heir for number, heir in heirs.items()}
-    shown = View(len(events), entries, edits).render(events)
-    saved = log.size - size_of(shown) if reasons or edits else 0
-    return _EventView(len(events), entries, edits, receipts, saved, by_id)
-
-
-def _heirs(judge: Judge) -> dict[int, str | None]:
-    heirs: dict[int, str | None] = {}
-    reasons, parents = judge.reasons, judge.parents
+    reasons, heirs = judge.reasons, _Heirs(judge)
+    cut: defaultdict[str, list[int]] = defaultdict(list)
     for number in sorted(reasons):
-        path = []
-        while number in reasons and number not in heirs:
-            path.append(number)
-            number = parents[number]
-        heir = heirs[number] if number in heirs else judge.events[number]["id"] if number >= 0 else None
-        for member in path:
-            heirs[member] = heir
-    return heirs
+        cut[reasons[number]].append(number)
+    receipts = {number: [Receipt(archive.ref(number), "old")] for number in smaller}
+    events = log.items.copy()
+    for number, small in smaller.items():
+        events[number] = {**events[number], "result": small}
+    notes = {}
+    for reason, numbers in cut.items():
+        for start in range(0, len(numbers), _PAGE):
+            refs = archive.refs(numbers[start : start + _PAGE])
+            receipts[numbers[start]] = [Receipt(ref, reason) for ref in refs]
+        notes[numbers[0]] = _note(log.items, reason, numbers, archive)
+    for number in judge.opened:
+        events[number] = {**events[number], "parent_id": None}
+    shown = []
+    for number, parent in enumerate(judge.parents):
+        if number not in reasons:
+            event = events[number]
+            shown.append({**event, "parent_id": heirs.of(parent)} if parent in reasons else event)
+        elif number in notes:
+            shown.append(notes[number])
+    saved = log.size - size_of(shown) if reasons or smaller or judge.opened else 0
+    return _EventView(len(events), receipts=receipts, saved=saved, shown=shown, heirs=heirs)
 
 
-def _note(events: list[Item], reason: str, stretches: list[list[int]], archive: Archive) -> Item:
+def _note(events: list[Item], reason: str, numbers: list[int], archive: Archive) -> Item:
     """One receipt stands for all that was cut for the same reason, as each of its own would save nothing."""
-    numbers = [number for stretch in stretches for number in stretch]
-    listed = len(stretches) <= _LISTED
-    refs = archive.refs(numbers if listed else range(numbers[0], numbers[-1] + 1))
-    what = count(len(numbers), f"{reason} event") + ("" if listed else ", among these")
+    what, refs = count(len(numbers), f"{reason} event"), archive.refs(numbers[:_PAGE])
+    if len(numbers) > _PAGE or len("".join(refs)) > _LONGEST_REF:
+        first_ref, last_ref = archive.ref(numbers[0]), archive.ref(numbers[-1])
+        run, _, line = last_ref.partition(":")
+        refs = [f"{first_ref}-{line}" if first_ref.startswith(run) else f"{first_ref} to {last_ref}"]
+        what += ", among these"
     latest_first = (events[number] for number in reversed(numbers))
     values: list[str] = []
     excerpt = ""

@@ -15,10 +15,6 @@ _STATES = _RUNS | {"set_var", "file_read", "file_edit", "git_diff"}
 _ASKED = ("requirement", "constraint")
 
 
-def is_pinned(event: Item) -> bool:
-    return event.get("importance") == "critical" or bool(event.get("retain_until"))
-
-
 def has_failed(event: Item) -> bool:
     match event["type"]:
         case "tool_result":
@@ -41,6 +37,7 @@ class Judge:
     def __init__(self, events: list[Item], numbers: dict[str, int]) -> None:
         self.events, self.numbers = events, numbers
         self.reasons: Reasons = {}
+        self.opened: list[int] = []  # events that lose their parent, to open a ring
         self.by_type: defaultdict[str, list[int]] = defaultdict(list)
         for number, kind in enumerate(map(itemgetter("type"), events)):
             self.by_type[kind].append(number)
@@ -51,7 +48,12 @@ class Judge:
             if (call := numbers.get(events[result]["call_id"])) is not None
             and events[call]["type"] == "tool_call"
         }
-        self.held = {number for number, event in enumerate(events) if len(event) > 4 and is_pinned(event)}
+        self.held = {
+            number
+            for number, event in enumerate(events)
+            if "importance" in event or "retain_until" in event
+            if event.get("importance") == "critical" or event.get("retain_until")
+        }
         self._dead_branches()
         self._hold_what_is_named()
         self._states()
@@ -150,6 +152,7 @@ class Judge:
         """A ring of parents is opened. What only passed the time in it goes."""
         for ring in _rings(self.parents):
             self.parents[min(ring)] = -1
+            self.opened.append(min(ring))
             for number in ring:
                 if self.is_spare(number):
                     self._cut(number, "cycle")

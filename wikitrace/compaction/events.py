@@ -70,7 +70,7 @@ def fault(event: Any) -> str:
     if not isinstance(event, dict):
         return "it must be an object"
     kind, id, time = event.get("type"), event.get("id"), event.get("timestamp")
-    if not isinstance(kind, str) or kind not in TYPES:
+    if not isinstance(kind, str) or (required := _REQUIRED.get(kind)) is None:
         return f"its `type` is {kind!r}, and must be one of {', '.join(TYPES)}"
     if not (isinstance(id, str) and id):
         return "it needs an `id`: text that is not empty"
@@ -78,7 +78,6 @@ def fault(event: Any) -> str:
         return "it needs a `timestamp`: a whole number, 0 or more"
     if (parent := event.get("parent_id")) is not None and not isinstance(parent, str):
         return "its `parent_id` must be text or null"
-    required = _REQUIRED[kind]
     for name, test, wanted in required:
         if name not in event or not test(event[name]):
             return f"a {kind} needs `{name}`" + ("" if wanted == "anything" else f": {wanted}")
@@ -105,16 +104,19 @@ class EventLog:
         """All or none. An event's parent may come later, but only among those added with it."""
         known = self.numbers
         new: dict[str, int] = {}
+        early = []
         for number, event in enumerate(events, len(self.items)):
             if problem := fault(event):
                 raise _refusal(number, event, problem)
             if new.setdefault(event["id"], number) != number or event["id"] in known:
                 raise _refusal(number, event, "an earlier event has the same `id`")
-        for number, event in enumerate(events, len(self.items)):
             if (parent := event.get("parent_id")) and parent not in new and parent not in known:
+                early.append((number, event))
+        for number, event in early:
+            if (parent := event["parent_id"]) not in new:
                 raise _refusal(number, event, f"its parent {parent!r} is not in the log, and must come first")
         self.size += size_of(events) - 1 if events else 0
-        self.items += map(dict, events)
+        self.items += map(dict.copy, events)
         known.update(new)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from wikitrace.compaction.event_rules import Judge, has_failed
 from wikitrace.compaction.events import fault
 from wikitrace.compaction.exchanges import Exchange, exchange, failure_lines, latest_plan, outdated
-from wikitrace.compaction.receipts import fitting, is_receipt, worth_keeping
+from wikitrace.compaction.receipts import fitting, is_id, is_receipt, worth_keeping
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import clip, inert, one_line, room, share
 from wikitrace.ledger import from_steps
@@ -19,6 +19,7 @@ PLAN, FILES, VALUES = "Latest plan", "Files changed", "Values seen"
 _SECTIONS = (GOAL, ASKED, DECISIONS, PROBLEMS, PLAN, FILES, VALUES)
 _ESSENTIAL = (ASKED, DECISIONS, PROBLEMS, PLAN)
 _CITED = re.compile(r"- (.*) \(([0-9a-f]{8}:\d+)\)")
+_BRIEF = 80  # A result no longer than this is quoted.
 _MORE = 30  # bytes of the line that counts what was left out
 
 Numbered = Sequence[tuple[int, Any]]
@@ -84,9 +85,17 @@ class Gist:
 
     def add_values(self, exchanges: Sequence[Exchange], values: Mapping[int, list[str]]) -> None:
         """What a call made, such as an id, cannot be looked up again, so it comes last and stays longest."""
-        for this in sorted(exchanges, key=lambda this: (not this.looks, len(this.text) < 400)):
-            if this.result in values and not this.failed:
-                self.add(VALUES, " ".join(fitting(values[this.result], 240)), this.result)
+        reasons = outdated(exchanges)
+        lines = []
+        for this in exchanges:
+            if this.result in values and not this.failed and not this.writes:
+                named = sorted(values[this.result], key=lambda value: not is_id(value))
+                brief = len(this.text) <= _BRIEF and this.text.strip() and this.result not in reasons
+                text = f"`{this.label}`: {this.text}" if brief else " ".join(fitting(named, 200))
+                worth = bool(brief) + 2 * any(map(is_id, named)) + (not this.looks)
+                lines.append((worth, this.result, text))
+        for _, number, text in sorted(lines):
+            self.add(VALUES, text, number)
 
     def add_events(self, steps: Numbered) -> None:
         typed = [(number, step["data"]) for number, step in steps if not fault(step.get("data"))]

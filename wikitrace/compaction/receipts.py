@@ -20,6 +20,10 @@ def is_receipt(text: str) -> bool:
     return bool(_RECEIPT.match(text))
 
 
+def is_id(value: str) -> bool:
+    return "/" not in value and bool(_ID.search(value))
+
+
 def values_in(text: str) -> Counter[str]:
     """Ids, paths and names: the words that cannot be guessed again."""
     found: Counter[str] = Counter()
@@ -35,7 +39,7 @@ def worth_keeping(text: str, known: set[str]) -> list[str]:
     new = {value: times for value, times in values_in(text).items() if value not in known}
 
     def rank(value: str) -> tuple[bool, float]:
-        return "/" in value or not _ID.search(value), len(value) / new[value]
+        return not is_id(value), len(value) / new[value]
 
     kept = set(fitting(sorted(new, key=rank), max(_LEAST, len(text) // _SHARE)))
     return [value for value in new if value in kept]

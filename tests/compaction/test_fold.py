@@ -1,0 +1,67 @@
+import re
+
+import pytest
+
+from tests.conversations import Call, bash, chores, written
+from wikitrace.compaction.fold import fold
+from wikitrace.format.steps import text_of
+from wikitrace.format.text import tokens
+from wikitrace.ingest import import_data
+from wikitrace.store.lookup import find_run, require_run
+
+
+def stored(store, data):
+    return require_run(store, find_run(store, import_data(store, data).runs[0].id))
+
+
+@pytest.fixture
+def long_run(store):
+    script = (
+        "Port the importer to Python 3.",
+        bash("make", "Error: no rule for all", error=True),
+        bash("make", "built", said="I'll use SQLite instead of Postgres, because no server is running."),
+        bash("git push", "fatal: the remote hung up", error=True),
+        Call("edit_file", {"path": "src/importer.py", "new": "x"}, "ok"),
+        Call("edit_file", {"path": "src/untouched.py", "new": "x"}, "Error: not found", error=True),
+        "Keep the old flags.",
+        *chores(490),
+    )
+    return stored(store, written("anthropic", *script))
+
+
+def test_each_line_of_the_gist_leads_to_its_step(long_run):
+    gist = fold(long_run)
+    for section, words in {
+        "Goal": "Port the importer",
+        "The user said": "Keep the old flags",
+        "Decisions": "no server is running",
+        "Open problems": "the remote hung up",
+        "Files changed": "src/importer.py",
+    }.items():
+        line = re.search(rf"{section}:\n(?:- .*\n)*?- .*{words}.* \({long_run.key.short}:(\d+)\)", gist)
+        assert words in text_of(long_run[int(line[1])])
+    assert "no rule for all" not in gist and "- src/untouched.py" not in gist
+
+
+@pytest.mark.parametrize("budget", [5, 120, 400])
+def test_the_gist_keeps_to_its_budget_and_to_the_newest(store, budget):
+    run = stored(store, written("chat", "Go.", *(bash(f"./job {n}", "Error: é") for n in range(80))))
+    gist = fold(run, budget=budget)
+    assert tokens(gist) <= budget
+    assert budget == 5 or ("./job 79" in gist and " earlier" in gist)
+
+
+def test_typed_events_fold_too(store):
+    events = [
+        {"type": "decision", "content": "use the queue"},
+        {"type": "command_run", "command": "make", "exit_code": 1},
+        {"type": "command_run", "command": "git push", "exit_code": 1},
+        {"type": "command_run", "command": "make", "exit_code": 0},
+        {"type": "file_edit", "path": "a.py", "diff_hash": "d"},
+    ]
+    steps = [
+        {"kind": "event", "type": e["type"], "data": {"id": str(n), "timestamp": n, **e}}
+        for n, e in enumerate(events)
+    ]
+    gist = fold(stored(store, [{"kind": "run"}, *steps]))
+    assert "use the queue" in gist and "git push" in gist and "a.py" in gist and "make" not in gist
