@@ -7,8 +7,6 @@ lock is never held while the network is awaited.
 import random
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from wikitrace.curate.forget import history
@@ -21,11 +19,10 @@ from wikitrace.format.text import count, wt
 from wikitrace.store import Store
 from wikitrace.store.git import Git
 from wikitrace.store.locate import SETTINGS
-from wikitrace.store.lock import file_lock
 from wikitrace.sync import trajectories, trees
 from wikitrace.sync.mend import mend_markers
 from wikitrace.sync.merge import Merged, merge
-from wikitrace.sync.remote import MAIN, SHARES, TRACKED, LostRace, Offline, Remote, address, shown
+from wikitrace.sync.remote import MAIN, SHARES, TRACKED, LostRace, Offline, Remote, address, shown, turn
 from wikitrace.sync.shared import Shared
 from wikitrace.sync.versions import is_page
 
@@ -91,6 +88,8 @@ def sync(
             raise Offline(f"{error} Your work is safe here, and goes with the next {wt('sync')}.") from error
         finally:
             history.collect(store)
+            if not work.shared.ready:
+                work.shared.drop()
     new = work.remote
     news = (old.url, old.share, old.trajectories) != (new.url, new.share, new.trajectories) or work.first
     return Synced(
@@ -103,16 +102,6 @@ def sync(
         purged=work.purged,
         notice=_WHAT_GOES[new.share] * news,
     )
-
-
-@contextmanager
-def turn(store: Store) -> Iterator[None]:
-    """One sync, fetch or purge at a time. It is always taken before the writers' lock."""
-    with file_lock(store.local / "sync.lock", 600):
-        try:
-            yield
-        except OSError as error:
-            raise WikiError(f"Could not write to {store.root}: {error}. Mend that, and try again.") from error
 
 
 def _chosen(old: Remote, url: str | None, share: str | None, trajectories: str | None) -> Remote:
@@ -130,7 +119,7 @@ def _chosen(old: Remote, url: str | None, share: str | None, trajectories: str |
 
 def fetch_wiki(git: Git, remote: Remote) -> str:
     """The remote's newest commit, or nothing if it is empty. Refuses what is no wiki of our format."""
-    if not remote.fetch(git, "origin", f"+{MAIN}:{TRACKED}"):
+    if not remote.fetch(git, *["--unshallow"] * history.is_shallow(git), "origin", f"+{MAIN}:{TRACKED}"):
         return ""
     theirs = trees.resolve(git, TRACKED)
     settings = git.attempt("cat-file", "blob", f"{theirs}:{SETTINGS}")
@@ -193,6 +182,8 @@ class _Sync:
             mine, theirs = Tombstones.of(self.store), Tombstones.at(self.git, fetched)
             known = mine | theirs
             self._forget(known)
+        if not self.shared.ready:  # forgetting has cleared the caches
+            return False
         untold = bool(self.shared.tip and mine.without(theirs.ids).ids)
         if not untold:
             self.runs += trajectories.exchange(self.store, self.shared, known)

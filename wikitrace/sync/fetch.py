@@ -32,12 +32,11 @@ def _fetch(store: Store, key: RunKey) -> bool:
 
     from wikitrace.curate.forget.eraser import Eraser
     from wikitrace.curate.forget.tombstones import Tombstones
-    from wikitrace.store.lock import file_lock
-    from wikitrace.sync.remote import Remote
+    from wikitrace.sync.remote import Remote, turn
     from wikitrace.sync.shared import Shared, stored
 
     shared = Shared(store, Remote.of(store.git), _PATIENCE)
-    with file_lock(store.local / "sync.lock", _PATIENCE):
+    with turn(store, _PATIENCE):
         shared.open()
         if key.trajectory not in (there := stored(shared.git, shared.tip, key.day)):
             shared.refresh()

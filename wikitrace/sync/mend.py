@@ -11,6 +11,7 @@ from wikitrace.store.git import Git
 from wikitrace.sync import trees
 from wikitrace.sync.lines import marked_sides
 from wikitrace.sync.moves import fold_twins, markdown_paths, recount
+from wikitrace.sync.remote import turn
 from wikitrace.sync.renumber import adopt
 from wikitrace.sync.requote import requote
 from wikitrace.sync.versions import is_page, merge_file, unmarked
@@ -18,7 +19,7 @@ from wikitrace.sync.versions import is_page, merge_file, unmarked
 
 def mend_merge(store: Store) -> list[str]:
     """What was mended, each as words that follow "Mended"."""
-    with store.lock():
+    with turn(store), store.lock():
         mended = _conclude(store)
         mended += _join_trajectories(store)
         mended += (f"the conflict in {path}" for path in mend_markers(store))
@@ -106,6 +107,6 @@ def _join_trajectories(store: Store) -> list[str]:
             if sides := marked_sides(change.read(key.trajectory) or ""):
                 adopt(change, key, sides[2], sides[1])
                 joined.append(f"the two copies of run {key.short}, and the citations of it")
-        if joined and (git.dir / "MERGE_HEAD").exists():
-            git.run("add", "--update")
+    if joined and (git.dir / "MERGE_HEAD").exists():
+        git.run("commit", "--quiet", "--all", "--no-verify", "--message=Merge trajectories")
     return joined

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from zlib import crc32
 
 from wikitrace.curate.forget.eraser import Eraser
+from wikitrace.curate.forget.sweep import SWEPT
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.page import parse_page
 from wikitrace.format.refs import page_path
@@ -46,7 +47,8 @@ def merge(store: Store, theirs: str, eraser: Eraser, merged: Merged) -> None:
         ours = trees.resolve(git, "HEAD")
         _Merge(change, merged).run(before, after, set(new))
         change.head = trees.commit_of(change, ours, theirs)
-        if base == ours and git.attempt("diff-tree", "--quiet", change.head, theirs).returncode == 0:
+        own = set(git.run("log", "--format=%s", f"{theirs}..{ours}").splitlines()) - {SWEPT}
+        if not own and git.attempt("diff-tree", "--quiet", change.head, theirs).returncode == 0:
             change.head = theirs
     merged.paths.update(change.paths)
 

@@ -7,14 +7,15 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
+from wikitrace.compiler.likeness import AUTHORED
 from wikitrace.format.citation import parse_citation
 from wikitrace.format.frontmatter import newline_of, parse_front, set_field
 from wikitrace.format.page import SECTIONS, Page, add_line, page_lines, parse_page
-from wikitrace.sync.lines import Lines, clashes, merge_lines, merge_map, merge_set, pick
+from wikitrace.sync.lines import Lines, both, clashes, merge_lines, merge_map, merge_set, merge_text, pick
 
 _FIRMNESS = ("candidate", "active", "demoted", "merged", "retired")
 # Worked out from the runs, so either side's value will do and no person's words are lost.
-_COMPUTED = ("key", "seal", "seen", "tally", "thin", "outside", "files", "status")
+_COMPUTED = ("key", "seal", "seen", "thin", "outside", "files", "status")
 _HEADING = re.compile(r"#{1,2} ")
 
 
@@ -43,8 +44,13 @@ def _identity(line: str) -> Hashable:
 def merge_page(base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
     """The merged page, and whether some wording now waits for review. Twins have no base."""
     old, mine, other = _Version(base or ""), _Version(ours), _Version(theirs)
-    text, rival = _wording(old, mine, other, related=base is not None)
-    text, doubts = _fields(text, old.page, mine.page, other.page)
+    if mine.page.front.problem or other.page.front.problem:  # its fields cannot be told apart
+        return merge_text(base or "", ours, theirs, both), True
+    if author := _author(old, mine, other):
+        text, rival = author.text, ""
+    else:
+        text, rival = _wording(old, mine, other, related=base is not None)
+    text, doubts = _fields(text, old.page, mine.page, other.page, ("when", "seal") if author else ())
     for section in old.listed:
         text = _list(text, section, merge_map(*(side.listed[section] for side in (old, mine, other))))
     waiting = _proposals(old.page.proposed, mine.page.proposed, other.page.proposed)
@@ -53,6 +59,17 @@ def merge_page(base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
     if offer and offer not in waiting:
         waiting = f"{waiting}\n\n{offer}".strip()
     return text if waiting == kept.proposed else _propose(text, waiting), bool(offer)
+
+
+def _by_rules(page: Page) -> bool:
+    return page.front.text("seal") == page.seal and not page.front.text("key").startswith(AUTHORED)
+
+
+def _author(old: _Version, mine: _Version, other: _Version) -> _Version | None:
+    """The rules word one lesson after the runs that they saw. That yields to a person, or to more runs."""
+    if not clashes(old.prose, mine.prose, other.prose) or not any(_by_rules(v.page) for v in (mine, other)):
+        return None
+    return max(other, mine, key=lambda version: (not _by_rules(version.page), version.page.seen))
 
 
 def _wording(old: _Version, mine: _Version, other: _Version, *, related: bool) -> tuple[str, str]:
@@ -73,15 +90,17 @@ def _reworded(version: _Version, prose: Lines) -> str:
     return version.head + newline_of(version.text).join([*prose, "", *sections])
 
 
-def _fields(text: str, old: Page, mine: Page, other: Page) -> tuple[str, list[str]]:
-    """Also gives our values that lost a clash. Frontmatter that cannot be read is carried whole."""
+def _fields(text: str, old: Page, mine: Page, other: Page, settled: tuple[str, ...]) -> tuple[str, list[str]]:
+    """Also gives our values that lost a clash."""
     doubts = []
-    for name in {**other.front.fields, **mine.front.fields}:
+    for name in (name for name in {**other.front.fields, **mine.front.fields} if name not in settled):
         values: list[Any] = [page.front.fields.get(name) for page in (old, mine, other)]
         value = pick(*values)
         if clashes(*values):
             if name == "status":
                 value = max(mine.status, other.status, key=_FIRMNESS.index)
+            elif name == "tally":
+                value = None  # each side counted its own runs only
             elif name in ("hosts", "paths", "tags", "awaits"):
                 value = merge_set(*(page.front.items(name) for page in (old, mine, other)))
             elif name not in _COMPUTED and values[1] is not None:

@@ -6,10 +6,14 @@ machine publish its trajectories, or call an address that its user did not give.
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from wikitrace.errors import WikiError
+from wikitrace.store import Store
 from wikitrace.store.git import Git, GitError
+from wikitrace.store.lock import file_lock
 
 SHARES = ("pages", "all")
 MAIN = "refs/heads/main"
@@ -86,6 +90,16 @@ class Remote:
         # Asking for single files, we must not claim to have the commit that holds them.
         options = ("-c", "fetch.negotiationAlgorithm=noop") if stdin else ()
         git.run(*options, verb, "--quiet", "--recurse-submodules=no", *arguments, stdin=stdin, env=env)
+
+
+@contextmanager
+def turn(store: Store, patience: float = 600) -> Iterator[None]:
+    """One sync, fetch or purge at a time. It is always taken before the writers' lock."""
+    with file_lock(store.local / "sync.lock", patience):
+        try:
+            yield
+        except OSError as error:
+            raise WikiError(f"Could not write to {store.root}: {error}. Mend that, and try again.") from error
 
 
 def is_local(url: str) -> bool:

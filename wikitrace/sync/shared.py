@@ -30,10 +30,14 @@ class Shared:
         self.git = Git(store.local / "shared", timeout)
         self.tip = ""
 
+    @property
+    def ready(self) -> bool:
+        return (self.git.dir / "ready").exists()
+
     def open(self) -> None:
         """As of the last look. Makes the cache if there is none, or if it is of another remote."""
         url = self.remote.trajectories or self.remote.url
-        if not (self.git.dir / "ready").exists() or Remote.of(self.git).url != url:
+        if not self.ready or Remote.of(self.git).url != url:
             self.drop()
             self.git.ensure()
             self.git.run("config", "--", "remote.origin.url", url)
@@ -51,8 +55,12 @@ class Shared:
         )
         self.tip = trees.resolve(self.git, _TRACKED) if there else ""
 
-    def drop(self) -> None:
+    def condemn(self) -> None:
+        """It may come to hold what is being forgotten, so even after a kill it is not used again."""
         (self.git.dir / "ready").unlink(missing_ok=True)
+
+    def drop(self) -> None:
+        self.condemn()
         shutil.rmtree(self.git.folder, ignore_errors=True)
 
     def download(self, ids: Collection[str]) -> None:

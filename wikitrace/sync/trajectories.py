@@ -20,6 +20,8 @@ def exchange(store: Store, shared: Shared, tombstones: Tombstones) -> int:
         return 0
     theirs, ours, marks = stored(shared.git, shared.tip), _ours(store), shared.marks()
     eraser, due = eraser_for(store, tombstones, theirs), tombstones.without(marks)
+    if due.ids:
+        shared.condemn()
     edits = _forget(shared, theirs, eraser, scrub=bool(due.texts))
     theirs = {path: id for path, old in theirs.items() if (id := edits.get(path, old))}
     twice = {path: id for path, id in theirs.items() if ours.get(path, id) != id and path.endswith(".jsonl")}
@@ -35,8 +37,8 @@ def exchange(store: Store, shared: Shared, tombstones: Tombstones) -> int:
         size = sum((store.root / path).stat().st_size for path in new)
     if edits or (shared.tip and due.ids):
         shared.publish(edits, marks | tombstones.ids, purge=bool(shared.tip and due.purges().ids))
-    if size > _WORTH_DROPPING or due.ids:
-        shared.drop()
+    if size > _WORTH_DROPPING:
+        shared.condemn()
     return sum(path.endswith(".jsonl") for path in new)
 
 

@@ -12,7 +12,6 @@ from wikitrace.curate.forget.scrubber import PAGE_FIELDS, Scrubber
 from wikitrace.curate.forget.tombstones import FOLDERS, Tombstones, digest
 from wikitrace.format.markup import page_of
 from wikitrace.format.page import parse_page
-from wikitrace.format.steps import dump_line
 from wikitrace.format.summary import resealed
 
 _LINK = re.compile(r"\[(?:\\.|[^\[\]\\\n])*\]\(([^()\s]+)\)")
@@ -58,10 +57,10 @@ class Eraser:
             return text
         if path.endswith(".jsonl"):
             if self._unlinks and path.startswith("records/"):
-                text = "".join(self._record(path, line) for line in re.findall(r".*\n|.+", text))
+                text = "".join(self._record(line) for line in re.findall(r".*\n|.+", text))
             return self.scrubber.jsonl(text) if self.scrubber else text
         if not path.endswith(".md"):
-            return self.scrubber.name(text) if "\0" not in text else text
+            return self.scrubber.unquoted(text) if "\0" not in text else text
         if self._unlinks and path.startswith("insights/") and self._page_goes(text):
             return None
         left = self._unlinked(path, text) if self._unlinks else text
@@ -94,7 +93,7 @@ class Eraser:
                 rows.append(_LINK.sub(lambda link: "(forgotten)" if gone(link) else link[0], row))
         return "\n".join(rows)
 
-    def _record(self, path: str, line: str) -> str:
+    def _record(self, line: str) -> str:
         try:
             row = json.loads(line)
             words = {name: value for name, value in row.items() if isinstance(value, str)}
@@ -103,6 +102,4 @@ class Eraser:
         if any((ref := _RUN_REF.fullmatch(word)) and ref[1][:8] in self._short for word in words.values()):
             return ""
         named = {digest(slash + words[name]) for name in PAGE_FIELDS if name in words for slash in ("", "/")}
-        if path.startswith("records/lessons/") and named & self._pages:
-            return dump_line({**row, "ref": ""}).decode()  # the key alone keeps it from being compiled back
         return "" if named & self._pages or named & self._derived else line

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from wikitrace.curate.forget.tombstones import Tombstones
 from wikitrace.errors import WikiError
+from wikitrace.format.text import wt
 from wikitrace.ingest import commit_runs
 from wikitrace.store import Store, files
 from wikitrace.store.git import Git, environment
@@ -27,7 +28,14 @@ REWRITTEN = "refs/heads/purge"
 _UNCOLLECTED = "uncollected"  # there while old objects may be
 
 
-def require_tool() -> None:
+def is_shallow(git: Git) -> bool:
+    """Without its first commits it cannot tell what was purged, and must not stand in for the whole."""
+    return (git.dir / "shallow").exists()
+
+
+def require_means(store: Store) -> None:
+    if is_shallow(store.git):
+        raise WikiError(f"This clone has only part of the history. Run {wt('sync')} first, to get the rest.")
     if not find_spec("git_filter_repo"):
         raise WikiError("A purge needs git-filter-repo. Run `pip install git-filter-repo`, and try again.")
 
@@ -48,7 +56,7 @@ def purged(store: Store, commit: str, tombstones: Tombstones) -> str:
     """A commit of the pages as it is after every purge: itself, if it has been through them all."""
     if not (due := _due(store.git, commit, tombstones.unexpired())).rows:
         return commit
-    require_tool()
+    require_means(store)
     files.replace(store.local / _UNCOLLECTED, b"")
     scratch, objects = Git(store.local / "purge"), {"GIT_OBJECT_DIRECTORY": str(store.git.dir / "objects")}
     shutil.rmtree(scratch.folder, ignore_errors=True)
@@ -78,7 +86,7 @@ def _python_path() -> str:
 
 def purge(store: Store, tombstones: Tombstones) -> bool:
     """Both local histories. The caller holds the lock and has swept the files. True if either changed."""
-    if not tombstones.purges().rows:
+    if not tombstones.purges().rows or is_shallow(store.git):
         return False
     changed = [
         _other_branches(store, tombstones),

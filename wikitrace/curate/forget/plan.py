@@ -11,12 +11,19 @@ from wikitrace.curate.forget.tombstones import Tombstones
 from wikitrace.errors import WikiError
 from wikitrace.format.text import count, wt
 from wikitrace.store import Store
+from wikitrace.store.locate import SETTINGS
 from wikitrace.store.records import Row
-from wikitrace.sync.exchange import sync, turn
-from wikitrace.sync.remote import Remote, shown
+from wikitrace.store.settings import template
+from wikitrace.sync.exchange import sync
+from wikitrace.sync.remote import Remote, shown, turn
 
 _SHORTEST = 6  # characters; a shorter string is in everything
 _LISTED = 20
+_FORMAT = (
+    "(../../summaries/ (../../trajectories/ (../../insights/ [redacted: [steps "
+    "## Evidence ## Against ## Proposed ## Insights status: active candidate "
+    "success failure partial unknown observed user-said agent-claimed"
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,6 @@ class Forgotten:
     notes: list[str]  # what is still held, and where
     done: bool = False
     _rows: list[Row] = field(default_factory=list, repr=False)
-    _lesson: str = field(default="", repr=False)
 
     @property
     def idle(self) -> bool:
@@ -64,35 +70,32 @@ def plan(
     if [ref, text, older_than].count(None) != 2:
         raise WikiError("Name one thing to forget: a run or page, a text, or an age.")
     if purge:
-        history.require_tool()
-    with store.lock():
+        history.require_means(store)
+    with turn(store), store.lock():
         store.settle()
         _finish(store)
-    rows, lesson = _rows(store, ref, text, older_than)
+    rows = _rows(store, ref, text, older_than)
     id = os.urandom(6).hex()
     rows = [{"id": id, **row, "purge": purge} for row in rows]
     rows = [{name: value for name, value in row.items() if value} for row in rows]
     found = [(new, left is None) for _, new, left in erasures(store, Tombstones(rows))]
     removed, changed = ([path for path, gone in found if gone is side] for side in (True, False))
-    result = Forgotten(removed, changed, purge, shown(Remote.of(store.git).url), [], False, rows, lesson)
+    result = Forgotten(removed, changed, purge, shown(Remote.of(store.git).url), [], False, rows)
     return replace(result, notes=_notes(store, result))
 
 
-def _rows(store: Store, ref: str | None, text: str | None, older_than: str | None) -> tuple[list[Row], str]:
+def _rows(store: Store, ref: str | None, text: str | None, older_than: str | None) -> list[Row]:
     if ref is not None:
         return targets.named(store, ref)
     if text is None:
-        return targets.expired(store, older_than or ""), ""
+        return targets.expired(store, older_than or "")
     if len(text.strip()) < _SHORTEST:
         raise WikiError(
             f"That is under {_SHORTEST} characters, and would match all over. Give the whole string."
         )
-    if (
-        text
-        in "(../../summaries/ (../../trajectories/ (../../insights/ [redacted: ## Evidence status: active"
-    ):
+    if any(text in own for own in (_FORMAT, (template() / SETTINGS).read_text(encoding="utf-8"))):
         raise WikiError("That is part of the wiki's own format. Give the whole string that leaked.")
-    return rows_for(text), ""
+    return rows_for(text)
 
 
 def carry_out(store: Store, planned: Forgotten, *, ask: bool = False) -> Forgotten:
@@ -106,9 +109,7 @@ def carry_out(store: Store, planned: Forgotten, *, ask: bool = False) -> Forgott
         with store.write(_message(tombstones)) as change:
             paths = erase(change, tombstones)
             for row in planned._rows:
-                change.record("scrubbed" if "forms" in row else "forgotten", row)
-            if planned._lesson:
-                change.record("lessons", {"key": planned._lesson, "ref": ""})
+                change.record("scrubbed" if "forms" in row and "name" not in row else "forgotten", row)
         _finish(store)
     removed, changed = (
         [path for path in paths if (change.read(path) is None) is side] for side in (True, False)

@@ -8,6 +8,7 @@ import git_filter_repo
 
 from wikitrace.curate.forget.eraser import Eraser
 from wikitrace.curate.forget.history import MARK, REWRITTEN, marked
+from wikitrace.curate.forget.sweep import SWEPT
 from wikitrace.curate.forget.tombstones import Tombstones
 from wikitrace.store.files import decode, encode
 
@@ -44,9 +45,9 @@ class _Rewrite:
         message = decode(commit.message)
         ids = self.ids | set(MARK.findall(message))
         # A message names the runs and the titles of what its commit wrote.
-        if self.lost or any(run[:8] in message for run in self.eraser.runs):
+        if message.strip() != SWEPT and (self.lost or any(run[:8] in message for run in self.eraser.runs)):
             message = f"{(message.split() or ['Change'])[0]} (details purged)\n"
-        message = self.eraser.scrubber.plain(message)
+        message = self.eraser.scrubber.name(message)
         commit.message = encode(message if commit.parents else marked(message, ids))
         self.lost = False
 

@@ -19,10 +19,11 @@ _TARGET = re.compile(r"(?<=\]\()((?:\.\./)+insights/[^()\s]+)")
 
 
 def rows_for(text: str) -> list[Row]:
-    """For the string, and for what a quote, a summary and a file name would make of it."""
+    """For the string, and for what a quote, a summary, a file name and a key would make of it."""
     forms = dict.fromkeys([text, one_line(text), escape(text)])
-    name = "-".join(re.findall(r"[^\W_]+", text.lower().replace("'", "")))
-    return [*map(scrub_row, forms), *([scrub_row(name) | {"name": True}] if len(name) >= 8 else [])]
+    words = re.findall(r"[^\W_]+", text.lower().replace("'", ""))
+    names = (name for name in dict.fromkeys(gap.join(words) for gap in "- ") if len(name) >= 8)
+    return [*map(scrub_row, forms), *(scrub_row(name) | {"name": True} for name in names)]
 
 
 def _as_name(secret: str) -> str:
@@ -30,42 +31,55 @@ def _as_name(secret: str) -> str:
     return "redacted-" + placeholder(secret)[len(MARK) : -1]
 
 
+def _masked(text: str, rows: list[Scrubbed], mark: Callable[[str], str]) -> str:
+    """A quote is on one line, and must get the placeholder that its step gets."""
+    data = text.encode("ascii", "replace")
+    for start, end in reversed(merged([span for row in rows for span in row.find(text, data)])):
+        text = text[:start] + mark(one_line(text[start:end])) + text[end:]
+    return text
+
+
 class Scrubber:
+    """A name's form of the string may be an everyday word, so it is looked for in names alone."""
+
     def __init__(self, rows: list[Row]) -> None:
         self._all = [Scrubbed(row) for row in rows]
+        self._exact = [Scrubbed(row) for row in rows if not row.get("name")]
         # JSON within JSON escapes a string twice, which shows only once a line is parsed.
         self._escapable = any(len(row["forms"]) > 1 for row in rows)
 
     def __bool__(self) -> bool:
         return bool(self._all)
 
-    def plain(self, text: str, mark: Callable[[str], str] = placeholder) -> str:
-        data = text.encode("ascii", "replace")
-        for start, end in reversed(merged([span for row in self._all for span in row.find(text, data)])):
-            text = text[:start] + mark(text[start:end]) + text[end:]
-        return text
+    def plain(self, text: str) -> str:
+        return _masked(text, self._exact, placeholder)
 
     def name(self, text: str) -> str:
-        return self.plain(text, _as_name)
+        return _masked(text, self._all, _as_name)
+
+    def unquoted(self, text: str) -> str:
+        """For settings and the like, where a bracket would change the meaning."""
+        return _masked(text, self._exact, _as_name)
 
     def markdown(self, text: str) -> str:
-        if self.plain(text) == text:
+        if self.name(text) == text:
             return text
-        for name, value in parse_front(text).fields.items():
-            if isinstance(value, str | list) and (clean := self._value(value)) != value:
+        fields = parse_front(text).fields
+        for name, clean in self._fields(fields.items()):
+            if clean != fields[name]:
                 text = set_field(text, name, clean)
         body = parse_front(text).body
         parts = _TARGET.split(text[body:])
         parts[::2], parts[1::2] = map(self.plain, parts[::2]), map(self.name, parts[1::2])
-        return self.name(text[:body]) + self.plain("".join(parts))
+        return self.unquoted(text[:body]) + self.plain("".join(parts))
 
     def jsonl(self, text: str) -> str:
-        if not self._escapable and self.plain(text) == text:
+        if not self._escapable and self.name(text) == text:
             return text
         return "\n".join(map(self._line, text.split("\n")))
 
     def _line(self, line: str) -> str:
-        if not (self._escapable and "\\" in line) and self.plain(line) == line:
+        if not (self._escapable and "\\" in line) and self.name(line) == line:
             return line
         try:
             row = json.loads(line)
@@ -76,7 +90,7 @@ class Scrubber:
 
     def _fields(self, fields: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
         for name, value in fields:
-            if name in PAGE_FIELDS and isinstance(value, str):
+            if name in (*PAGE_FIELDS, "into", "key") and isinstance(value, str):
                 yield name, self.name(value)
             else:
                 yield name, value if name in _STRUCTURE else self._value(value)

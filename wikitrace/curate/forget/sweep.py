@@ -9,12 +9,12 @@ from wikitrace.curate.forget.eraser import Eraser
 from wikitrace.curate.forget.tombstones import Tombstones
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.refs import page_path
-from wikitrace.ingest import commit_runs
 from wikitrace.store import Store, files
 from wikitrace.store.change import Change
 from wikitrace.sync.moves import recount
 from wikitrace.sync.requote import requote
 
+SWEPT = "Forget what was forgotten elsewhere"
 _ENFORCED = "enforced"
 # These hold no words of a run, and cannot be rebuilt.
 _KEPT = ("writer", "connected.json", "inbox", "hooks", "weights.json", "compiles", "uncollected", _ENFORCED)
@@ -77,7 +77,7 @@ def erase(change: Change, tombstones: Tombstones, *, runs: bool = True) -> list[
 
 
 def sweep(store: Store, tombstones: Tombstones, *, runs: bool = True) -> list[str]:
-    with store.write("Forget what was forgotten elsewhere") as change:
+    with store.write(SWEPT) as change:
         return erase(change, tombstones, runs=runs)
 
 
@@ -98,7 +98,6 @@ def enforce(store: Store, tombstones: Tombstones) -> list[str]:
         return []
     foreign = due.without(Tombstones.of(store).ids)  # our own took their pages in the commit that wrote them
     touched = sweep(store, foreign | due.lasting())
-    commit_runs(store)
     if due.texts:
         with store.write("Cut quotes to what is left of them") as change:
             # A quote that held only a part of the string was not scrubbed, and no longer fits its step.

@@ -24,8 +24,8 @@ from wikitrace.sync.moves import name_of, ref_of
 _DAYS = {"": 1, "d": 1, "w": 7, "m": 30, "y": 365}
 
 
-def named(store: Store, ref: str) -> tuple[list[Row], str]:
-    """The rows for a run or a page, and the key of the page's lesson."""
+def named(store: Store, ref: str) -> list[Row]:
+    """The rows for a run or a page."""
     try:
         found = find(store, ref)
     except NotFound:
@@ -39,16 +39,16 @@ def named(store: Store, ref: str) -> tuple[list[Row], str]:
             f"Single steps cannot go. Forget the run with {wt(f'forget {found.run.short}')}, "
             f"or a string in it with {wt('forget --text TEXT')}."
         )
-    return _runs(store, _session(store, found.run)), ""
+    return _runs(store, _session(store, found.run))
 
 
-def _from_the_past(store: Store, ref: str) -> tuple[list[Row], str] | None:
+def _from_the_past(store: Store, ref: str) -> list[Row]:
     rows = store.records("forgotten")
     runs = [row for row in rows if len(ref) >= 4 and str(row.get("run", "")).startswith(ref)]
     if len({row["run"] for row in runs}) == 1:
         ids = {row.get("id") for row in runs if not row.get("expired")}
         same = [row for row in rows if row in runs or row.get("id") in ids]
-        return [{name: row[name] for name in ("run", "images", "pages") if name in row} for row in same], ""
+        return [{name: row[name] for name in ("run", "images", "pages") if name in row} for row in same]
     name = ref_of(ref)
     deleted = store.git.run(
         "log", "--diff-filter=D", "--no-renames", "--name-only", "--format=", "--", "insights"
@@ -59,17 +59,17 @@ def _from_the_past(store: Store, ref: str) -> tuple[list[Row], str] | None:
         path = paths.pop()
         return _page(store, ref_of(path), parse_front(store.git.run("show", f"{commit}:{path}")).text("key"))
     pages = [row for row in rows if "run" not in row and digest("/" + name_of(name)) in row.get("pages", ())]
-    return ([{"pages": pages[0]["pages"], "lesson": pages[0].get("lesson", "")}], "") if pages else None
+    return [{"pages": row["pages"], "lesson": row.get("lesson", "")} for row in pages[:1]]
 
 
-def _page(store: Store, ref: str, key: str) -> tuple[list[Row], str]:
+def _page(store: Store, ref: str, key: str) -> list[Row]:
     """By every ref that it has had."""
     paths = store.git.run("log", "--follow", "--name-only", "--format=", "--", page_path(ref)).split("\n")
     # Git takes a page that is much like another for a copy of it, so a name that is still in use is not ours.
     refs = {ref, *(ref_of(path) for path in paths if path and store.read(path) is None)}
     refs.update(str(row.get("ref")) for row in store.records("lessons") if key and row.get("key") == key)
     own = (name for name in refs if name == ref or (name and store.page(name) is None))
-    return [{"pages": page_digests(own), "lesson": digest(key) if key else ""}], key
+    return [{"pages": page_digests(own), "lesson": digest(key) if key else ""}]
 
 
 def _session(store: Store, key: RunKey) -> list[RunKey]:

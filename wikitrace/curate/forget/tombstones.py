@@ -5,7 +5,8 @@ The rows that one command writes share an `id`, and have `purge` if history is t
     records/forgotten  {"run": ID, "images": […], "pages": […]}   a run, and the pages derived from it alone
                        {"run": ID, "images": […], "expired": true}  a trajectory, unless a page cites it
                        {"pages": […], "lesson": DIGEST}            a page, by digests of its refs and its key
-    records/scrubbed   a salted digest of a string; with "name", of its form in a file name
+                       {"name": true, …}   as below, of the form that a string takes in page names and keys
+    records/scrubbed   a salted digest of a string, which redaction reads too
 """
 
 import json
