@@ -67,3 +67,9 @@ def test_status_shows_the_backlog_and_the_last_error(page, store):
     status = Wiki().status()
     assert (status.runs, status.insights, status.pending) == (1, 1, 1)
     assert "hook: the disk is full" in str(status)
+
+
+def test_fix_follows_a_page_that_was_renamed(page, store, wt):
+    page.rename(page.with_name("renamed.md"))
+    assert problems(wt, "--fix", code=0) == []
+    assert [store.summary(key).insights for key in store.summary_files()] == [("python/renamed",)]

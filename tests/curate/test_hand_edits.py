@@ -22,7 +22,7 @@ def test_odd_notes_are_listed_and_found_and_keep_their_bytes_through_a_compile(s
     assert {hit.ref for hit in wiki.recall("oddword", limit=20)} == set(notes)
 
     for ref, text in notes.items():
-        change = {"op": "support", "page": ref, "quote": ERROR, "steps": "3-6"}
+        change = {"op": "support", "page": ref, "evidence": [{"quote": ERROR, "steps": "3-6"}]}
         wiki.submit(
             {"run": run.key.id, "why": "The import path was set at step 5.", "step": 5, "changes": [change]}
         )

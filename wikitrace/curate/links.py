@@ -13,7 +13,8 @@ from wikitrace.format.frontmatter import newline_of, parse_front
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.summary import summary_parts
-from wikitrace.store import Store
+from wikitrace.search.catalog import entries
+from wikitrace.store import Store, files
 
 _MARKDOWN = MarkdownIt("js-default")
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#]+)(?:[|#][^\[\]]*)?\]\]")
@@ -65,7 +66,16 @@ class Places:
 
     @cached_property
     def _redirects(self) -> dict[str, str]:
-        return {str(row.get("from")): str(row.get("to")) for row in self.store.records("redirects")}
+        """A page that a person renamed is known by its key, or else by git's sense of likeness."""
+        options = ("--reverse", "--diff-filter=R", "--find-renames", "--name-status", "--format=", "-z")
+        renames = files.decode(self.store.git.attempt("log", *options, "--", "insights").stdout)
+        moves = dict(re.findall(r"\0insights/([^\0]+)\.md\0insights/([^\0]+)\.md(?=\0)", renames))
+        keyed = {entry.key: entry.ref for entry in entries(self.store) if entry.key}
+        lessons = (
+            (str(row.get("ref")), keyed.get(str(row.get("key")))) for row in self.store.records("lessons")
+        )
+        moves |= {old: new for old, new in lessons if new and new != old}
+        return moves | {str(row.get("from")): str(row.get("to")) for row in self.store.records("redirects")}
 
     def named(self, name: str) -> list[str]:
         """The pages that a [[wiki link]] can mean."""
@@ -94,10 +104,8 @@ class Places:
             if self.exists(page_path(ref)):
                 return page_path(ref)
             namesakes = self.named(ref.rpartition("/")[2])
-            ref = (
-                self.moves.get(ref)
-                or self._redirects.get(ref)
-                or (namesakes[0] if len(namesakes) == 1 else "")
+            ref = self.moves.get(ref) or (
+                namesakes[0] if len(namesakes) == 1 else self._redirects.get(ref, "")
             )
         return ""
 
