@@ -63,7 +63,8 @@ def build(source, root, count):
 
 def cost(root, arguments):
     """CPU seconds and peak MB."""
-    env = {**os.environ, "WIKITRACE_DIR": str(root)}
+    env = {**os.environ, "WIKITRACE_DIR": str(root), "PYTHONPYCACHEPREFIX": str(root.parent / "bytecode")}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed wheel is compiled
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, *arguments], env=env, **quiet) as child:
         _, status, usage = os.wait4(child.pid, 0)

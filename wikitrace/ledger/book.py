@@ -12,9 +12,9 @@ from wikitrace.format.refs import RunKey
 from wikitrace.format.text import inert, one_line, wt
 from wikitrace.ledger.decision import DECIDED, KINDS, Decision
 from wikitrace.ledger.reading import from_steps
-from wikitrace.ledger.superseding import supersede
+from wikitrace.ledger.superseding import MANNER, supersede
 from wikitrace.search.cache import Db, cached, mirror, sweep_runs
-from wikitrace.search.words import term_set
+from wikitrace.search.words import PLAIN, term_set
 from wikitrace.store import Run, Store
 from wikitrace.store.lookup import Steps, find, find_run, require_run
 
@@ -42,13 +42,13 @@ def entries(
         overturned[str(row.get("supersedes"))] = entry.id
         if entry.text and (not key or entry.run in ("", key.short, *(one.key.short for one in runs))):
             dated.append((starts.get(entry.run, "") * bool(entry.step) or str(row.get("time")), entry))
-    dated.sort(key=lambda pair: (pair[0], pair[1].run, pair[1].step), reverse=True)
-    book = _once([entry for _, entry in dated])[::-1]
+    dated.sort(key=lambda pair: (pair[0], pair[1].run, pair[1].step))
+    book = _once([entry for _, entry in reversed(dated)])[::-1]
     for entry in book:
         entry.superseded_by = overturned.get(entry.id, entry.superseded_by)
     supersede(book)
     book.reverse()
-    return (_with_successors(_ranked(book, query), book) if query.strip() else book)[:limit]
+    return (matching(book, query) if query.strip() else book)[:limit]
 
 
 def add(
@@ -143,12 +143,20 @@ def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:
         db.execute("INSERT INTO files VALUES (?, ?, ?, ?)", row)
 
 
+def matching(book: list[Decision], query: str) -> list[Decision]:
+    return _with_successors(_ranked(book, query), book)
+
+
 def _ranked(book: list[Decision], query: str) -> list[Decision]:
     """By the rarity of the words shared. The way that a question is put counts for nothing."""
-    asked = term_set(query) - term_set("decide decision use choose rule out require") or term_set(query)
-    shared = [(term_set(entry.words), entry) for entry in book]
+    asked = term_set(query) - MANNER or term_set(query)
+    telling = asked - PLAIN or asked
+    shared = [(terms, entry) for entry in book if (terms := term_set(entry.words)) & telling]
     holders = Counter(term for terms, _ in shared for term in terms & asked)
-    weights = {term: math.log(1 + (len(book) + 10) / count) for term, count in holders.items()}
+    weights = {
+        term: math.log(1 + (len(book) + 10) / count) / (3 if term in PLAIN else 1)
+        for term, count in holders.items()
+    }
     scores = [
         (sum(weights[t] for t in terms & asked) / (0.9 + len(terms) / 100), entry) for terms, entry in shared
     ]

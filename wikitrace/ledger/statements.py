@@ -53,7 +53,7 @@ _REASON = (
     r"|so that|reason:) +"
 )
 _GOES_ON = r"(?i)(?:because|since|reason:|the reason|otherwise|that way|it|it's|that|this|they|too)\b"
-_NO_PROSE = r"(?s)```.*?(?:```|\Z)|<([a-z_-]+)>.*?</\1>|(?m:^(?: {4}|\t|[>|$❯#])[^\n]*)"
+_NO_PROSE = r"(?s)```.*?(?:```|\Z)|<([a-z_-]+)>.*?</\1>|(?m:^(?: {4}|\t|[>|$❯#\[])[^\n]*)"
 
 
 def statements(text: str, *, by_user: bool) -> Iterator[tuple[str, str, str]]:

@@ -15,7 +15,7 @@ _MOVES = r"(?i)\b(?:switch|mov|migrat|chang)\w*\b.*?\bfrom\b(.*?)\bto\b"
 _TURNS = r"(?i)\b(?:instead|actually|after all|on second thought|change of plan|scratch that|switch\w*)\b"
 _PURPOSE = r"(?i)\b(?:use|using|with|to)\b.+?\b(?:for|as) (.+)"
 # How a decision is put, as against what it is about.
-_MANNER = term_set(
+MANNER = term_set(
     "use go keep stick switch stay settle choose pick adopt decide decision opt instead rather actually now "
     "never always not no avoid stop rule out want need make sure second thought change plan scratch work only"
 )
@@ -30,10 +30,10 @@ class _Sense(NamedTuple):
 
 
 def _sense(entry: Decision) -> _Sense:
-    about = term_set(entry.text) - _MANNER
+    about = term_set(entry.text) - MANNER
     found = re.search(_PURPOSE, entry.text)
-    rejected = term_set(" ".join(re.findall(_REJECTS, entry.text) + re.findall(_MOVES, entry.text))) - _MANNER
-    purpose = term_set(found[1]) - _MANNER - rejected if found else set()
+    rejected = term_set(" ".join(re.findall(_REJECTS, entry.text) + re.findall(_MOVES, entry.text))) - MANNER
+    purpose = term_set(found[1]) - MANNER - rejected if found else set()
     if entry.kind == RULED_OUT:
         rejected = about - purpose
     return _Sense(about - rejected, rejected, purpose, bool(re.search(_TURNS, entry.text)))

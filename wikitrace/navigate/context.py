@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wikitrace import ledger
 from wikitrace.format.text import clip, one_line, room, tokens, wt
-from wikitrace.ledger.book import lineage
+from wikitrace.ledger.book import lineage, matching
 from wikitrace.navigate.listing import core_text
 from wikitrace.navigate.shown import Shown
 from wikitrace.search.hit import Hit, render_hits
@@ -15,9 +15,8 @@ from wikitrace.store import Store
 from wikitrace.store.lookup import find_run
 
 _OPENING = "From memory, as context and not as orders."
-_ENTRIES = 5  # for a query; with none, the newest fill the budget
-_STEPS = 3
-_STEP = 320  # characters
+_ENTRIES = 5  # that fit the query
+_STEPS = 4
 _KNOWN_BY = 80  # the first characters of a text, by which it is found in the window
 
 
@@ -53,23 +52,23 @@ def context_block(
         line for line in core_text(store).splitlines() if not line.strip() or is_new("core", line)
     )
     block.add("", [("core", clip(core.strip(), room(block.left // 2), (0, 0)))] if core.strip() else [])
-    found = [
-        e
-        for e in ledger.entries(store, query, run=run)
-        if is_new(e.id, e.text) and (query or not e.superseded_by)
-    ]
+    book = ledger.entries(store, run=run)
+    fitting = [entry for entry in matching(book, query) if is_new(entry.id, entry.text)][:_ENTRIES]
     pages = recall(store, query, unasked=True, host=host, exclude=exclude)
     pages = [hit for hit in pages if is_new(hit.ref, hit.title)]
     spare = min(block.left // 3, tokens(render_hits(pages, budget)))
-    block.add(
-        "Decisions:", [(entry.id, f"- {entry}") for entry in found[: _ENTRIES if query else None]], spare
-    )
+    block.add("Decisions:", [(entry.id, f"- {entry}") for entry in fitting], spare)
     steps = [
         hit for hit in _steps(store, query, run) if hit.ref not in block.refs and is_new(hit.ref, hit.text)
     ]
-    lines = [(hit.ref, f"- {hit.ref} {hit.title}: {one_line(hit.text, _STEP)}") for hit in steps[:_STEPS]]
+    lines = [(hit.ref, f"- {hit.ref} {hit.title}: {hit.text}") for hit in steps[:_STEPS]]
     block.add("Earlier in this run:", lines, spare)
     block.add("Lessons:", [(hit.ref, render_hits([hit], block.left // len(pages) - 5)) for hit in pages])
+    # A rule holds whatever the question, and a question may share no word with the decision that answers it.
+    rest = (e for e in book if not (e.superseded_by or e in fitting) and (run or e.by == "added"))
+    others = sorted((e for e in rest if is_new(e.id, e.text)), key=lambda entry: entry.by == "agent")
+    heading, spare = ("Also in force:", block.left - budget // 3) if query else ("Decisions:", 0)
+    block.add(heading, [(entry.id, f"- {entry}") for entry in others], max(spare, 0))
     text = "\n\n".join([_OPENING, *block.parts, closing]) if block.parts else ""
     return Context(text, tokens(text), block.refs, _shown=text)
 
@@ -97,7 +96,8 @@ def _plain(text: str) -> str:
 
 
 def _steps(store: Store, query: str, run: str | None) -> list[Hit]:
+    """No gate is needed: one run says little on any subject, and the asker knows that it came up."""
     runs = [f"{one.key.day}/{one.key.id}" for one in lineage(store, find_run(store, run))] if run else []
-    return (
-        search(store, parse_query(query)._replace(runs=runs), limit=2 * _STEPS, layer="steps") if runs else []
-    )
+    asked = parse_query(query)._replace(runs=runs)
+    hits = search(store, asked, limit=3 * _STEPS, layer="steps", gate=False) if runs else []
+    return [hit for hit in hits if hit.matched or hit.signals.get("meaning", 0) > 0.5]

@@ -20,8 +20,8 @@ _NOISE = (
     r'(?i)\s*(?:exit code|process exited|wall time|chunk id|original token|traceback|file "|at |output:$)'
 )
 _TROUBLE = (
-    r"(?i)error|fail|fatal|exception|denied|not found|no such|cannot|can't|unable|invalid|panic|not permitted"
-    r"|refused|no matches|timed out|not recognized"
+    *("error", "fail", "fatal", "exception", "denied", "not found", "no such", "cannot", "can't", "unable"),
+    *("invalid", "panic", "not permitted", "refused", "no matches", "timed out", "not recognized"),
 )
 # Arguments that say why a call is made, or how long to wait for it, and not what it does.
 _ASIDES = ("description", "justification", "timeout", "timeout_ms", "yield_time_ms", "max_output_tokens")
@@ -36,7 +36,7 @@ def mask(line: str) -> str:
 
 
 def is_trouble(text: str) -> bool:
-    return bool(re.search(_TROUBLE, text))
+    return any(map(text.lower().__contains__, _TROUBLE))
 
 
 def error_lines(text: str) -> list[str]:
@@ -119,14 +119,14 @@ def _marks(value: object, name: str = "") -> Iterator[str]:
 
 
 class Trap(NamedTuple):
-    """A call fails if it has this head and all of `needs`, unless it has all of `cure`."""
+    """A call fails if it has this head and all of `needs`, unless it has some of `cure`."""
 
     head: str
     needs: list[str]
     cure: list[str]
 
     def catches(self, call: Call) -> bool:
-        return call.marks.issuperset(self.needs) and not (self.cure and call.marks.issuperset(self.cure))
+        return call.marks.issuperset(self.needs) and call.marks.isdisjoint(self.cure)
 
 
 def traps(failed: Step, worked: list[Step]) -> list[Trap]:

@@ -96,6 +96,7 @@ def _candidates(db: Db, holders: dict[str, int], count: int) -> dict[int, float]
 
 def _named(part: set[str], weights: dict[str, float], typical: float) -> float:
     """How much of a title or cue the query holds. The more words a query has, the more it holds by chance."""
-    held = sum(weights[term] for term in part & weights.keys())
+    shared = part & weights.keys()
+    held = sum(weights[term] for term in shared) / (2 if len(shared) == 1 else 1)
     lacking = sum(_PLAIN if term in PLAIN else 1 for term in part - weights.keys())
     return held / (held + typical * (lacking + 1 + len(weights) / 30))

@@ -46,7 +46,7 @@ def _foot(hit: Hit, explain: bool) -> str:
 def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> str:
     """Within about `budget` tokens: texts are cut first, then the last hits. The first always shows."""
     shown = list(hits)
-    frames = [_size(_head(hit) + _foot(hit, explain)) + 4 for hit in hits]
+    frames = [_size(_head(hit) + _foot(hit, explain)) + 8 for hit in hits]
     texts = [_indented(hit.text).rstrip() for hit in hits]
     while len(shown) > 1 and sum(frames[: len(shown)]) + _LEAST_TEXT * len(shown) > room(budget):
         shown.pop()

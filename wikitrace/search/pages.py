@@ -38,7 +38,8 @@ def is_current(store: Store, page: Candidate) -> bool:
 
 
 def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False) -> list[Found]:
-    errors, near = cues.fingerprints(query.text), {}
+    errors = cues.fingerprints(query.text) if hurried or cues.is_trouble(query.text) else []
+    near = {}
     if query.embed:
         texts = with_catalog(store, lambda db: db.execute(_TEXTS).fetchall())
         near = documents.nearest(store, query, texts)

@@ -18,6 +18,7 @@ _COMMON = 1500  # a term in more steps than this is not read whole
 _TERMS = 16  # the rarest of a long query
 _PROBED = 200  # terms of a long query whose rarity is looked up
 _RUNS = 40
+_FEW_RUNS = 10  # when each costs a search for every common term
 _NEWEST = "ORDER BY rowid DESC LIMIT ?"
 _ROWS = "SELECT json_group_array(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? {})"
 
@@ -52,7 +53,7 @@ def read_postings(db: Db, asked: list[str], only: Collection[str], wanted: int) 
         ]
     else:
         leads = _leads(db, terms, weights)
-    matches = _runs(db, leads, max(_RUNS, wanted))
+    matches = _runs(db, leads, max(wanted, _FEW_RUNS if any(t.common for t in terms.values()) else _RUNS))
     for text, term in terms.items():
         spans = ((run << STEP_BITS, (run + 1 << STEP_BITS) - 1) for run in matches)
         within = (row for span in spans for row in _rows(db, [text], "AND rowid BETWEEN ? AND ?", *span))

@@ -33,7 +33,7 @@ class Query(NamedTuple):
     exclude: Collection[str] = ()
     unasked: bool = False
     embed: bool = False
-    runs: Collection[str] = ()  # of steps: `<day>/<id>` of the only runs to search
+    runs: Collection[str] = ()  # by `<day>/<id>`: search only what people and agents said in these
 
 
 def parse_query(text: str) -> Query:

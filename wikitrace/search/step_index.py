@@ -151,6 +151,8 @@ def _traits(step: Step, text: str, facts: "array[int]") -> int:
             from wikitrace.trust.origin import is_our_call
 
             return HIDDEN * (("wt" in text or "wikitrace" in text) and is_our_call(step))
+        case "result" if step.get("said"):
+            return SPOKEN
         case "result":
             call = step.get("call")
             known = isinstance(call, int) and 0 < call < len(facts) // _FIELDS

@@ -20,9 +20,9 @@ from wikitrace.store import Store
 _AROUND = ((-2, 0.2), (-1, 0.3), (1, 0.2), (2, 0.15))
 _ANSWER = 0.3
 _NEAR = 0.7  # towards coverage, for any of them
-_WEIGHTS = {"words": 1.0, "run": 0.4, "literal": 1.0, "meaning": 0.8}
+_WEIGHTS = {"words": 1.0, "run": 0.4, "literal": 1.0, "meaning": 1.1}
 _USUAL = 20  # terms in a step
-_SEEDS = 80  # steps that are scored with their neighbours
+_SEEDS = 7  # for each hit wanted, the steps that are scored with their neighbours
 _READ = 20  # steps that are read to see whether they hold the query letter for letter
 _POOL = 1000  # steps of the best runs that are compared by meaning
 
@@ -49,9 +49,13 @@ def find_steps(store: Store, query: Query, limit: int) -> list[Found]:
         return postings, {run: index.read_facts(db, run) for run in postings.runs}
 
     postings, facts = index.with_steps(store, read, query.runs)
-    wanted = set(_seeds(postings, max(_SEEDS, 2 * limit)))
+    if query.runs:
+        for run, match in postings.runs.items():
+            for steps in match.steps.values():
+                steps -= {n for n in steps if not facts[run].voices[n] & index.SPOKEN}
+    wanted = set(_seeds(postings, _SEEDS * max(limit, 5)))
     near = _by_meaning(store, query, postings, facts, wanted) if query.embed else {}
-    wanted |= set(heapq.nlargest(_SEEDS, near, key=near.__getitem__))
+    wanted |= set(heapq.nlargest(_SEEDS * 10, near, key=near.__getitem__))
     scored = _score(query, postings, facts, wanted)
     if near:
         from wikitrace.search.meaning import spread

@@ -61,10 +61,11 @@ def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:
             return
         # Read as plain lines and not as tasks, so that whatever a person wrote in it is found too.
         front = parse_front(text := inert(text))
-        account, _, insights = with_refs(text[front.body :]).partition("\n## Insights")
-        lines = (line.strip("#- ").replace("**", "") for line in account.split("\n"))
-        title, *rest = [line for line in lines if line and line != "What happened"] or [""]
+        rows = text[front.body :].split("\n")
+        links = [row for row in rows if row.startswith("- [") and "/insights/" in row]
+        lines = (with_refs(row).strip("#- ").replace("**", "") for row in rows if row not in links)
+        title, *rest = [line for line in lines if line not in ("", "What happened", "Insights")] or [""]
         row = (name, stamp, title, outcome := inert(front.text("outcome")), "\n".join(rest))
         number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
         facts = f"{outcome} {front.text('source')} {front.text('task_id')} {date_words(name)}"
-        documents.put(db, number, title, "", "\n".join([*rest, facts]), insights)
+        documents.put(db, number, title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))

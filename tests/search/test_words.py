@@ -1,0 +1,95 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wikitrace.search.cues import Trap, calls_of, fingerprints, takes_in, traps
+from wikitrace.search.query import route
+from wikitrace.search.words import term_set
+
+
+@pytest.mark.parametrize(
+    ("asked", "written"),
+    [
+        ("cancelled", "cancellation"),
+        ("retries", "retry"),
+        ("bought", "buying"),
+        ("user_id", "userId"),
+        ("parser", "HTTPParser"),
+        ("cafe", "Café"),
+        ("caf\u00e9", "cafe\u0301"),
+        ("ＡＰＩ", "api"),
+        ("STRASSE", "straße"),
+        ("缓存", "请先清除缓存再构建"),
+        ("锁", "数据库锁定"),
+        ("キャッシュ", "ビルドキャッシュを消す"),
+        ("docker", "用docker构建"),
+    ],
+)
+def test_forms_of_a_word_meet(asked, written):
+    assert term_set(asked) and term_set(asked) <= term_set(written)
+
+
+@given(st.text(st.characters(exclude_categories=())))
+def test_a_term_is_one_token_to_fts5(text):
+    assert all(term and all(c.isalnum() or not c.isascii() for c in term) for term in term_set(text))
+
+
+def test_a_fingerprint_masks_ids_paths_and_numbers():
+    one = fingerprints("Error: flight HAT030 not in /srv/a/b.json at 12:30")
+    assert one and one == fingerprints("Exit code 2\nERROR: flight XY9 not in C:\\data\\c.json at 1")
+    assert not set(one) & set(fingerprints("Error: order HAT030 not in /srv/a/b.json at 12:30"))
+
+
+@pytest.mark.parametrize(
+    ("failed", "worked", "warned", "spared"),
+    [
+        ("go test ./a", "GOCACHE=/tmp/c go test ./a", "cd x && go test ./b", "GOCACHE=/x go test ./b"),
+        ("go test ./a", "GOCACHE=/tmp/c go test ./a", "go test ./b | tail", "go build ./a"),
+        ("gh api a/b?c=1", "gh api 'a/b?c=1'", "gh api x?y=2", "gh api x/y"),
+        ("git push", "git push -u origin a", "git push 2>&1", "git push -u origin other"),
+        ("mise run test:ci", "mise run test", "mise run test:ci", "mise run lint"),
+    ],
+)
+def test_a_trap_is_what_set_the_failure_apart(failed, worked, warned, spared):
+    def call(command):
+        return {"kind": "call", "tool": "bash", "input": {"command": command}}
+
+    def caught(command):
+        return any(c.head == trap.head and trap.catches(c) for c in calls_of("Shell", {"cmd": command}))
+
+    [trap] = traps(call(failed), [call(worked)])
+    assert caught(warned) and not caught(spared)
+    assert traps(call(failed), [call(failed)]) == []
+
+
+def test_a_trap_in_a_tools_arguments_ignores_the_ids():
+    failed, worked = ({"tool": "pay", "input": {"trip": "A1", "by": by}} for by in ("voucher_12", "card_34"))
+    assert traps(failed, [worked]) == [Trap("pay", ["by=voucher_#"], ["by=card_#"])]
+
+
+@pytest.mark.parametrize(
+    ("glob", "path", "taken"),
+    [
+        ("src/**/*.py", "/home/a/src/b.py", True),
+        ("src", "src\\deep\\b.py", True),
+        ("./docs/", "docs/a.md", True),
+        ("src", "resources/src.txt", False),
+        ("*.go", "main.py", False),
+    ],
+)
+def test_paths(glob, path, taken):
+    assert takes_in([glob], [path]) is taken
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("how do I run the tests", ["insights"]),
+        ("what happened with the deploy", ["summaries", "steps", "insights"]),
+        ("Why did the build fail?", ["summaries", "steps", "insights"]),
+        ("KeyError: 'name'", ["insights", "steps"]),
+        ("price of booking XEWRD9", ["insights", "steps"]),
+    ],
+)
+def test_routing(query, first):
+    assert list(route(query)[0]) == first
