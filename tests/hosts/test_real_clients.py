@@ -128,8 +128,17 @@ def test_descend_needs_no_approval_and_nothing_writable(client):
 def test_the_mcp_server_reads_without_approval(client):
     write_lesson(client.store)
     client.wt("connect", client.host, "--mcp")
-    heard = client.session("Go on.", client.mcp("open", {"ref": "path"}), "Done.", strict=True)
-    assert "lives in src" in heard[1] and "lives in src" not in heard[0]
+
+    def read(request):
+        """Codex does not wait for a server to start."""
+        if "lives in src" in client.model.heard() or len(client.model.requests) > 15:
+            return "Done."
+        client.model.turns.append(read)
+        time.sleep(len(client.model.requests) - 1)
+        return client.mcp("open", {"ref": "path"})
+
+    heard = client.session("Go on.", read, strict=True)
+    assert "lives in src" in heard[-1] and "lives in src" not in heard[0]
     assert [e["refs"] for e in client.wt("events", "--kind", "open")["events"] if e.get("session")] == [
         ["path"]
     ]

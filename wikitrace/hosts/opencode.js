@@ -41,10 +41,13 @@ export const WikiTrace = async ({ directory }) => {
       if (reply.permissionDecision === "deny") throw new Error(reply.permissionDecisionReason)
     },
     "tool.execute.after": async ({ sessionID, tool, callID, args }, result) => {
-      if (typeof result?.output !== "string") return
-      const call = { tool_name: tool, tool_input: args, tool_use_id: callID, tool_response: result.output }
-      const reply = await ask(result.metadata?.exit ? "PostToolUseFailure" : "PostToolUse", sessionID, call)
-      if (reply.additionalContext) result.output += `\n${reply.additionalContext}`
+      // An MCP tool gives `content`, and the others `output`.
+      const tool_response = result?.output ?? result?.content?.map((part) => part.text)
+      const call = { tool_name: tool, tool_input: args, tool_use_id: callID, tool_response }
+      const failed = result?.metadata?.exit || result?.isError
+      const text = (await ask(failed ? "PostToolUseFailure" : "PostToolUse", sessionID, call)).additionalContext
+      if (text && typeof result?.output === "string") result.output += `\n${text}`
+      else if (text) result?.content?.push({ type: "text", text })
     },
     event: async ({ event: { type, properties } }) => {
       const session = properties?.sessionID
