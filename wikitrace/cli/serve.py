@@ -1,0 +1,54 @@
+"""`wt serve`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import click
+
+from wikitrace.cli.common import command, emit, named_wiki, open_store
+from wikitrace.errors import WikiError
+from wikitrace.store.locate import locate
+
+_PORT = 7878
+
+
+@contextmanager
+def _needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        if (error.name or "").startswith("wikitrace"):
+            raise
+        raise WikiError(f"This needs an extra ({error}). Run `pip install 'wikitrace[{extra}]'`.") from error
+
+
+@command("serve")
+@click.option("--mcp", is_flag=True, help="Speak MCP on stdin and stdout, for an agent that starts us.")
+@click.option("--port", type=click.IntRange(0, 65535), metavar="N", help=f"Default: {_PORT}. 0 is any.")
+@click.option("--host", metavar="ADDRESS", help="Where to listen. Default: 127.0.0.1.")
+@click.option("--allow-host", "names", multiple=True, metavar="NAME", help="A name that clients reach us by.")
+def serve_command(mcp: bool, port: int | None, host: str | None, names: tuple[str, ...]) -> None:
+    """Serve the site and the HTTP API, or MCP.
+
+    If WIKITRACE_TOKEN is set, every request needs it. It must be, for anything but loopback.
+    """
+    if mcp:
+        if port is not None or host or names:
+            raise click.UsageError("--mcp uses stdin and stdout, so it takes no port or host.")
+        with _needing("mcp"):
+            from wikitrace.serve.mcp_server import serve_mcp
+        serve_mcp(locate(named_wiki(), None))
+        return
+    with _needing("serve"):
+        from wikitrace.serve.app import serve_http
+    root = open_store().root
+    with suppress(KeyboardInterrupt):
+        serve_http(
+            root,
+            host or "127.0.0.1",
+            _PORT if port is None else port,
+            token=os.environ.get("WIKITRACE_TOKEN", ""),
+            names=names,
+            ready=lambda url: emit({"url": url}, f"Serving {root} at {url}. Ctrl-C stops."),
+        )

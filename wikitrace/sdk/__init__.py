@@ -1,0 +1,1 @@
+"""Memory for agents written in Python: client wrappers, LangChain, and tools."""

@@ -1,0 +1,1 @@
+"""Memory as a server: MCP, HTTP and the site."""

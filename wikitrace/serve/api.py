@@ -1,0 +1,166 @@
+"""The HTTP API: a route for each tool, one that stores a run, and their OpenAPI description."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from wikitrace import __version__
+from wikitrace.cli.common import to_json
+from wikitrace.compiler import compile_runs
+from wikitrace.curate.upkeep import after_compile
+from wikitrace.errors import WikiError
+from wikitrace.format.steps import OUTCOMES
+from wikitrace.format.text import inert
+from wikitrace.hosts.session import describe_read
+from wikitrace.ingest import import_data
+from wikitrace.sdk.arguments import Argument, BadArguments, checked
+from wikitrace.sdk.tools import TOOLS, call_tool
+from wikitrace.store import Store
+from wikitrace.store.events import log_event
+
+LARGEST_CALL = 1 << 20  # bytes
+LARGEST_RUN = 32 << 20
+
+_STORING = (
+    Argument("session", "A name for the run. Sent again under it, a longer run appends."),
+    Argument("format", "The run's format. Default: found from its content."),
+    Argument("outcome", "How the run ended.", choices=OUTCOMES),
+    Argument("compile", "False stores the run and learns from it later.", bool),
+)
+_FAULTS = {
+    "400": "Bad arguments",
+    "401": "No token, or a wrong one",
+    "403": "A foreign Host or Origin",
+    "404": "No such page, run or step",
+    "413": "The body is too large",
+    "422": "Refused, with the reason",
+    "503": "The wiki is busy; try again",
+}
+
+
+async def _body(request: Request, largest: int) -> bytes:
+    """Counted as it comes, since a chunked body states no length."""
+    too_large = HTTPException(
+        413, f"The body is over {largest >> 20} MB. Send less; `wt import` has no limit."
+    )
+    if int(request.headers.get("content-length", 0)) > largest:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > largest:
+            raise too_large
+    return bytes(body)
+
+
+def _json(value: object) -> Response:
+    return Response(json.dumps(to_json(value), default=str), media_type="application/json")
+
+
+def _call(root: Path, name: str, given: Any) -> object:
+    result = call_tool(root, name, given)
+    if name in ("open", "descend"):  # No hook sees these reads.
+        ref = checked(TOOLS[name].arguments, given)["ref"]
+        log_event(root, name, host="http", **describe_read(Store.open(root), name, ref))
+    return result
+
+
+async def _tool(root: Path, name: str, request: Request) -> Response:
+    body = await _body(request, LARGEST_CALL) if request.method == "POST" else b""
+    if body and request.query_params:
+        raise BadArguments("Give the arguments in the query or in the body, not in both.")
+    result = await run_in_threadpool(_call, root, name, body or request.query_params)
+    if request.headers.get("accept", "").startswith("text/plain"):
+        return PlainTextResponse(inert(str(result)))
+    return _json(result)
+
+
+def _store(root: Path, data: bytes, compile: bool = True, **options: Any) -> dict[str, Any]:
+    store = Store.open(root)
+    imported = import_data(store, data, live=not compile, **options)
+    if not imported.runs:
+        raise WikiError(f"Nothing was stored: {'; '.join(item.reason for item in imported.skipped)}.")
+    if not compile:
+        return {**to_json(imported)}
+    compiled = compile_runs(store)
+    after_compile(store)
+    return {**to_json(compiled), **to_json(imported)}
+
+
+async def _runs(root: Path, request: Request) -> Response:
+    options = checked(_STORING, request.query_params)
+    return _json(await run_in_threadpool(_store, root, await _body(request, LARGEST_RUN), **options))
+
+
+def _health(root: Path, request: Request) -> Response:
+    try:
+        Store.open(root)
+    except WikiError as error:
+        raise HTTPException(503, str(error)) from error
+    return _json({"ok": True, "version": __version__})
+
+
+def _operation(id: str, about: str, query: Sequence[Argument] = (), body: Any = None) -> dict[str, Any]:
+    def content(schema: Any) -> dict[str, Any]:
+        return {"content": {"application/json": {"schema": schema}}}
+
+    fault = content({"$ref": "#/components/schemas/Error"})
+    return {
+        "operationId": id,
+        "description": about,
+        "parameters": [
+            {"name": item.name, "in": "query", "required": item.required, "schema": item.schema}
+            for item in query
+        ],
+        **({} if body is None else {"requestBody": {"required": True, **content(body)}}),
+        "responses": {
+            "200": {"description": "The fields of the command's --json", **content({"type": "object"})},
+            **{status: {"description": text, **fault} for status, text in _FAULTS.items()},
+        },
+    }
+
+
+def _description(request: Request) -> Response:
+    paths: dict[str, Any] = {}
+    for name, tool in TOOLS.items():
+        reading = {"get": _operation(f"get_{name}", tool.about, tool.arguments)} if tool.reads else {}
+        paths[f"/api/{name}"] = {**reading, "post": _operation(name, tool.about, body=tool.schema)}
+    storing = "Store a run and learn from it. The body is a message list, or any file that `wt import` reads."
+    paths["/api/runs"] = {"post": _operation("store_run", storing, _STORING, {})}
+    paths["/health"] = {"get": _operation("health", "Whether the wiki opens.")}
+    error = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
+    token = {"type": "http", "scheme": "bearer"}
+    return JSONResponse(
+        {
+            "openapi": "3.1.0",
+            "info": {"title": "WikiTrace", "version": __version__},
+            "paths": paths,
+            "components": {"schemas": {"Error": error}, "securitySchemes": {"token": token}},
+            "security": [{"token": []}, {}],
+        }
+    )
+
+
+def routes(root: Path) -> list[Route]:
+    """Relative to `/api`."""
+    return [
+        *(
+            Route(f"/{name}", partial(_tool, root, name), methods=["POST", *(["GET"] if tool.reads else [])])
+            for name, tool in TOOLS.items()
+        ),
+        Route("/runs", partial(_runs, root), methods=["POST"]),
+        *about(root),
+    ]
+
+
+def about(root: Path) -> list[Route]:
+    """Answered at the top too, where probes and tools look."""
+    return [Route("/health", partial(_health, root)), Route("/openapi.json", _description)]

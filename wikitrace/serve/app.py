@@ -1,0 +1,60 @@
+"""The HTTP server: the API under `/api/` and the site at `/`, behind one set of guards."""
+
+import socket
+from collections.abc import Callable, Collection
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount
+
+from wikitrace.errors import Busy, NotFound, WikiError
+from wikitrace.format.text import inert
+from wikitrace.sdk.arguments import BadArguments
+from wikitrace.serve import api
+from wikitrace.serve.guards import Guards, check_reach, refusal
+
+_STATUS = {BadArguments: 400, NotFound: 404, Busy: 503}
+
+
+def _refused(request: Request, error: Exception) -> Response:
+    if not isinstance(error, HTTPException):
+        return refusal(_STATUS.get(type(error), 422), inert(str(error)))
+    routing = ". /openapi.json lists the routes." if error.status_code in (404, 405) else ""
+    response = refusal(error.status_code, error.detail + routing)
+    response.headers.update(error.headers or {})
+    return response
+
+
+def make_app(root: Path, token: str = "", names: Collection[str] = ()) -> Starlette:
+    site = import_module("wikitrace.serve.site").routes(root) if find_spec("wikitrace.serve.site") else []
+    return Starlette(
+        routes=[Mount("/api", routes=api.routes(root)), *api.about(root), *site],
+        middleware=[Middleware(Guards, token, names)],
+        exception_handlers={WikiError: _refused, HTTPException: _refused},
+    )
+
+
+def serve_http(
+    root: Path, host: str, port: int, *, token: str, names: Collection[str], ready: Callable[[str], None]
+) -> None:
+    """Until it is interrupted. `ready` gets the URL once connections are taken; port 0 is any free one."""
+    check_reach([host, *names], token)
+    app, six = make_app(root, token, [host, *names]), ":" in host
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if six else socket.AF_INET)
+    except OSError as error:
+        raise WikiError(f"Cannot listen on {host}: {error}. Choose another --port or --host.") from error
+    with listener:
+        # Without this, a reply on a kept connection waits 40 ms between its head and its body.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        ready(f"http://{f'[{host}]' if six else host}:{listener.getsockname()[1]}")
+        # No access log: queries hold people's words. No WebSockets: the guards judge HTTP only.
+        config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", server_header=False)
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,59 @@
+"""The tools over MCP, on stdin and stdout."""
+
+from pathlib import Path
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from wikitrace import __version__
+from wikitrace.errors import WikiError
+from wikitrace.format.text import inert
+from wikitrace.sdk.tools import HABIT, TOOLS, call_tool
+
+
+def _listed() -> list[types.Tool]:
+    return [
+        types.Tool(
+            name=name,
+            description=tool.about,
+            input_schema=tool.schema,
+            # Every write is a commit that can be reverted.
+            annotations=types.ToolAnnotations(
+                read_only_hint=tool.reads, destructive_hint=False, open_world_hint=False
+            ),
+        )
+        for name, tool in TOOLS.items()
+    ]
+
+
+def _answer(root: Path, name: str, given: Any) -> types.CallToolResult:
+    """The client chooses our tools' prefix, so the text is marked as ours too, and is never learned again."""
+    try:
+        text, failed = str(call_tool(root, name, given)), False
+    except WikiError as error:
+        text, failed = str(error), True
+    text = inert(text).replace("</wikitrace", "<\\/wikitrace")
+    marked = types.TextContent(type="text", text=f"<wikitrace>\n{text}\n</wikitrace>")
+    return types.CallToolResult(content=[marked], is_error=failed)
+
+
+def serve_mcp(root: Path) -> None:
+    """Until the client hangs up. The wiki need not exist yet: each call says so until it does."""
+
+    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=_listed())
+
+    async def call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        return await anyio.to_thread.run_sync(_answer, root, params.name, params.arguments)
+
+    async def run() -> None:
+        server = Server(
+            "wikitrace", version=__version__, instructions=HABIT, on_list_tools=list_tools, on_call_tool=call
+        )
+        async with stdio_server() as (read, write):
+            await server.run(read, write, server.create_initialization_options())
+
+    anyio.run(run)
