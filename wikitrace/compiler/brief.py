@@ -53,25 +53,28 @@ def compose(
     if budget < SMALLEST:
         raise WikiError(f"A brief needs a budget of at least {SMALLEST} tokens, and has {budget}. Raise it.")
     lines = digest.lines_of(run, first, last)
-    left = room(budget) - len(_instructions(run, "", True, tools)) - 450
-    sections = {
-        "What the agent was told": digest.render(run, digest.standing_orders(run), left // 3),
-        "Steps": "",
-        "The same task, ended otherwise": clip(_contrasts(queue, run), left // 8),
-        "Pages so far": _pages(store, run, lines, left // 10),
-    }
-    left -= sum(map(len, sections.values()))
+    opening = f"{instructions.TASK}\n\n{instructions.METHOD}"
+    left = room(budget) - len(opening) - len(_form(run, "", True, tools)) - 450
+    orders = digest.render(run, digest.standing_orders(run), left // 3)
+    contrasts, pages = clip(_contrasts(queue, run), left // 8), _pages(store, run, lines, left // 10)
+    left -= len(orders) + len(contrasts) + len(pages)
     summary = store.summary(run.key)
     last = digest.fitting_end(lines, [task.first for task in summary.tasks] if summary else [], left) or last
-    sections["Steps"] = digest.render(run, [line for line in lines if line.step <= last], left)
 
     outcome, ref = outcome_of(run, queue.outcomes), run.key.ref(range(first, last + 1))
-    part = f" This is steps {first}-{last} of {len(run)}." if (first, last) != (1, len(run)) else ""
+    part = f", steps {first}-{last} of {len(run)}" if (first, last) != (1, len(run)) else ""
     source = run.header.get("suite") or run.header.get("source", "")
-    head = f"# Run {run.key.short}: {source}, outcome {outcome.value} ({outcome.known}).{part}"
-    sections["Your answer"] = _instructions(run, ref, outcome.value in ("failure", "partial"), tools)
+    about = f"Run {run.key.short}{part}: {source}, outcome {outcome.value} ({one_line(outcome.known, 80)})"
+    # What briefs have in common comes first, where a model's server can cache it.
+    sections = {
+        "What the agent was told": orders,
+        about: digest.render(run, [line for line in lines if line.step <= last], left),
+        "The same task, ended otherwise": contrasts,
+        "Pages so far": pages,
+        "Your answer": _form(run, ref, outcome.value in ("failure", "partial"), tools),
+    }
     body = (f"## {title}\n{text}" for title, text in sections.items() if text)
-    return Brief(run.key.id, ref, store.redactor.text("\n\n".join([f"{head}\n{instructions.TASK}", *body])))
+    return Brief(run.key.id, ref, store.redactor.text("\n\n".join([opening, *body])))
 
 
 def _contrasts(queue: Queue, run: Run) -> str:
@@ -93,10 +96,8 @@ def _pages(store: Store, run: Run, lines: list[digest.Line], limit: int) -> str:
     return "\n".join(rows)
 
 
-def _instructions(run: Run, ref: str, failed: bool, tools: bool) -> str:
+def _form(run: Run, ref: str, failed: bool, tools: bool) -> str:
     lead = instructions.OPEN_FIRST if tools else instructions.NO_TOOLS
-    text = f"{instructions.METHOD}\n\n{lead}\n\n{instructions.FORM}\n\n{instructions.OPS}" + (
-        f" {instructions.DISPUTE}" * failed
-    )
+    text = f"{lead}\n\n{instructions.FORM}\n\n{instructions.OPS}" + (f" {instructions.DISPUTE}" * failed)
     hints = {"open": wt(f"open {run.key.short}:N"), "submit": wt("compile --submit -")}
     return Template(text).substitute(hints, ref=ref)

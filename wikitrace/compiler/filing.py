@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wikitrace.compiler.likeness import overlap, quote_shape, same_lesson, stems
+from wikitrace.compiler.likeness import alike_quotes, overlap, same_lesson, stems
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.format.markup import slug
 from wikitrace.search.catalog import Entry
@@ -16,10 +16,10 @@ def _nearest(pages: Sequence[Entry], title: str, least: float) -> list[Entry]:
 
 def twin(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:
     """The ref of a page that says the same in other words, or nothing."""
-    quotes = {quote_shape(citation.quote) for citation in proposal.evidence}
-    for entry in _nearest(pages, proposal.title, 0.4):
+    likely = [entry for entry in pages if same_lesson(entry.title, proposal.title, same_quote=True)]
+    for entry in _nearest(likely, proposal.title, 0):
         cited = page.evidence if (page := store.page(entry.ref)) else []
-        same_quote = any(quote_shape(citation.quote) in quotes for citation in cited)
+        same_quote = any(alike_quotes(old.quote, new.quote) for old in cited for new in proposal.evidence)
         if same_lesson(entry.title, proposal.title, same_quote=same_quote):
             return entry.ref
     return ""

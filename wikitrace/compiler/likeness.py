@@ -15,7 +15,9 @@ _SMALL = frozenset(
         "with whose which you your always",
     )
 )
-_NEGATION = re.compile(r"\b(?:not|never|no|cannot|avoid|without|instead of|rather than)\b|n['’]t\b")
+_NEGATION = re.compile(
+    r"(?<![\w-])(?:not|never|no|cannot|avoid|without|instead of|rather than)(?![\w-])|n['’]t\b"
+)
 _ORDER = re.compile(r"\b(before|after)\b")
 
 
@@ -34,7 +36,8 @@ def _stem(word: str) -> str:
 def _sides(title: str) -> tuple[frozenset[str], frozenset[str]]:
     """The words that a title affirms, and those that it denies."""
     affirmed, denied = "", ""
-    for clause in re.split(r"[;:,]\s|\.\s", title.lower()):
+    prose = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "-"), title.lower())
+    for clause in re.split(r"[;:,]\s|\.\s", prose):
         first, *rest = _NEGATION.split(clause)
         affirmed, denied = f"{affirmed} {first}", " ".join([denied, *rest])
     return stems(affirmed) - stems(denied), stems(denied) - stems(affirmed)
@@ -58,12 +61,13 @@ def overlap(one: str, other: str) -> float:
 
 def same_lesson(one: str, other: str, *, same_quote: bool = False) -> bool:
     """A title may add words to another. It may swap some only where both rest on the same quote."""
-    if opposed(one, other):
+    if (shared := overlap(one, other)) < 0.15 or opposed(one, other):
         return False
-    if stems(one) <= stems(other) or stems(other) <= stems(one):
-        return overlap(one, other) >= (0.4 if same_quote else 0.75)
+    if shared >= 0.75 and (stems(one) <= stems(other) or stems(other) <= stems(one)):
+        return True
     ours, theirs = _exact(one), _exact(other)
-    return same_quote and overlap(one, other) >= 0.4 and (ours <= theirs or theirs <= ours)
+    same_code = ours == theirs and len(ours) > 1
+    return same_quote and (same_code or (shared >= 0.4 and (ours <= theirs or theirs <= ours)))
 
 
 def _exact(title: str) -> frozenset[str]:
@@ -74,6 +78,12 @@ def _exact(title: str) -> frozenset[str]:
 def quote_shape(quote: str) -> str:
     """The same for one message about different ids and amounts."""
     return re.sub(r"\S*\d\S*", "#", quote.lower())
+
+
+def alike_quotes(one: str, other: str) -> bool:
+    """Two authors seldom start and end their copies of a message at the same words."""
+    short, long = sorted((quote_shape(one), quote_shape(other)), key=len)
+    return short == long or (len(short) > 15 and short in long)
 
 
 def telling_words(title: str) -> str:

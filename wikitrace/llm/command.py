@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,17 +24,27 @@ from wikitrace.llm.config import Config, config_path
 
 MARKER = "[wikitrace-compiler]"  # the importer skips a session that starts with it
 
-# For the clients that we know: the words that make each answer once, and those that take its tools away.
-_CLIENTS = {
-    "claude": (("-p", "--print"), ["--tools", "", "--strict-mcp-config", "--no-session-persistence"]),
-    "codex": (
-        ("exec", "e"),
-        shlex.split(
-            "--skip-git-repo-check --ephemeral -c sandbox_mode=read-only -c web_search=disabled "
-            "-c features.shell_tool=false -c features.unified_exec=false -c features.multi_agent=false"
-        ),
-    ),
-}
+
+def _claude(given: list[str]) -> list[str]:
+    once = [] if {"-p", "--print"} & set(given) else ["-p"]
+    return [*once, *given, "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
+
+
+def _codex(given: list[str]) -> list[str]:
+    """Codex has no one switch for its tools. `apply_patch` has none at all, and the sandbox refuses it."""
+    features = ("shell_tool", "unified_exec", "multi_agent", "view_image", "apps", "plugins")
+    settings = ["sandbox_mode=read-only", "web_search=disabled", *(f"features.{f}=false" for f in features)]
+    with suppress(OSError, ValueError):
+        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        servers = tomllib.loads((home / "config.toml").read_text(encoding="utf-8")).get("mcp_servers", {})
+        settings += [f"mcp_servers.{name}.enabled=false" for name in servers]
+    once = [] if {"exec", "e"} & set(given) else ["exec"]
+    overrides = (word for setting in settings for word in ("-c", setting))
+    return [*once, *given, "--skip-git-repo-check", "--ephemeral", *overrides]
+
+
+# The clients that we know how to make answer once, with their tools off.
+_CLIENTS = {"claude": _claude, "codex": _codex}
 
 
 def connect(config: Config) -> Backend:
@@ -49,8 +60,7 @@ def _words(command: str) -> list[str]:
     if not (found := shutil.which(os.path.expanduser(program))):
         raise WikiError(f"The model's command, {program}, is not installed. Mend {config_path()}.")
     if client := _CLIENTS.get(Path(program).stem.lower()):
-        once, without_tools = client
-        given = [*([] if set(once) & set(given) else once[:1]), *given, *without_tools]
+        given = client(given)
     return [os.path.abspath(found), *given]
 
 
