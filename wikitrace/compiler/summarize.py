@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from wikitrace.compiler.rules import errors
 from wikitrace.compiler.rules.call_diff import next_try
-from wikitrace.compiler.rules.command_diff import same_work
+from wikitrace.compiler.rules.command_diff import culprit, same_work
 from wikitrace.compiler.rules.command_fixes import fix_of
 from wikitrace.compiler.rules.lesson import listed
 from wikitrace.compiler.rules.trace import Attempt, Trace
@@ -25,7 +25,8 @@ _FILES = 8
 _REACH = 60
 _MARKS = r"(?m)^#+ |^THOUGHT: |```(?s:.*)|\*\*|</?\w+>|\[(?=[^\]\n]*\]\()|\]\([^)\s]*\)"
 _FAREWELL = re.compile(r"(?i)\s*(?:$|you(?:['’]re| are) (?:very )?welcome)")
-_NO_CAUSE = "No error stopped it, so the cause is not one that rules can see."
+_LATER_SENTENCES = re.compile(r"(?s)\A(.{25,}?[a-z`)][.!?])\s.*")
+_NO_CAUSE = "Nothing that rules can see explains the failure."
 _PARTING = re.compile(r"Unlike the successful runs of its task, .*?\)\. ")
 _REPLY = re.compile(
     r"(?i)\W*(?:yes|yeah|yep|no|nope|sure|thanks?|sorry|but|again|continue|go ahead|do it|exit"
@@ -57,8 +58,12 @@ def _sentence(text: str, limit: int) -> str:
     return escape(one_line(re.sub(_MARKS, "", text[:2000]), limit))
 
 
+def _blamed(attempt: Attempt) -> str:
+    return culprit(attempt).head if attempt.parts else attempt.action
+
+
 def _label(attempt: Attempt) -> str:
-    return code(attempt.action)
+    return code(_blamed(attempt))
 
 
 def _past(trace: Trace, index: int) -> tuple[Attempt, str] | None:
@@ -73,7 +78,7 @@ def _past(trace: Trace, index: int) -> tuple[Attempt, str] | None:
     edited = False
     for later in trace.after(index, _REACH):
         heads = {later.action, *(part.head for part in later.doing)}
-        if later.fate == "worked" and failed.action in heads and later.path == failed.path:
+        if later.fate == "worked" and _blamed(failed) in heads and later.path == failed.path:
             if not failed.command or not same_work(failed, later):
                 return later, f"a later {_label(failed)} call worked"
             return later, "it passed after edits" if edited else "it worked when run again"
@@ -90,6 +95,7 @@ class _Account:
         self.attempts = [trace.attempts[index] for index in indexes]
         self.mended: list[str] = []
         self.open: list[str] = []
+        self.last_error = 0  # of those that were got past
         same: dict[tuple[str, str], list[int]] = {}
         for index, attempt in zip(indexes, self.attempts, strict=True):
             # A look that finds nothing is how one explores a project.
@@ -97,7 +103,7 @@ class _Account:
                 kind = (
                     "" if errors.is_verdict(attempt.text) else errors.signature(errors.masked(attempt.error))
                 )
-                same.setdefault((attempt.action, kind), []).append(index)
+                same.setdefault((_blamed(attempt), kind), []).append(index)
         for repeats in same.values():
             self._error(repeats)
 
@@ -107,6 +113,7 @@ class _Account:
         words = f" with {code(one_line(errors.quote_of(self.trace.relative(failed.error)), 110))}"
         told = f"{_label(failed)} failed{times}{words if failed.error else ''} ({self.link([failed.result])})"
         if past := _past(self.trace, repeats[-1]):
+            self.last_error = max(self.last_error, failed.result)
             self.mended.append(f"{told}; {past[1]} ({self.link([past[0].call])}).")
         else:
             self.open.append(f"{told}, and was not seen to work afterwards.")
@@ -115,25 +122,25 @@ class _Account:
         steps = ((number, self.trace.steps.get(number)) for number in self.span)
         return [(number, text_of(step)) for number, step in steps if step and step["kind"] == kind]
 
-    def why(self, outcome: str) -> str:
-        told = []
+    def _cause(self, outcome: str) -> str:
+        spoken = [note for note in self._refusals() if note.endswith("”")]
         if not self.attempts:
-            told.append("The agent called no tool.")
-        elif self.open or self.mended:
-            told.append(
-                (self.open[-1:] if outcome == "failure" and self.open else self.mended or self.open)[0]
-            )
-        elif outcome == "failure":
-            told.append(_NO_CAUSE)
-        else:
-            told.append(f"{count(len(self.attempts), 'call')}, and no error that stopped it.")
-        if closing := [
-            (number, text) for number, text in self._spoken("assistant") if not _FAREWELL.match(text)
-        ]:
-            told.append(
-                f"The agent's last claim ({self.link([closing[-1][0]])}): “{_sentence(closing[-1][1], 160)}”"
-            )
-        return " ".join(told)
+            return "The agent called no tool."
+        if outcome == "failure":
+            return self.open[-1] if self.open else _NO_CAUSE
+        if spoken or len(self.mended) == 1:
+            return (spoken or self.mended)[0]
+        if self.mended:
+            return f"It got past {len(self.mended)} errors, the last at {self.link([self.last_error])}."
+        return self.open[-1] if self.open else f"No error stopped its {count(len(self.attempts), 'call')}."
+
+    def why(self, outcome: str) -> str:
+        closing = [(number, text) for number, text in self._spoken("assistant") if not _FAREWELL.match(text)]
+        if not closing:
+            return self._cause(outcome)
+        number, text = closing[-1]
+        opening = _sentence(_LATER_SENTENCES.sub(r"\1", text[:2000]), 130)
+        return f"{self._cause(outcome)} The agent's last claim ({self.link([number])}): “{opening}”"
 
     def _refusals(self) -> Iterator[str]:
         for attempt in self.attempts:
@@ -206,7 +213,7 @@ def put_parting(change: Change, key: RunKey, parting: str) -> None:
     summary = parse_summary(key, text)
     if parting and summary.tasks and summary.author == "rules" and not summary.edited:
         *earlier, last = summary.tasks
-        rest = _PARTING.sub("", f"{last.why} ", count=1).replace(_NO_CAUSE, "No error stopped it.")
+        rest = _PARTING.sub("", f"{last.why} ", count=1).replace(_NO_CAUSE, "Rules cannot see why.")
         tasks = (*earlier, last._replace(why=f"{parting} {rest}".strip()))
         change.put(key.summary, render_summary(summary._replace(tasks=tasks), text))
 

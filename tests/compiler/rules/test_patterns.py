@@ -67,7 +67,7 @@ def test_a_call_that_only_failures_make_in_three_tasks_is_a_thin_page(store):
 def test_a_failed_runs_summary_says_where_it_parted_once_a_success_arrives(store):
     failed = trial(store, "1", "failure", use("book", seat="4A", day="Monday"))
     learn(store)
-    assert "not one that rules can see" in store.summary(failed).tasks[0].why
+    assert "Nothing that rules can see" in store.summary(failed).tasks[0].why
     for _ in range(2):
         trial(store, "1", "success", use("book", seat="9C", day="Monday"))
         learn(store)
@@ -86,6 +86,9 @@ def test_a_procedure_is_a_page_only_if_failures_lack_it(store, failing, pages):
     for page in found:
         assert page.title.endswith("do `take`, then `heat`, then `put`")
         assert page.front.text("tally") == "followed in 5 of 5 successes and 0 of 3 failures"
+        for number in range(8, 12):
+            trial(store, f"heat-{number}", "failure", use("take"), use("heat"), use("put"))
+        assert len(learn(store)[0].against) == 4
 
 
 def test_the_projects_own_checks_are_a_page_once_they_are_a_habit(store):

@@ -116,15 +116,27 @@ def test_a_summary_tells_each_task(store):
     one, two = store.summary(key).tasks
     run = key.short
     assert with_refs(one.why) == (
-        f"`python3 check.py` failed with `ModuleNotFoundError: No module named 'calc'` ({run}:4); "
-        f"it worked with `PYTHONPATH=src` ({run}:5). The agent's last claim ({run}:11): “It is fixed.”"
+        f"`git push` was refused ({run}:10): “not now” The agent's last claim ({run}:11): “It is fixed.”"
     )
     assert [with_refs(note) for note in one.notes] == [
-        f"Turning point: `git push` was refused ({run}:10): “not now”",
+        "Turning point: `python3 check.py` failed with `ModuleNotFoundError: No module named 'calc'` "
+        f"({run}:4); it worked with `PYTHONPATH=src` ({run}:5).",
         f"Did: `python3 check.py` ({run}:5)",
         f"Files: `src/app.py` ({run}:7)",
     ]
     assert (two.first, two.outcome) == (12, "unknown") and "not seen to work afterwards" in two.why
+
+
+def test_an_error_that_was_got_past_does_not_explain_a_failure(store):
+    key = add(store, *FIX, outcome="failure")
+    learn(store)
+    assert store.summary(key).tasks[0].why == "Nothing that rules can see explains the failure."
+
+
+def test_the_summary_blames_the_end_of_a_chain_and_skips_progress_lines(store):
+    key = add(store, bad("git add . && git rebase --continue", "Rebasing (1/2)\rerror: could not apply it"))
+    learn(store)
+    assert store.summary(key).tasks[0].why.startswith("`git rebase` failed with `error: could not apply it`")
 
 
 def test_what_a_person_or_another_author_wrote_in_a_summary_stays(store):

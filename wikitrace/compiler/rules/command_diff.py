@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import NamedTuple
 
 from wikitrace.compiler.rules import errors
@@ -73,10 +72,9 @@ def folder_of(attempt: Attempt) -> str:
 
 def culprit(failed: Attempt) -> Part:
     """The part of a chain that the error names, or else its last."""
-    parts = _acting(failed)
-    return next(
-        (part for part in parts if re.search(rf"\b{re.escape(part.program)}\b", failed.error)), parts[-1]
-    )
+    parts = _acting(failed) or failed.parts
+    named = (part for part in reversed(parts) if _names(failed.error, part.head.rpartition(" ")[2]))
+    return next(named, parts[-1])
 
 
 def _around(failed: Attempt, worked: Attempt, part: Part, folder: str) -> Remedy | None:
@@ -104,7 +102,8 @@ def _around(failed: Attempt, worked: Attempt, part: Part, folder: str) -> Remedy
 
 def _edit(old: Part, new: Part) -> tuple[int, list[str], list[str]]:
     """Where two commands start to differ, the words that went from there, and those that came."""
-    at = len(commonprefix([old.words, new.words]))
+    shorter = min(len(old.words), len(new.words))
+    at = next((at for at in range(shorter) if old.words[at] != new.words[at]), shorter)
     gone, come = list(old.words[at:]), list(new.words[at:])
     while gone and come and gone[-1] == come[-1]:
         del gone[-1], come[-1]
@@ -119,7 +118,11 @@ def _relaunched(error: str, old: Part, new: Part, gone: list[str], come: list[st
         return Remedy("bare", f"bare {program}", program, old, new) if absent else None
     if not gone and _LAUNCHER.fullmatch(new.program):
         come = [*come, program]
-    elif len(gone) != 1 or not (_same_tool(gone, come) or (absent and len(come) == 1 and old.words[1:])):
+    elif (
+        len(gone) != 1
+        or (len(come) > 1 and not _LAUNCHER.fullmatch(new.program))
+        or not (_same_tool(gone, come) or (absent and len(come) == 1 and old.words[1:]))
+    ):
         return None
     return Remedy("swap", f"swap {program} {' '.join(come)}", " ".join(come), old, new)
 

@@ -112,4 +112,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
             tally=f"called only by failures in {count(extra[act], 'task')}; the reverse in {missing[act]}",
         )
         support = [_at(parting.failed, act) for parting in found if act in parting.extra]
-        yield Lesson(page, support, ready=extra[act] >= max(_TASKS, _ODDS * missing[act]))
+        ready = extra[act] >= max(_TASKS, _ODDS * missing[act])
+        # Later runs can outweigh a page that early ones justified.
+        against = [_at(parting.nearest, act) for parting in found if act in parting.missing and not ready]
+        yield Lesson(page, support, against, ready)

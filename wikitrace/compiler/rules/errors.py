@@ -53,7 +53,7 @@ def _edges(text: str) -> str:
     if len(text) > 2 * _EDGE:
         head, tail = text[:_EDGE], text[-_EDGE:]
         text = f"{head.rpartition(chr(10))[0] or head}\n{tail.partition(chr(10))[2]}"
-    return inert(text)
+    return inert(text.replace("\r", "\n"))
 
 
 def error_line(text: str) -> str:

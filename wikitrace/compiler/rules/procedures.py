@@ -30,14 +30,15 @@ def _order(item: Seen, core: set[str]) -> tuple[str, ...]:
     return tuple(act for act, _ in item.facts["acts"] if act in core)
 
 
-def _follows(item: Seen, order: tuple[str, ...]) -> list[int]:
-    """The steps at which the run did these things in this order, if it did."""
-    acts, steps = iter(item.facts["acts"]), []
-    for wanted in order:
-        if not (found := next((at for act, at in acts if act == wanted), None)):
-            return []
-        steps += found
-    return steps
+def _following(runs: list[Seen], order: tuple[str, ...]) -> list[Seen]:
+    """The runs that did these things in this order, each with the steps at which it did."""
+    found = []
+    for item in runs:
+        acts = iter(item.facts["acts"])
+        places = [next((at for act, at in acts if act == wanted), ()) for wanted in order]
+        if all(places):
+            found.append(item._replace(steps=[n for at in places for n in at], quote=order[-1].split()[0]))
+    return found
 
 
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
@@ -50,12 +51,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     order = min(orders, key=lambda one: (-orders[one], one), default=())
     if len(set(order)) < 2:
         return
-    followed = [
-        item._replace(steps=steps, quote=order[-1].split()[0])
-        for item in good
-        if (steps := _follows(item, order))
-    ]
-    in_vain = sum(bool(_follows(item, order)) for item in bad)
+    followed, in_vain = _following(good, order), _following(bad, order)
     rate = len(followed) / len(good)
     domain, _, kind = subject.rpartition("/")
     name, example = kind.replace("_", " ").strip() or domain, min(item.facts["task"] for item in followed)
@@ -67,7 +63,10 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         when=f"starting a task such as: {example}",
         topic=domain or "procedures",
         name=name,
-        tally=f"followed in {len(followed)} of {len(good)} successes and {in_vain} of {len(bad)} failures",
+        tally=f"followed in {len(followed)} of {len(good)} successes "
+        f"and {len(in_vain)} of {len(bad)} failures",
     )
     enough = len(good) >= _SUCCESSES and len(bad) >= _FAILURES
-    yield Lesson(page, followed, ready=enough and rate >= _SHARED and rate - in_vain / len(bad) >= _GAP)
+    ready = enough and rate >= _SHARED and rate - len(in_vain) / len(bad) >= _GAP
+    # A few failures are in the rates. They count against the page once they have closed the gap.
+    yield Lesson(page, followed, () if ready else in_vain, ready)

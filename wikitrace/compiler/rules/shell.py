@@ -29,6 +29,7 @@ _EDIT = re.compile(
     r"(?:g?sed|perl) (?:.* )?-[a-z]*i|(?:apply_patch|patch|tee|mv|cp|rm|touch|ed|vim?|nano)(?: |$)"
     r"|git (?:apply|checkout|switch|restore|stash|reset|revert|rebase|merge|cherry-pick|pull|mv|rm)\b"
 )
+_PROGRAM = re.compile(r"(?!\d+$)[\w.$\[][\w.+{}\[\\:-]*")
 _NAME = re.compile(r"[a-z][a-z:_-]*(?:\d{1,2}[a-z]*)?")
 _RUNS_NEXT = re.compile(r"run|exec|-m|-b|compose|mod|tool|pip|submodule|pr|issue|repo|release|manage\.py")
 _SCRIPT = re.compile(r"[\w./-]+\.(?:py|js|mjs|ts|rb|sh|pl|php|exs)")
@@ -84,7 +85,7 @@ class Part(NamedTuple):
         for word in rest[:4]:
             runs = _INTERPRETER.fullmatch(head[-1].rpartition("/")[2])
             open_ended = len(head) == 1 or runs or _RUNS_NEXT.fullmatch(head[-1].rpartition("/")[2])
-            if word == "-b" or (runs and (word == "-m" or _SCRIPT.fullmatch(word))):
+            if word == "-b" or head[-1] == "-m" or (runs and (word == "-m" or _SCRIPT.fullmatch(word))):
                 head.append(word.rpartition("/")[2] if word.startswith("/") else word)
             elif open_ended and head[-1] != "-b" and not self.looks_at_words and _NAME.fullmatch(word):
                 head.append(word)
@@ -128,6 +129,8 @@ def parts_of(command: str) -> tuple[Part, ...]:
             part = _part(typed, writes, operator in ("|", "||", ";"))
             if not part.words:
                 carried += part.env
+            elif not _PROGRAM.fullmatch(part.program):
+                pass  # the remains of syntax that is not read here
             elif not filtering or part.writes or (part.program == "xargs" and "-i" in part.words):
                 parts.append(part._replace(env=carried + part.env))
             typed, writes, filtering = [], [], operator == "|"

@@ -14,6 +14,7 @@ from wikitrace.trust.origin import is_our_call
 _RUNNING = re.compile(r"^Process running with session ID (\d+)$|^Command running in background", re.MULTILINE)
 _PATHS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "filename")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
+_FILE = re.compile(r"[\w~./@+-]*[./][\w@+-]+|[A-Z]\w+")
 _WRITES = re.compile(r"edit|write|replace|patch|create|insert")
 _LOOKS = re.compile(
     r"(?:^|_)(?:get|list|find|search|read|view|look|lookup|check|query|fetch|describe|show|calculate|grep|glob"
@@ -66,7 +67,8 @@ class Attempt:
         """The files that it changes, where the call says which."""
         if self.command:
             in_place = (part.words[-1] for part in self.doing if part.edits and part.program == "sed")
-            return [*(name for part in self.parts for name in part.writes), *in_place]
+            names = [*(name for part in self.parts for name in part.writes), *in_place]
+            return [name for name in names if _FILE.fullmatch(name)]
         if not _WRITES.search(self.name) or self.input.get("command") == "view":
             return []
         texts = (value for value in self.input.values() if isinstance(value, str))
