@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from wikitrace.curate.learning import keep_weights, signals_of
 from wikitrace.curate.lifecycle import judge, review_pages
 from wikitrace.curate.record import KIND, SAID, helps, living_page, records
+from wikitrace.curate.usage import counts
+from wikitrace.errors import WikiError
 from wikitrace.format.page import LISTED
 from wikitrace.format.text import count
 from wikitrace.store import Store
@@ -26,13 +29,18 @@ def feedback(store: Store, page: str, *, helped: bool, run: str | None = None) -
     """A run counts once for a page: a later word on it replaces the earlier."""
     with store.lock():
         with store.write("") as change:
-            ref, run_id = living_page(store, page).ref, find_run(store, run).id if run else ""
+            ref, key = living_page(store, page).ref, find_run(store, run) if run else None
+            run_id, stored = key.id if key else "", store.run(key) if key else None
+            if stored and not counts(stored):
+                raise WikiError(f"{run} is the archive of a compaction. Name the run itself, or no run.")
             said = [use.helped for use in records(store).get(ref, []) if (use.run, use.how) == (run_id, SAID)]
             if not run_id or said != [helped]:
-                change.record(KIND, {"page": ref, "helped": bool(helped), "run": run_id})
+                signals = signals_of(store, ref, stored.header.get("task", "")) if stored else {}
+                change.record(KIND, {"page": ref, "helped": bool(helped), "run": run_id, "signals": signals})
             trailers = f"Runs: {run_id}\n" * bool(run_id) + "By: feedback"
             change.message = f"Record that {ref} {'helped' if helped else 'hurt'}\n\n{trailers}"
         moved = review_pages(store, [ref])
+        keep_weights(store)
         uses, now = records(store)[ref], living_page(store, ref)
     note = f"It is now {moved[0].status}: {moved[0].reason}." if moved else ""
     if not moved and now.status in LISTED and (verdict := judge(uses)) and verdict.status == "demoted":

@@ -1,8 +1,8 @@
 """A page's record: each time that it was used, whether it helped. Rows merge through git."""
 
 import math
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from wikitrace.errors import NotFound
@@ -12,6 +12,7 @@ from wikitrace.store.lookup import find_page
 
 KIND = "feedback"
 SAID = "said"
+BAR = 0.5
 
 
 class Use(NamedTuple):
@@ -19,7 +20,8 @@ class Use(NamedTuple):
     run: str = ""
     time: str = ""
     how: str = SAID  # or how a run showed it: `result`, `outcome` or `support`
-    bar: float = 0.5  # the share of such uses that a page must help in
+    bar: float = BAR  # the share of such uses that a page must help in
+    signals: Mapping[str, float] = {}  # why the page ranked as it did for that occasion
 
 
 def wilson(hits: int, total: int, z: float = 1.96) -> tuple[float, float]:
@@ -39,26 +41,29 @@ def living_page(store: Store, ref: str) -> Page:
     return page
 
 
+def page_if_any(store: Store, ref: str) -> Page | None:
+    try:
+        return living_page(store, ref)
+    except NotFound:
+        return None
+
+
 def records(store: Store) -> dict[str, list[Use]]:
-    """By page, oldest first. A run counts once: the last word on it wins, and what was said beats what was seen."""
-
-    @cache
-    def home(ref: str) -> str:
-        try:
-            return living_page(store, ref).ref
-        except NotFound:
-            return ""
-
+    """By page, oldest first. A run counts once: the last word wins, and what was said beats what was seen."""
+    home = cache(partial(page_if_any, store))
     pages: dict[str, dict[str, Use]] = {}
     for row in store.records(KIND):
-        if not isinstance(row.get("helped"), bool) or not (ref := home(str(row.get("page")))):
+        if not isinstance(row.get("helped"), bool) or not (page := home(str(row.get("page")))):
             continue
         run, time, how = str(row.get("run") or ""), str(row.get("time")), str(row.get("how") or SAID)
-        bar = row["bar"] if isinstance(row.get("bar"), float) else 0.5
-        uses = pages.setdefault(ref, {})
+        bar = row["bar"] if isinstance(row.get("bar"), float) and 0 <= row["bar"] <= 1 else BAR
+        given = row["signals"] if isinstance(row.get("signals"), dict) else {}
+        signals = {name: x for name, x in given.items() if isinstance(x, int | float) and 0 <= x <= 1}
+        uses = pages.setdefault(page.ref, {})
         if how == SAID or run not in uses or uses[run].how != SAID:
-            uses.pop(run, None)
-            uses[run or time] = Use(row["helped"], run, time, how, bar)
+            earlier = uses.pop(run, None)
+            known = signals or (earlier.signals if earlier else {})
+            uses[run or time] = Use(row["helped"], run, time, how, bar, known)
     return {ref: list(uses.values()) for ref, uses in pages.items()}
 
 

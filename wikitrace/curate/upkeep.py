@@ -5,7 +5,14 @@ from wikitrace.store import Store, files
 
 def after_compile(store: Store) -> list[str]:
     """Returns a line for each thing that it changed."""
-    return _tidy_if_due(store)
+    from wikitrace.curate.crediting import credit_runs
+    from wikitrace.curate.learning import keep_weights
+    from wikitrace.curate.lifecycle import review_pages
+
+    credit_runs(store)
+    moved = review_pages(store)
+    keep_weights(store)
+    return [*map(str, moved), *_tidy_if_due(store)]
 
 
 def _tidy_if_due(store: Store) -> list[str]:

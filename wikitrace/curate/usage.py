@@ -1,0 +1,145 @@
+"""What a run shows of memory: which pages it was shown, which it followed, and what came of that."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules.trace import Attempt, Trace
+from wikitrace.curate.record import page_if_any
+from wikitrace.curate.remedy import remedy_of
+from wikitrace.format.page import Page
+from wikitrace.format.refs import RunKey
+from wikitrace.format.steps import text_of
+from wikitrace.store import Run, Store
+from wikitrace.store.events import read_events
+from wikitrace.store.records import Row
+from wikitrace.trust.origin import is_ours
+
+_REACH = 6  # calls after an error that can still be an answer to it
+_NAME = re.compile(r"[\w-]+(?:/[\w-]+)*")
+
+
+class Followed(NamedTuple):
+    helped: bool
+    occasion: str  # the error or the request that it answered
+    mends: bool  # the page is about an error, so the calls judge it and not the run's outcome
+
+
+def counts(run: Run) -> bool:
+    """The archive of a compaction is a copy of a run, and no run of its own."""
+    return run.header.get("source") != "compaction"
+
+
+def cause_of(attempt: Attempt) -> str:
+    """The same for an error whenever it recurs. A test that finds fault with the code is no such error."""
+    if not attempt.error or (attempt.command and errors.is_verdict(attempt.text)):
+        return ""
+    return cause_in(attempt.error)
+
+
+def cause_in(line: str) -> str:
+    return errors.signature(errors.masked(errors.quote_of(line)))
+
+
+class Usage:
+    """For reading many runs in one go."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._pages: dict[str, Page] = {}
+
+    @cached_property
+    def events(self) -> dict[str, list[Row]]:
+        """By session, for its main window. Some hosts keep what we said out of their transcripts."""
+        found: dict[str, list[Row]] = {}
+        for event in read_events(self.store.root):
+            if event.get("session") and not event.get("agent"):
+                found.setdefault(str(event["session"]), []).append(event)
+        return found
+
+    @cached_property
+    def _refs(self) -> Collection[str]:
+        return {*self.store.page_files(), *(str(row.get("from")) for row in self.store.records("redirects"))}
+
+    def injected(self, run: Run) -> list[Row]:
+        own = [] if run.header.get("parent") else self.events.get(str(run.header.get("session")), [])
+        return [event for event in own if event.get("event") == "inject"]
+
+    def shown(self, trace: Trace) -> dict[str, int]:
+        """Each page, with the first step at which the agent had it."""
+        first: dict[str, int] = {}
+        for name, number in sorted(self._mentions(trace), key=lambda pair: pair[1]):
+            if name in self._refs and (page := self._page(name)):
+                first.setdefault(page.ref, number)
+        return first
+
+    def _mentions(self, trace: Trace) -> Iterator[tuple[str, int]]:
+        for number, text in our_texts(trace):
+            yield from ((name, number) for name in _NAME.findall(text))
+        for event in self.injected(trace.run):
+            before = (n for n, step in trace.steps.items() if "" < step.get("time", "") < str(event["time"]))
+            number = max(before, default=1)
+            yield from ((str(ref), number) for ref in event.get("refs") or ())
+
+    def _page(self, ref: str) -> Page | None:
+        if ref not in self._pages and (page := page_if_any(self.store, ref)):
+            self._pages[ref] = self._pages[page.ref] = page
+        return self._pages.get(ref)
+
+    def followed(self, trace: Trace, ref: str, since: int) -> Followed | None:
+        """None if the run does not show the page being followed, or shows nothing of what came of it."""
+        page = self._pages[ref]
+        remedy = remedy_of(page)
+        causes = {
+            cause_in(c.quote) for c in page.evidence if c.basis == "observed" and self._erred(c.run, c.steps)
+        }
+        if remedy.on_error:
+            return _after_error(trace, page, causes, since)
+        later, verdict = [a for a in trace.attempts if a.call > since], None
+        request = next((text for n, text in reversed(trace.said.items()) if n <= since + 1), "")
+        while done := remedy.done_in(later):
+            if done.fate == "worked":
+                return Followed(True, request, bool(causes))
+            verdict = Followed(False, request, bool(causes)) if _is_fault(done) else verdict
+            later = later[later.index(done) + 1 :]
+        return verdict
+
+    def _erred(self, key: RunKey, steps: Sequence[int]) -> bool:
+        """A run that is on another machine gets the benefit of the doubt."""
+        run = self.store.run(key)
+        return run is None or any(
+            n <= len(run) and (run[n].get("error") or run[n].get("exit")) for n in steps
+        )
+
+
+def our_texts(trace: Trace) -> Iterator[tuple[int, str]]:
+    """What memory said in a run, asked or unasked."""
+    for number, step in trace.steps.items():
+        if step["kind"] in ("memory", "result") and is_ours(trace.run, number):
+            yield number, text_of(step)
+
+
+def _is_fault(attempt: Attempt) -> bool:
+    return attempt.fate == "refused" or (bool(cause_of(attempt)) and not errors.is_passing(attempt.error))
+
+
+def _after_error(trace: Trace, page: Page, causes: set[str], since: int) -> Followed | None:
+    """It helped if the agent did as it says, and the error did not come straight back."""
+    remedy, verdict, title = remedy_of(page), None, errors.signature(page.title)
+    for index, failed in enumerate(trace.attempts):
+        cause = cause_of(failed)
+        if not cause or not (cause in causes or cause in title):
+            continue
+        later = [a for a in trace.after(index, _REACH) if a.call > since]
+        if not (
+            done := remedy.done_in([a for a in later if (a.tool, a.input) != (failed.tool, failed.input)])
+        ):
+            continue
+        again = next((a for a in later if a.call >= done.call and a.action == failed.action), done)
+        if done.fate == again.fate == "worked":
+            return Followed(True, failed.error, True)
+        if cause_of(again) == cause:
+            verdict = Followed(False, failed.error, True)
+    return verdict

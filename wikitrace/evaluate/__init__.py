@@ -1,0 +1,1 @@
+"""Does memory help? Impact on real runs, a replay of history, and the ladder of kinds of memory."""

@@ -1,0 +1,129 @@
+"""One pass over the stored runs, oldest first, for all that `wt impact` counts."""
+
+from dataclasses import dataclass, field
+
+from wikitrace.compiler.rules.trace import Trace
+from wikitrace.curate.record import records
+from wikitrace.curate.usage import Usage, cause_of, counts, our_texts
+from wikitrace.evaluate.causes import Causes
+from wikitrace.evaluate.cohorts import Sample
+from wikitrace.format.text import tokens
+from wikitrace.store import Run, Store
+from wikitrace.store.records import Row
+from wikitrace.trust.outcomes import later_outcomes, outcome_of
+
+_MOST_REPEATS = 5  # from one session, so that a single loop cannot decide the comparison
+
+
+@dataclass
+class _Session:
+    """With its subagents and continuations."""
+
+    start: Row
+    success: float | None = None
+    repeats: int = 0
+    steps: int = 0
+    tokens: float = 0
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.success, min(self.repeats, _MOST_REPEATS), self.steps, self.tokens or None)
+
+
+@dataclass
+class Funnel:
+    """Each counts a page once for a run."""
+
+    shown: int = 0
+    used: int = 0
+    resolved: int = 0
+
+
+@dataclass
+class Counts:
+    runs: int = 0
+    failed: int = 0
+    errors: int = 0
+    repeated: int = 0  # errors that an earlier run had met
+    spent: int = 0
+    funnel: Funnel = field(default_factory=Funnel)
+
+
+class Tally:
+    def __init__(self, store: Store, since: str) -> None:
+        self.counts, self.causes = Counts(), Causes()
+        self._usage, self._later = Usage(store), later_outcomes(store)
+        self._sessions: dict[str, _Session] = {}
+        self._met: set[str] = set()
+        self._judged: dict[str, dict[str, bool]] = {}
+        for ref, uses in records(store).items():
+            for use in (use for use in uses if use.how != "support"):
+                self._judged.setdefault(use.run, {})[ref] = use.helped
+        stored = (Run(key, store.root / key.trajectory) for key in store.trajectory_files())
+        # Only keys are kept, as a run holds on to every step that was read from it.
+        for time, key in sorted((self._time(run), run.key) for run in stored if counts(run)):
+            trace = Trace(Run(key, store.root / key.trajectory))
+            met = [cause for attempt in trace.attempts if (cause := cause_of(attempt))]
+            if time >= since:
+                self._add(trace, len(met), sum(cause in self._met for cause in met))
+            self._met.update(met)
+
+    def cohorts(self) -> tuple[list[Sample], list[Sample], bool]:
+        """With memory, without it, and whether chance alone parted them.
+
+        Sessions from a time when all or none were held out serve only if there are no others.
+        """
+        sessions = list(self._sessions.values())
+        drawn = [session for session in sessions if session.start.get("rate") not in (0, 1)]
+        fair = len({bool(session.start.get("holdout")) for session in drawn}) == 2
+        ours, theirs = (
+            [one.sample for one in (drawn if fair else sessions) if bool(one.start.get("holdout")) == held]
+            for held in (False, True)
+        )
+        return ours, theirs, fair
+
+    def _start(self, run: Run) -> Row:
+        events = self._usage.events.get(str(run.header.get("session")), [])
+        return next((event for event in events if event.get("event") == "session"), {})
+
+    def _time(self, run: Run) -> str:
+        return str(run.header.get("start") or self._start(run).get("time", ""))
+
+    def _add(self, trace: Trace, errors: int, repeats: int) -> None:
+        run, counts = trace.run, self.counts
+        outcome = outcome_of(run, self._later).evidence
+        counts.runs += 1
+        counts.failed += outcome == "failure"
+        counts.errors += errors
+        counts.repeated += repeats
+        self.causes.add(run.key, trace.attempts)
+        self._add_memory(trace)
+        if start := self._start(run):
+            session = self._sessions.setdefault(str(start["session"]), _Session(start))
+            session.repeats += repeats
+            session.steps += sum(step["kind"] == "call" for step in trace.steps.values())
+            session.tokens += _tokens(trace)
+            if outcome != "unknown" and not run.header.get("parent"):
+                session.success = outcome == "success"
+
+    def _add_memory(self, trace: Trace) -> None:
+        shown, funnel = self._usage.shown(trace), self.counts.funnel
+        seen = ((ref, self._usage.followed(trace, ref, since)) for ref, since in shown.items())
+        used = {ref: use.helped for ref, use in seen if use} | self._judged.get(trace.run.key.id, {})
+        funnel.shown += len(shown.keys() | used.keys())
+        funnel.used += len(used)
+        funnel.resolved += sum(used.values())
+        # Other tools' hooks leave `memory` steps too. What we injected may be in the run, the log or both.
+        texts = [(trace.steps[number]["kind"] == "memory", text) for number, text in our_texts(trace)]
+        stored = sum(tokens(text) for unasked, text in texts if unasked and "<wikitrace" in text)
+        logged = sum(
+            n for event in self._usage.injected(trace.run) if isinstance(n := event.get("tokens"), int)
+        )
+        self.counts.spent += max(stored, logged) + sum(tokens(text) for unasked, text in texts if not unasked)
+
+
+def _tokens(trace: Trace) -> float:
+    """As the provider counted them."""
+    usages = (usage for step in trace.steps.values() if isinstance(usage := step.get("usage"), dict))
+    counted = (usage.get(name) for usage in usages for name in ("input", "output"))
+    return sum(number for number in counted if isinstance(number, int | float))
