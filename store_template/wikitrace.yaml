@@ -30,11 +30,11 @@ tidy:
 recall:
   limit: 5               # most hits
   unasked_limit: 2       # most hits that nobody asked for
-  gate: 0.4              # the share of a query that a hit must cover
+  gate: 0.4              # the least score, from 0 to 1, at which recall answers
   unasked_gate: 0.6
   depth: 3               # how many levels of topics a query is routed down
   embed: false           # also search by meaning; needs the `embed` extra
-  rerank: false
+  rerank: false          # reorder the best hits with a cross-encoder; needs the extra too
   learn_weights: false   # learn the ranking weights from outcomes
 
 hooks:

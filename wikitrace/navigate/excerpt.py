@@ -15,6 +15,14 @@ _SMALLEST = 70  # characters: a step cut shorter than this says nothing
 
 def excerpt(run: Run, span: Span, quote: str, limit: int) -> str:
     """About `limit` characters, as numbered steps."""
+    cuts = cut_steps(run, span, quote, limit)
+    lines = [f"{n} {label_of(run[n])}: " + text.replace("\n", "\n    ") for n, text in cuts.items()]
+    more = sum(number <= len(run) for number in span) - len(cuts)
+    return "\n".join([*lines, f"({more} more steps are cited)"] if more else lines)
+
+
+def cut_steps(run: Run, span: Span, quote: str, limit: int) -> dict[int, str]:
+    """The steps that fit, nearest to the quote, each cut to its share."""
     numbers = [number for number in span if number <= len(run)]
     texts = {number: _tight(text_of(run[number])) for number in numbers}
     places = {number: place for number in numbers if (place := find_quote(texts[number], quote))}
@@ -28,18 +36,15 @@ def excerpt(run: Run, span: Span, quote: str, limit: int) -> str:
     sizes = [
         min(size, max(limit // 7, 250)) if short else size for size, short in zip(sizes, aside, strict=True)
     ]
-    lines = []
+    cuts = {}
     for number, size in zip(shown, share(sizes, limit - reserved - 15 * len(shown)), strict=True):
         step, size = run[number], size + reserved * (number == centre)
         if step["kind"] == "call" and isinstance(step.get("input"), dict) and len(texts[number]) > size:
             twins = (run[n] for n in numbers if n != number and run[n].get("tool") == step.get("tool"))
-            text = _call(step, next(twins, None), quote, size)
+            cuts[number] = _call(step, next(twins, None), quote, size)
         else:
-            text = clip(texts[number], size, places.get(number))
-        lines.append(f"{number} {label_of(step)}: " + text.replace("\n", "\n    "))
-    if len(shown) < len(numbers):
-        lines.append(f"({len(numbers) - len(shown)} more steps are cited)")
-    return "\n".join(lines)
+            cuts[number] = clip(texts[number], size, places.get(number))
+    return cuts
 
 
 def _tight(text: str) -> str:
