@@ -24,7 +24,7 @@ def mend_merge(store: Store) -> list[str]:
         mended += _join_trajectories(store)
         mended += (f"the conflict in {path}" for path in mend_markers(store))
         tombstones = Tombstones.of(store)
-        erased = enforce(store, tombstones) or sweep(store, tombstones.lasting(), runs=False)
+        erased = enforce(store, tombstones) + sweep(store, tombstones.lasting(), runs=False)
         mended += (f"{path}, which held something forgotten" for path in erased)
         if history.purge(store, tombstones):
             mended.append("the history, which held something purged")

@@ -77,6 +77,7 @@ def test_a_page_is_not_compiled_back_but_its_name_is_free(store, tmp_path):
     edit(second, page.path, "# ", "# Really: ")
     forget(first, page.ref, yes=True)
     learn(first, session("two"))
+    assert not first.page_files() and not in_files(first, page.front.text("key"))
     settle(first, second)
     assert not second.page_files() and second.summary(key).insights == () and first.run(key)
     write(first, page.path, "A new page by a person.\n")
@@ -167,3 +168,10 @@ def test_the_everyday_word_inside_a_secret_stays(store):
     forget(store, None, text="!!Password!!", yes=True)
     assert store.read("insights/page.md").startswith("The password is [redacted:")
     assert Store.open().redactor.text("a password") == "a password"
+
+
+def test_a_file_that_git_ignores_is_scrubbed_and_not_committed(store):
+    write(store, ".trash/draft.md", f"Mind the {SECRET}.\n")
+    forget(store, None, text=SECRET, yes=True)
+    assert not holders(store.root, SECRET) and store.read(".trash/draft.md")
+    assert ".trash" not in store.git.run("ls-files")

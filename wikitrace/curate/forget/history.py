@@ -26,6 +26,11 @@ from wikitrace.sync.remote import TRACKED
 MARK = re.compile(r"(?m)^Purged: (\w+)\n?")
 REWRITTEN = "refs/heads/purge"
 _UNCOLLECTED = "uncollected"  # there while old objects may be
+# Files that name or quote old commits, and those by which a killed git would stop the next collection.
+_LEFT_OVER = (
+    *("ORIG_HEAD", "FETCH_HEAD", "REBASE_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "fast_import_crash_*"),
+    *("gc.pid", "packed-refs.new", "objects/info/*.lock", "objects/pack/*.keep", "objects/pack/.tmp-*"),
+)
 
 
 def is_shallow(git: Git) -> bool:
@@ -161,11 +166,10 @@ def collect(store: Store) -> None:
 
 
 def _collect(git: Git, kept: set[str]) -> None:
+    for path in (path for name in _LEFT_OVER for path in git.dir.glob(name)):
+        path.unlink()
     doomed = "".join(f"delete {ref}\n" for ref in _refs(git) if ref not in kept)
     git.run("update-ref", "--no-deref", "--stdin", stdin=files.encode(doomed))
-    names = ("ORIG_HEAD", "FETCH_HEAD", "REBASE_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "fast_import_crash_*")
-    for path in (path for name in (*names, "gc.pid", "objects/pack/*.keep") for path in git.dir.glob(name)):
-        path.unlink()
     for name in ("logs", "rr-cache"):
         shutil.rmtree(git.dir / name, ignore_errors=True)
     if trees.resolve(git, "HEAD"):

@@ -1,6 +1,7 @@
 """Carrying out tombstones on this machine's files and caches."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from wikitrace.sync.requote import requote
 
 SWEPT = "Forget what was forgotten elsewhere"
 _ENFORCED = "enforced"
+_LEFT_BY_A_KILL = re.compile(r"(?:^|/)\.[^/]+\.[0-9a-f]{8}\.tmp$")
 # These hold no words of a run, and cannot be rebuilt.
 _KEPT = ("writer", "connected.json", "inbox", "hooks", "weights.json", "compiles", "uncollected", _ENFORCED)
 
@@ -54,7 +56,7 @@ def erasures(
     paths = sorted(_paths(store, runs=runs)) if tombstones.rows else []
     eraser = eraser_for(store, tombstones, paths)
     for path in paths:
-        if eraser.drops(path) or (path.endswith(".tmp") and "/." in f"/{path}"):  # a killed writer's
+        if eraser.drops(path) or _LEFT_BY_A_KILL.search(path):
             yield path, path, None
         elif eraser.scrubber or not path.startswith("trajectories/"):
             old = store.read(path) or ""
@@ -66,11 +68,17 @@ def erasures(
 def erase(change: Change, tombstones: Tombstones, *, runs: bool = True) -> list[str]:
     """Put into a change all that the tombstones take from the files. Gives their paths, scrubbed."""
     touched, supported = [], list[str]()
+    tracked = set(change.store.git.run("ls-files", "-z").split("\0")) if tombstones.rows else set()
     for path, new, text in erasures(change.store, tombstones, runs=runs):
         if text is None and path.startswith("summaries/"):
             supported += map(page_path, linked_pages(change.read(path) or ""))
-        change.put(path, None)
-        change.put(new, text)
+        if path in tracked or path.startswith("trajectories/"):
+            change.put(path, None)
+            change.put(new, text)
+        elif text is None:  # a change would commit, and so share, what git ignores: an editor's backup, say
+            (change.store.root / path).unlink()
+        else:
+            files.replace(change.store.root / path, files.encode(text))
         touched.append(new)
     recount(change, {path for path in supported if change.read(path) is not None})
     return touched
