@@ -7,12 +7,38 @@ private. Names load on first use, because a hook that runs on each tool call imp
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wikitrace.errors import Busy, NotFound, WikiError
+    from wikitrace.ingest.live import flush
+    from wikitrace.sdk.chains import langchain_middleware, wrap_langchain
+    from wikitrace.sdk.clients import wrap_anthropic, wrap_openai
+    from wikitrace.sdk.toolbox import Tools
     from wikitrace.wiki import Wiki
 
 __version__ = "0.1.0"
-__all__ = ["Busy", "NotFound", "Wiki", "WikiError"]
+__all__ = [
+    "Busy",
+    "NotFound",
+    "Tools",
+    "Wiki",
+    "WikiError",
+    "flush",
+    "langchain_middleware",
+    "wrap_anthropic",
+    "wrap_langchain",
+    "wrap_openai",
+]
 
-_HOMES = {"Busy": "errors", "NotFound": "errors", "Wiki": "wiki", "WikiError": "errors"}
+_HOMES = {
+    "Busy": "errors",
+    "NotFound": "errors",
+    "Tools": "sdk.toolbox",
+    "Wiki": "wiki",
+    "WikiError": "errors",
+    "flush": "ingest.live",
+    "langchain_middleware": "sdk.chains",
+    "wrap_anthropic": "sdk.clients",
+    "wrap_langchain": "sdk.chains",
+    "wrap_openai": "sdk.clients",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
     from wikitrace.compiler.relabel import Relabelled
     from wikitrace.compiler.submit import Submitted
     from wikitrace.curate.check import Checked
+    from wikitrace.curate.feedback import Feedback
     from wikitrace.curate.forget.plan import Forgotten
     from wikitrace.curate.log import Log
     from wikitrace.curate.revert import Reverted
     from wikitrace.curate.status import Status
     from wikitrace.curate.tidy import Tidied
     from wikitrace.ingest import Imported
+    from wikitrace.ingest.recording import Recording
     from wikitrace.ledger import Decision
     from wikitrace.navigate.context import Context
     from wikitrace.navigate.descent import Descent
@@ -95,6 +97,12 @@ class Wiki:
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
         return import_runs(self._store, [os.fspath(path) for path in named], format=format, outcome=outcome)
 
+    def record(self, task: str, *, task_id: str = "", model: str = "") -> Recording:
+        """`with wiki.record(task) as run:` stores the steps of any loop, and learns from them at the end."""
+        from wikitrace.ingest.recording import Recording
+
+        return Recording(self._store, task, task_id=task_id, model=model)
+
     def compile(self) -> Compiled:
         """Summarise the pending runs and distil them by rules. No model is called."""
         from wikitrace.compiler import compile_runs
@@ -147,6 +155,11 @@ class Wiki:
         from wikitrace.compiler.relabel import set_outcome
 
         return set_outcome(self._store, run, value, why=why, disputed=disputed)
+
+    def feedback(self, page: str, *, helped: bool, run: str | None = None) -> Feedback:
+        from wikitrace.curate.feedback import feedback
+
+        return feedback(self._store, page, helped=helped, run=run)
 
     def ledger(self, query: str = "", *, run: str | None = None, limit: int | None = None) -> list[Decision]:
         from wikitrace.ledger import entries

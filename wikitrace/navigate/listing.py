@@ -8,7 +8,7 @@ from wikitrace.errors import NotFound
 from wikitrace.format.page import LISTED
 from wikitrace.format.text import clip, count, one_line, room, tokens, wt
 from wikitrace.navigate.shown import Shown, tags
-from wikitrace.search.catalog import Entry, current_flags, entries
+from wikitrace.search.catalog import Entry, best, current_flags, entries
 from wikitrace.store import Store
 
 _FOOTER = 70  # tokens kept back for the last lines
@@ -45,23 +45,25 @@ def ls(
 ) -> Listing:
     """`offered_to` names a host that did not ask, so it gets only what may be offered there."""
     budget = budget or store.settings["budget.ls"]
-    known = entries(store)
-    prefix = _prefix(topic, known)
+    prefix = _prefix(store, topic)
     statuses = LISTED if offered_to is None else ("active",)
-    pages = [entry for entry in known if entry.ref.startswith(prefix) and entry.status in statuses]
+    pages, folders = best(store, prefix, statuses, None if everything else budget // 3 + 1)
     core = "" if prefix else core_text(store)
     if not everything and tokens(core) > budget // 2:
         core = clip(core, room(budget // 2) - 60, (0, 0)) + f"\n{wt('open core')} prints the rest."
-    below = (entry.ref[len(prefix) :].partition("/") for entry in pages)
-    topics = Counter(prefix + name for name, slash, _ in below if slash)
+    topics: Counter[str] = Counter()
+    for folder in sorted(folders.keys() - {prefix}):
+        topics[prefix + folder[len(prefix) :].partition("/")[0]] += folders[folder]
+    unread = sum(folders.values()) - len(pages)
 
     left = None if everything else budget - tokens(core) - _FOOTER
     shown, omitted = _fit(store, pages, left, offered_to)
     tree = ""
-    if omitted and topics and left is not None:
+    if omitted + unread and topics and left is not None:
         tree = "Topics: " + ", ".join(f"{name} ({number})" for name, number in topics.most_common())
         tree = one_line(tree, room(max(left // 3, 20)))
         shown, omitted = _fit(store, pages, left - tokens(tree), offered_to)
+    omitted += unread
     shown.sort(key=lambda insight: insight.ref.rpartition("/")[0])
     parts = [core, tree, "\n".join(map(_line, shown))]
     if shown or omitted or offered_to is None:
@@ -69,12 +71,12 @@ def ls(
     return Listing(core, shown, omitted, dict(topics), _shown="\n\n".join(filter(None, parts)))
 
 
-def _prefix(topic: str, known: list[Entry]) -> str:
+def _prefix(store: Store, topic: str) -> str:
     """The folder that a topic names, in whole or by its last part."""
     name = topic.replace("\\", "/").removeprefix("insights/").strip("/")
     if name in ("", ".", "insights"):
         return ""
-    folders = {entry.ref.rpartition("/")[0] for entry in known} - {""}
+    folders = {entry.ref.rpartition("/")[0] for entry in entries(store)} - {""}
     topics = {"/".join(parts[: n + 1]) for f in folders if (parts := f.split("/")) for n in range(len(parts))}
     matches = [name] if name in topics else sorted(one for one in topics if one.endswith(f"/{name}"))
     if len(matches) == 1:
