@@ -85,6 +85,35 @@ def test_a_read_gives_way_only_to_one_that_shows_the_file(again, cut):
     )
 
 
+def test_a_failed_patch_is_resolved_by_another_to_the_same_file():
+    def patch(line, result):
+        return Call("apply_patch", {"input": f"*** Begin Patch\n*** Update File: a.py\n+{line}"}, result)
+
+    failed = patch("one", f"apply_patch verification failed: {prose('it')}")
+    assert reasons(compact(None, written("responses", "Go.", failed, patch("two", "Done")))) == ["resolved"]
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "cut"),
+    [
+        ("pytest tests/a.py", "pytest -q", ["resolved"]),
+        ("go test ./a -run One", "go test ./... 2>&1 | tail", ["resolved"]),
+        ("pytest", "pytest tests/a.py", []),
+        ("go test ./a", "go test", []),
+        ("cd a && pytest", "cd b && pytest", []),
+    ],
+)
+def test_only_a_run_that_includes_a_failed_test_resolves_it(failed, passed, cut):
+    runs = bash(failed, f"{prose('it', 5)}1 failed"), bash(passed, "ok")
+    assert reasons(compact(None, written("chat", "Go.", *runs))) == cut
+
+
+def test_an_id_that_a_call_made_outlasts_a_tight_budget():
+    reads = [read(f"m{n}.py", f"name_{n}_of_many {prose(n)}") for n in range(200)]
+    messages = written("chat", "Go.", bash("./release", f"{prose('a')}bld_7f3a91\n{prose('b')}"), *reads)
+    assert "bld_7f3a91" in shown(compact(None, messages, budget=1500))
+
+
 def test_a_file_stays_while_it_is_spoken_of():
     text = "".join(f"{n:6}→value = compute({n})\n" for n in range(1, 400))
 
@@ -263,6 +292,7 @@ def test_the_clients_own_objects_are_taken():
         ([{"content": "x"}], None, "Message 1 has no `role`"),
         ([{"role": "assistant", "tool_calls": [3]}], None, "Message 1 has neither"),
         ([{"role": "user", "content": {1, 2}}], None, "holds a set"),
+        ([{"role": "user", "content": float("nan")}], None, "cannot be sent as JSON"),
         ([], 0, "1 or more"),
     ],
 )

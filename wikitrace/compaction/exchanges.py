@@ -14,7 +14,7 @@ FENCED = re.compile(r"^```[\w-]*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 # A command whose output is piped fails with exit 0, and OpenAI's messages have no flag for failure.
 _FAILURE = re.compile(
     r"(?m)^(?:--- )?(?:FAIL(?:ED|URE)?\b|Traceback \(most|panic: |fatal: |[Ee]rror(?:\[\w+\])?: |ERROR\b"
-    r"|npm ERR!|\w*(?:Error|Exception): "
+    r"|apply_patch verification failed|npm ERR!|\w*(?:Error|Exception): "
     r"|Process exited with code [1-9]|make.{0,12}: \*\*\*|\S+\.go:\d+:\d+: )"
     r'|\b[1-9]\d* (?:failed|failing)\b|: command not found|\A\{\s*"error"\s*:\s*["{t]'
 )
@@ -25,6 +25,8 @@ _USERS_WORDS = re.compile(
 _ASKS = re.compile(r"(?i)(?:^|_)ask_?(?:user|human|followup)|request_user_input")
 _PLANS = re.compile(r"(?i)todo_?write|write_?todos|update_plan|exit_?plan")
 _TRIMMED = re.compile(r"\s*2>&1|\s*\|\s*(?:tail|head)\b[^|;&\n]*")
+_TESTS = re.compile(r"(.*?\b(?:pytest|go test|cargo test))\b(.*)")
+_EVERY_TEST = re.compile(r"(?: (?:-[qvx]+|-count=1|-race|\./\.\.\.|--workspace))*")
 _PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)")
 _REDIRECTED = re.compile(r"(?m)^(?:[^\n&]*&& )?(?:(?:cat|tee) [^\n>]*>>? ?|sed -i.* )([\w./-]+\.\w+)(?: |$)")
 
@@ -43,7 +45,7 @@ class Exchange:
     failed: bool
     reads: tuple[str, ...]
     writes: tuple[str, ...]
-    whole: bool  # it shows or replaces the whole of its file
+    whole: bool  # it names a file, and no part of it
     from_user: bool  # the result holds a person's answer or refusal
 
 
@@ -55,14 +57,14 @@ def exchange(call: int, asked: Draft, result: int, answer: Draft) -> Exchange:
         tool, given = "bash", {"command": (FENCED.findall(said) or [said])[-1]}
     what = classify(tool, given)
     fields = given if isinstance(given, dict) else {}
-    paths = paths_of(fields)
+    paths = paths_of(fields) or tuple(_PATCHED.findall("\n".join(leaves(given))))
     command = "" if paths else command_of({"input": given})
     place = as_json([tool, fields.get("workdir") or fields.get("cwd")])
     key = place + (" ".join(command.split()) or as_json(sorted(fields.items()) or given))
     looks = what.effect == LOOK
     cancelled = bool(answer.get("cancelled"))
     failed = bool(answer.get("error")) or cancelled or (not looks and says_failure(text))
-    writes = (paths or _written(command, given)) if what.effect == CHANGE and not failed else ()
+    writes = (paths or _REDIRECTED.findall(command[:2000])) if what.effect == CHANGE and not failed else ()
     return Exchange(
         call,
         result,
@@ -75,19 +77,14 @@ def exchange(call: int, asked: Draft, result: int, answer: Draft) -> Exchange:
         looks,
         failed,
         () if failed else what.files,
-        writes,
-        bool(paths) and set(fields.values() if len(fields) == 1 else ()) == set(paths),
+        tuple(writes),
+        bool(paths) and len(fields) == 1,
         bool(answer.get("said") or _ASKS.search(tool) or (not what.files and _USERS_WORDS.search(text))),
     )
 
 
 def says_failure(text: str) -> bool:
     return bool(_FAILURE.search(text[:2000]) or (len(text) > 2000 and _FAILURE.search(text[-2000:])))
-
-
-def _written(command: str, given: object) -> tuple[str, ...]:
-    patched = _PATCHED.findall("\n".join(leaves(given)))
-    return tuple(dict.fromkeys(patched or _REDIRECTED.findall(command[:2000])))
 
 
 def failure_lines(text: str) -> list[str]:
@@ -107,23 +104,35 @@ def outdated(exchanges: Sequence[Exchange]) -> dict[int, str]:
     answers: set[tuple[str, str]] = set()
     latest: dict[str, Exchange] = {}
     tried: dict[str, bool] = {}  # whether any later try succeeded
+    passed: set[str] = set()  # test runners whose whole suite passed later
     shown: dict[str, Exchange] = {}
     for this in reversed(exchanges):
         later = latest.get(this.key) or (shown.get(this.reads[0]) if len(this.reads) == 1 else None)
         if this.from_user:
             continue
-        if this.failed and tried.get(this.attempt):
+        runner, runs_all = _tests(this)
+        if this.failed and (tried.get(this.attempt) or runner in passed):
             reasons[this.result] = "resolved"
         elif (this.key, this.text) in answers:
             reasons[this.result] = "duplicate"
         elif later and _replaces(later, this):
             reasons[this.result] = "superseded"
         answers.add((this.key, this.text))
+        if runs_all and not this.failed:
+            passed.add(runner)
         latest.setdefault(this.key, this)
         tried[this.attempt] = tried.get(this.attempt) or not this.failed
         if this.whole and this.reads:
             shown.setdefault(this.reads[0], this)
     return reasons
+
+
+def _tests(this: Exchange) -> tuple[str, bool]:
+    """The test runner that a command starts, with its folder, and whether it runs every test."""
+    if not this.in_shell or this.looks or not (found := _TESTS.match(this.attempt[:1000])):
+        return "", False
+    runner, rest = found.groups()
+    return runner, bool(_EVERY_TEST.fullmatch(rest)) and ("./..." in rest or not runner.endswith("go test"))
 
 
 def _replaces(later: Exchange, earlier: Exchange) -> bool:

@@ -89,10 +89,14 @@ class Gist:
         lines = []
         for this in exchanges:
             if this.result in values and not this.failed and not this.writes:
-                named = sorted(values[this.result], key=lambda value: not is_id(value))
+                ids = [value for value in values[this.result] if is_id(value)]
                 brief = len(this.text) <= _BRIEF and this.text.strip() and this.result not in reasons
-                text = f"`{this.label}`: {this.text}" if brief else " ".join(fitting(named, 200))
-                worth = bool(brief) + 2 * any(map(is_id, named)) + (not this.looks)
+                text = (
+                    f"`{this.label}`: {this.text}"
+                    if brief
+                    else " ".join(fitting(ids or values[this.result], 200))
+                )
+                worth = 2 * bool(brief or ids) + (not this.looks)
                 lines.append((worth, this.result, text))
         for _, number, text in sorted(lines):
             self.add(VALUES, text, number)

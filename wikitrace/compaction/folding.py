@@ -85,8 +85,8 @@ class Folder:
 
         return max(view, self._without(borders[-1], view, sizes, stub)[0], key=lambda made: made.saved)
 
-    def fold(self, view: View, sizes: list[int], target: int, until: int) -> View:
-        """Fold as few turns as reach the target, and none from message `until` on."""
+    def fold(self, view: View, sizes: list[int], target: int, until: int, *, tight: bool) -> View:
+        """Fold as few turns as reach the target, none from `until` on. If `tight`, the gist yields."""
         borders = [border for border in self._borders if border <= until]
         gains = [-_STUB if stays else size for stays, size in zip(self._stays, sizes, strict=True)]
         freed = list(accumulate(gains, initial=0))
@@ -96,7 +96,7 @@ class Folder:
             if not borders or self._talk.size - best.saved <= target:
                 break
             border = next((b for b in borders if freed[b] >= wanted and not last_try), borders[-1])
-            folded = self._with_gist(border, view, sizes, target)
+            folded = self._with_gist(border, view, sizes, target, tight)
             best = folded if folded.saved > best.saved else best
             borders = [later for later in borders if later > border]
             wanted = freed[border] + self._talk.size - folded.saved - target + room
@@ -145,7 +145,7 @@ class Folder:
             )
         return View(view.covers, [*entries, *after], edits, receipts, talk.size - size), last, folded
 
-    def _with_gist(self, border: int, view: View, sizes: list[int], target: int) -> View:
+    def _with_gist(self, border: int, view: View, sizes: list[int], target: int, tight: bool) -> View:
         talk = self._talk
         view, last, folded = self._without(border, view, sizes, _bare_stub)
         steps = {piece.index: piece.step for piece in talk.pieces}
@@ -153,7 +153,8 @@ class Folder:
         gist.add_steps([(index, steps[index]) for index in folded])
         gist.add_exchanges(talk.exchanges, set(folded), steps)
         gist.add_values(talk.exchanges, {index: talk.pieces[index].values for index in folded})
-        room = min(target - (talk.size - view.saved), max(target // _GIST_SHARE, _LEAST_GIST))
+        room = max(target // _GIST_SHARE, _LEAST_GIST)
+        room = min(room, target - (talk.size - view.saved)) if tight else room
         if last and (text := gist.write(room)):
             last["content"] += f"\n{text}"
             return replace(view, saved=view.saved - size_of(text))

@@ -33,13 +33,13 @@ def plan(talk: Conversation, archive: Archive, target: int | None, limit: int | 
     if target is None or limit is None or talk.size - view.saved <= target:
         return view
     in_view = max(start_of_last(talk, IN_VIEW), len(talk.items) - 4 * IN_VIEW)
-    view = folder.fold(cuts.view(), cuts.sizes, target, in_view)
+    view = folder.fold(cuts.view(), cuts.sizes, target, in_view, tight=False)
     if talk.size - view.saved <= limit:
         return view
     cuts.shrink_until(offered.recent, cuts.size - (talk.size - view.saved - target))
-    view = folder.fold(cuts.view(), cuts.sizes, target, reply_start(talk))
+    view = folder.fold(cuts.view(), cuts.sizes, target, reply_start(talk), tight=True)
     if (excess := talk.size - view.saved - limit) > 0 and cuts.clip(offered.newest, excess):
-        view = folder.fold(cuts.view(), cuts.sizes, target, reply_start(talk))
+        view = folder.fold(cuts.view(), cuts.sizes, target, reply_start(talk), tight=True)
     return view
 
 

@@ -8,7 +8,7 @@ from wikitrace.format.text import count
 
 _WORD = re.compile(r"[\w./#@~+-]{4,200}")
 _TELLING = re.compile(r"[\d_/@]|[a-z][A-Z]|\w\.[a-z]{1,4}$|^[A-Z]{6}$")
-_ID = re.compile(r"\d.*\d.*\d|[A-Z]\d|\d[A-Z]|^[A-Z]{6}$")
+_ID = re.compile(r"(?:\d\D*){4}|\d[a-z]+\d|[A-Z]\d|\d[A-Z]|^[A-Z]{6}$")
 _NOISE = re.compile(r"\d{4}|[\d.]+[mµn]?s|[\d-]{10}T\d\d")  # line numbers, durations and half a time
 _RECEIPT = re.compile(r"\[(?:cut|folded) [^\n\]]{0,80}wt open [0-9a-f]{8}:\d")
 

@@ -21,7 +21,7 @@ def _plain(value: Any) -> Any:
 
 
 _encode = json.JSONEncoder(
-    ensure_ascii=False, separators=(",", ":"), check_circular=False, default=_plain
+    ensure_ascii=False, separators=(",", ":"), check_circular=False, allow_nan=False, default=_plain
 ).encode
 
 
