@@ -11,7 +11,8 @@ from tests.scripted_model import ScriptedModel
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "command", "left"), [(ClaudeCode, "claude -p", set()), (Codex, "codex exec", {"apply_patch"})]
+    ("kind", "command", "left"),
+    [(ClaudeCode, "claude -p", set()), (Codex, "codex exec", {"apply_patch", "tool_search"})],
 )
 def test_a_client_answers_a_brief_with_its_tools_off(kind, command, left, store, project, tmp_path):
     make_run(store)

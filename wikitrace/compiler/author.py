@@ -53,6 +53,8 @@ class Author:
     def add(self, draft: Draft, proofs: Sequence[Proof]) -> Written:
         """A lesson that has a page already, in these words or others, supports that page."""
         proposal = admit(self.store, draft, proofs)
+        if self.merge.forgot(proposal.key) and not self.merge.page(self.merge.ref_of(proposal.key)):
+            return Written("dropped", "", remarks=("A page that said this was forgotten on purpose.",))
         if ref := self.merge.ref_of(proposal.key) or twin(self.store, self.merge.pages, proposal):
             if (page := self.merge.page(ref)) is None or page.status == "retired":
                 return Written("dropped", "", remarks=(f"{ref} said this, and was removed on purpose.",))
@@ -83,7 +85,11 @@ class Author:
             page.ref, Proposal("", "", evidence=citations, thin=doubt, outside=outside_reason(fresh))
         )
         if self.merge.change.read(page.path) == before:
-            return Written("unchanged", page.ref, remarks=("A run supports a page once.",) if proofs else ())
+            return Written(
+                "unchanged",
+                page.ref,
+                remarks=("The run was counted for this page before.",) if proofs else (),
+            )
         return Written("supported", page.ref, evidence=_refs(fresh))
 
     def _doubt(self, page: Page, fresh: Sequence[Proof]) -> str:

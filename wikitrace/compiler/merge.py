@@ -1,12 +1,13 @@
 """Proposals into pages. A page that exists is only ever patched, and a run supports it once."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
 from wikitrace.compiler.mentions import project_file, project_files
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.repeats import merely_repeats
+from wikitrace.curate.forget.tombstones import digest
 from wikitrace.format.citation import Citation
 from wikitrace.format.frontmatter import Value, set_field
 from wikitrace.format.markup import slug
@@ -36,7 +37,7 @@ class Merge:
 
     def add(self, proposal: Proposal) -> str:
         """The ref of the page that holds the lesson, or nothing if it is not to have one."""
-        if proposal.key not in self._refs and proposal.evidence:
+        if proposal.key not in self._refs and proposal.evidence and not self.forgot(proposal.key):
             self.start(proposal)
         return self.join(self.ref_of(proposal.key), proposal)
 
@@ -45,10 +46,10 @@ class Merge:
         page = self.page(ref)
         if page is None or page.status == "retired":
             return ""
-        evidence = [citation for citation in proposal.evidence if not self.repeats(page, citation)]
+        evidence = [c for c in self._wanted(page, proposal.evidence) if not self.repeats(page, c)]
         for citation in sorted(evidence, key=weight, reverse=True):
             self._support(page.ref, citation)
-        for citation in proposal.against:
+        for citation in self._wanted(page, proposal.against):
             self._oppose(page.ref, citation)
         if proposal.tally:
             self.set(page.ref, "tally", proposal.tally)
@@ -57,6 +58,23 @@ class Merge:
             if page.status == "candidate" and not self._held(page.front.text("outside")):
                 self.set(page.ref, "status", "active")
         return page.ref
+
+    def _wanted(self, page: Page, citations: Sequence[Citation]) -> list[Citation]:
+        """Less those that `wt revert` took off the page."""
+        name = page.ref.rpartition("/")[2]
+        return [citation for citation in citations if (name, citation.run.id) not in self._reverted]
+
+    @cached_property
+    def _reverted(self) -> frozenset[tuple[str, str]]:
+        rows = (row for row in self.change.store.records("reverted") if isinstance(row.get("runs"), list))
+        return frozenset((str(row.get("page")), str(run)) for row in rows for run in row["runs"])
+
+    def forgot(self, key: str) -> bool:
+        return digest(key) in self._forgotten
+
+    @cached_property
+    def _forgotten(self) -> frozenset[str]:
+        return frozenset(str(row.get("lesson")) for row in self.change.store.records("forgotten"))
 
     def ref_of(self, key: str) -> str:
         """Where the lesson was last kept, even if that page is gone."""

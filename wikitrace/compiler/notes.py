@@ -45,8 +45,8 @@ def note(
         if page and page.status != "retired":
             written = _join(author, page, draft, proofs)
         else:
-            if known and not person:
-                proposal = replace(proposal, thin=f"{known} said this, and was removed")
+            if (known or author.merge.forgot(proposal.key)) and not person:
+                proposal = replace(proposal, thin="a page that said this was removed on purpose")
             written = _start(author, draft, proposal, proofs, person and not awaited)
         written = _waiting(author, written, awaited)
     return written.settled(store)

@@ -1,7 +1,6 @@
 """New words for a page. They apply at once only where they extend a text that no person has touched."""
 
 from dataclasses import replace
-from zlib import crc32
 
 from wikitrace.compiler.likeness import AUTHORED, opposed, stems
 from wikitrace.compiler.mentions import project_files
@@ -11,23 +10,16 @@ from wikitrace.format.page import Page, add_line
 from wikitrace.format.text import wt
 
 
-def _seal_of(page: Page) -> str:
-    words = " ".join(f"{page.title} {page.body} {page.when}".split())
-    return f"s{crc32(words.encode(errors='replace')):08x}"
-
-
 def seal(merge: Merge, ref: str) -> None:
     """Mark the page's present words as a machine's."""
     page = merge.page(ref)
     assert page is not None
-    merge.set(ref, "seal", _seal_of(page))
+    merge.set(ref, "seal", page.seal)
 
 
 def untouched(merge: Merge, page: Page) -> bool:
     """Whether its words are still as a machine left them."""
-    return page.front.text("seal") == _seal_of(page) and words_of(page) in (
-        merge.change.read(page.path) or ""
-    )
+    return page.front.text("seal") == page.seal and words_of(page) in (merge.change.read(page.path) or "")
 
 
 def put_words(merge: Merge, page: Page, proposal: Proposal) -> None:

@@ -31,7 +31,7 @@ def _claude(given: list[str]) -> list[str]:
 
 
 def _codex(given: list[str]) -> list[str]:
-    """Codex has no one switch for its tools. `apply_patch` has none at all, and the sandbox refuses it."""
+    """Codex has no one switch for its tools. `apply_patch` has none, so the sandbox is read-only."""
     features = ("shell_tool", "unified_exec", "multi_agent", "view_image", "apps", "plugins")
     settings = ["sandbox_mode=read-only", "web_search=disabled", *(f"features.{f}=false" for f in features)]
     with suppress(OSError, ValueError):

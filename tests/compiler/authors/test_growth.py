@@ -119,3 +119,12 @@ def test_topics_keep_their_spelling_depth_and_fan_out(store, stored, wt):
     assert [page["ref"] for page in made] == ["tests/unit/alpha", "tests/beta", "python/gamma", "delta"]
     held = wt("note", "Put `calc` on the path", "--quote", ERROR, "--json").data
     assert (held["status"], held["flags"]) == ("candidate", [])
+
+
+def test_what_a_person_reverted_or_forgot_does_not_come_back(store, stored, answer, wt, git):
+    ref, second = answer(stored()).ref, stored()
+    answer(second)
+    wt("revert", git(store.root, "rev-parse", "HEAD"))
+    assert answer(second).action == "unchanged" and store.page(ref).seen == 1
+    wt("forget", ref, "--yes")
+    assert answer(stored()).action == "dropped" and store.page_files() == {}
