@@ -118,6 +118,12 @@ def test_a_query_leads_to_what_is_in_force(store, wt):
     assert "3 more entries" in wt("ledger", "--budget", 20).stdout
 
 
+def test_across_runs_only_a_plain_replacement_supersedes(store):
+    make_run(store, "aaaaaaaaaaaa", user("Let's use Redis for the queue.", "Use my gift card for the fare."))
+    make_run(store, "bbbbbbbbbbbb", user("Use Postgres instead of Redis.", "Don't use my gift card."))
+    assert [entry.superseded_by for entry in ledger.entries(store)] == ["", "", "", "bbbbbbbb:2"]
+
+
 def test_adding(store, wt, git):
     make_run(store, steps=user("Let's use Redis for the queue."))
     key = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"

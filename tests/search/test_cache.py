@@ -130,7 +130,8 @@ def test_a_writer_killed_in_mid_transaction(learned):
     code = (
         "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]);"
         "db.execute('PRAGMA cache_size = 1');"
-        "db.execute('DELETE FROM files'); db.execute('UPDATE details SET body = zeroblob(200000)'); os._exit(9)"
+        "db.execute('DELETE FROM files');"
+        "db.execute('UPDATE details SET body = zeroblob(200000)'); os._exit(9)"
     )
     subprocess.run([sys.executable, "-c", code, learned.local / "catalog.db"])
     assert os.path.exists(learned.local / "catalog.db-journal")
@@ -161,3 +162,12 @@ def test_a_hurried_hook_notices_commits_and_never_shows_an_old_page(learned, mon
     assert for_call(learned, "bash", call) == []
     make_run(learned, "aaaaaaaaaaaa")
     assert for_call(learned, "bash", call)
+
+
+def test_the_best_pages_and_the_folders_counts(learned):
+    first, folders = catalog.best(learned, "", ["active"], 2)
+    assert first == catalog.entries(learned)[:2] and folders == {"build/": 1, "deploy/": 1, "python/": 1}
+    assert [entry.ref for entry in catalog.best(learned, "python/", ["active"], None)[0]] == [
+        "python/pythonpath"
+    ]
+    assert catalog.best(learned, "", ["candidate"], None) == ([], {})

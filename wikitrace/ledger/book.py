@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections import Counter
+from contextlib import suppress
 from dataclasses import astuple
 from functools import partial
 
@@ -137,10 +138,13 @@ def _all_runs(store: Store) -> Dated:
 def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:
     db.execute("DELETE FROM files WHERE name = ?", (name,))
     day, id = name.split("/")
-    if stamp is not None and (run := store.run(RunKey(id, day))) is not None:
-        dated = _of_run(run)
-        row = (name, stamp, dated[0][0] if dated else "", json.dumps([astuple(entry) for _, entry in dated]))
-        db.execute("INSERT INTO files VALUES (?, ?, ?, ?)", row)
+    with suppress(OSError):
+        if stamp is not None and (run := store.run(RunKey(id, day))) is not None:
+            dated = _of_run(run)
+            listed = json.dumps([astuple(entry) for _, entry in dated])
+            db.execute(
+                "INSERT INTO files VALUES (?, ?, ?, ?)", (name, stamp, dated[0][0] if dated else "", listed)
+            )
 
 
 def matching(book: list[Decision], query: str) -> list[Decision]:

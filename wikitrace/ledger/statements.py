@@ -43,7 +43,7 @@ _USER = {
     REQUIRED: (
         rf"{_OPENS}(?:always|only use|make sure|ensure|remember)\b|\bfrom now on\b",
         r"\b(?:must|has to|have to|is required|needs? to (?:be|stay|use|keep))\b",
-        rf"\bshould (?:always|only|also|be|use|stay)\b|{_WE}(?: want| prefer|'d prefer|'d rather)\b",
+        rf"\bshould (?:always|only|also|be|use|stay)\b|{_WE}(?: want(?! to)| prefer|'d prefer|'d rather)\b",
     ),
     DECIDED: (rf"{_OPENS}{_CHOOSE} |\binstead\b|\blet'?s (?:make|put|call|set|change)\b",),
 }

@@ -67,7 +67,8 @@ def _overturns(new: _Sense, old: _Sense, same_run: bool) -> bool:
     if new.purpose and old.purpose and not new.purpose & old.purpose:
         return False
     if new.rejected and new.rejected <= old.chosen - old.purpose:
-        return same_run or bool(new.chosen & old.chosen) or len(old.chosen - new.rejected) < 2
+        # Another run may be about another thing, so there it takes `this instead of that` and no more.
+        return same_run or (bool(new.chosen - new.purpose) and old.chosen - old.purpose == new.rejected)
     if not same_run:
         return False
     if old.rejected and old.rejected <= new.chosen:

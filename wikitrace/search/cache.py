@@ -17,7 +17,7 @@ from zlib import crc32
 from wikitrace.errors import WikiError
 from wikitrace.store import Store
 
-VERSION = 4
+VERSION = 4  # raise it with any change to what is derived from a file: terms, cues, traits or decisions
 
 Db = sqlite3.Connection
 T = TypeVar("T")

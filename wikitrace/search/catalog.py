@@ -4,7 +4,7 @@ The catalog is a cache. Each use compares it with the files, so a hand edit show
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple, TypeVar
 
 from wikitrace.search import documents
@@ -43,6 +43,22 @@ def entries(store: Store) -> list[Entry]:
     """Every page, best standing first."""
     sql = f"SELECT {COLUMNS} FROM files ORDER BY standing DESC, name"
     return with_catalog(store, lambda db: list(map(Entry._make, db.execute(sql))))
+
+
+def best(
+    store: Store, prefix: str, statuses: Collection[str], limit: int | None
+) -> tuple[list[Entry], dict[str, int]]:
+    """Of the pages whose ref starts so: the best, and how many each folder holds, by its path and slash."""
+    where = f"WHERE substr(name, 1, length(?1)) = ?1 AND status IN ({', '.join('?' * len(statuses))})"
+    first = f"SELECT {COLUMNS} FROM files {where} ORDER BY standing DESC, name LIMIT {limit or -1}"
+    # Trimming every character but the slash from its end leaves a ref's folder.
+    folders = f"SELECT rtrim(name, replace(name, '/', '')), count(*) FROM files {where} GROUP BY 1"
+
+    def read(db: Db) -> tuple[list[Entry], dict[str, int]]:
+        values = (prefix, *statuses)
+        return list(map(Entry._make, db.execute(first, values))), dict(db.execute(folders, values))
+
+    return with_catalog(store, read)
 
 
 def current_flags(store: Store, entry: Entry) -> list[str]:

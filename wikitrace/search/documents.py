@@ -17,7 +17,7 @@ _BM25 = "bm25(words, 3, 3, 1, 0.4)"
 _PLAIN = 0.35  # what an everyday word counts for
 _SCENE = 0.5  # what a term counts for when only the scene has it
 _SEARCHED = 40  # terms
-_POSTINGS = 6000  # rows that one search may score; the commonest terms are left to the second pass
+_POSTINGS = 3000  # rows that one search may score; the commonest terms are left to the second pass
 CANDIDATES = 30
 _UNSEEN = 30  # documents assumed beyond the index: a small wiki says little about which words are rare
 

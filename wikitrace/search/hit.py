@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from wikitrace.format.text import clip, count, inert, room, share
+from wikitrace.format.text import count, inert, room, share
 
 _LEAST_TEXT = 80
 
@@ -58,11 +58,8 @@ def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> s
     for hit, text, size in zip(
         shown, texts, share([_size(t) for t in texts[: len(shown)]], spare), strict=False
     ):
-        cut = (
-            clip(text, size * len(text) // _size(text), (0, 0))
-            if size > 10 or size == _size(text) > 0
-            else ""
-        )
+        kept = text.encode(errors="replace")[:size].decode(errors="ignore")
+        cut = kept + "…" * (0 < len(kept) < len(text))
         blocks.append("\n".join(part for part in (_head(hit), cut, _foot(hit, explain)) if part))
     return inert("\n\n".join([*blocks, left_out]).rstrip())
 
