@@ -69,7 +69,7 @@ FIXES = {
         bad("pytest", "bash: line 1: pytest: command not found"),
         sh("source .venv/bin/activate && pytest"),
     ),
-    "Run `chmod +x run.sh` when `./run.sh` says `./run.sh: Permission denied`": (
+    "Run `chmod +x run.sh` when `./run.sh` says `Permission denied`": (
         bad("./run.sh", "bash: ./run.sh: Permission denied"),
         sh("chmod +x run.sh"),
         sh("./run.sh"),
