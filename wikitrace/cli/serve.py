@@ -1,26 +1,15 @@
 """`wt serve`."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import click
 
 from wikitrace.cli.common import command, emit, named_wiki, open_store
-from wikitrace.errors import WikiError
+from wikitrace.sdk.extras import needing
 from wikitrace.store.locate import locate
 
 _PORT = 7878
-
-
-@contextmanager
-def _needing(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        if (error.name or "").startswith("wikitrace"):
-            raise
-        raise WikiError(f"This needs an extra ({error}). Run `pip install 'wikitrace[{extra}]'`.") from error
 
 
 @command("serve")
@@ -36,11 +25,11 @@ def serve_command(mcp: bool, port: int | None, host: str | None, names: tuple[st
     if mcp:
         if port is not None or host or names:
             raise click.UsageError("--mcp uses stdin and stdout, so it takes no port or host.")
-        with _needing("mcp"):
+        with needing("mcp"):
             from wikitrace.serve.mcp_server import serve_mcp
         serve_mcp(locate(named_wiki(), None))
         return
-    with _needing("serve"):
+    with needing("serve"):
         from wikitrace.serve.app import serve_http
     root = open_store().root
     with suppress(KeyboardInterrupt):

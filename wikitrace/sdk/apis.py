@@ -1,0 +1,109 @@
+"""The three APIs as they are on the wire: where a request has its messages, and what a reply adds up to."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from wikitrace.compaction.sizes import as_json
+from wikitrace.readers.drafts import dig, unwrap
+from wikitrace.sdk.conversation import Outgoing
+from wikitrace.sdk.memory import Reply, Request
+
+Body = dict[str, Any]
+
+
+class Api(NamedTuple):
+    field: str  # of the request, holding the messages
+    system: str  # the field that holds the system prompt, if there is one
+    block: str  # the type of a block of text
+    reply: Callable[[Body], Reply]
+    join: Callable[[list[Body]], Body | None]  # a stream's events as the reply that they spell
+    blocks: bool = False  # Callers turn a text into a block and back, as they move their cache markers.
+
+    def request(self, body: Body) -> Request:
+        given, thread = body.get(self.field) or [], body.get("conversation")
+        messages = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        held = body.get("previous_response_id") or dig(thread, "id") or thread or ""
+        return Request(messages, body.get(self.system) or None, str(body.get("model") or ""), str(held))
+
+    def body(self, body: Body, outgoing: Outgoing) -> Body:
+        """The caller's own lists and messages are never changed."""
+        if not outgoing.added and not isinstance(body.get(self.field), list | tuple):
+            return body
+        messages = list(outgoing.messages)
+        for at, text in outgoing.added.items():
+            messages[at] = message = json.loads(as_json(messages[at]))
+            name = "output" if "output" in message else "content"
+            message[name] = with_text(message.get(name), text, self.block, self.blocks)
+        return {**body, self.field: messages}
+
+
+def with_text(content: Any, text: str, block: str = "text", as_blocks: bool = False) -> Any:
+    if isinstance(content, list):
+        return [*content, {"type": block, "text": text}]
+    texts = [part for part in (content, text) if part]
+    return [{"type": block, "text": part} for part in texts] if as_blocks else "\n\n".join(texts)
+
+
+def _chat_reply(whole: Body) -> Reply:
+    return Reply([whole["choices"][0]["message"]], whole.get("usage"))
+
+
+def _join_chat(events: list[Body]) -> Body | None:
+    choices = (choice for event in events for choice in event.get("choices") or ())
+    deltas = [choice.get("delta") or {} for choice in choices if not choice.get("index")]
+    calls: dict[Any, Body] = {}
+    for piece in (piece for delta in deltas for piece in delta.get("tool_calls") or ()):
+        call = calls.setdefault(piece.get("index", len(calls)), {"function": {"name": "", "arguments": ""}})
+        call["id"] = piece.get("id") or call.get("id")
+        for name in call["function"]:
+            call["function"][name] += dig(piece, "function", name) or ""
+    names = ("content", "refusal", "reasoning_content")
+    texts = {name: "".join(delta.get(name) or "" for delta in deltas) for name in names}
+    message = {"role": "assistant", **texts, "tool_calls": list(calls.values())}
+    return {"choices": [{"message": message}], "usage": events[-1].get("usage")} if deltas else None
+
+
+def _responses_reply(whole: Body) -> Reply:
+    names = [name for name in (whole.get("id"), dig(whole, "conversation", "id")) if name]
+    return Reply(whole.get("output") or [], whole.get("usage"), names)
+
+
+def _join_responses(events: list[Body]) -> Body | None:
+    whole = next((event["response"] for event in reversed(events) if "response" in event), None)
+    items = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
+    return whole and {**whole, "output": whole.get("output") or items}
+
+
+def _messages_reply(whole: Body) -> Reply:
+    return Reply([{"role": "assistant", "content": whole["content"]}], whole.get("usage"))
+
+
+def _join_messages(events: list[Body]) -> Body | None:
+    blocks: dict[int, Body] = {}
+    usage: Body = {}
+    for event in events:
+        counted = dig(event, "message", "usage") or event.get("usage") or {}
+        usage |= {name: count for name, count in counted.items() if count}
+        if event.get("type") == "content_block_start":
+            blocks[event["index"]] = event["content_block"]
+        elif event.get("type") == "content_block_delta":
+            block = blocks[event["index"]]
+            for name in event["delta"].keys() & {"text", "thinking", "partial_json"}:
+                block[name] = block.get(name, "") + event["delta"][name]
+    for block in blocks.values():
+        if spelled := block.pop("partial_json", ""):
+            block["input"] = unwrap(spelled)
+    return {"content": list(blocks.values()), "usage": usage} if blocks else None
+
+
+# By host, then by the path of the request.
+APIS = {
+    "openai": {
+        "/chat/completions": Api("messages", "", "text", _chat_reply, _join_chat),
+        "/responses": Api("input", "instructions", "input_text", _responses_reply, _join_responses),
+    },
+    "anthropic": {
+        "/v1/messages": Api("messages", "system", "text", _messages_reply, _join_messages, blocks=True)
+    },
+}
