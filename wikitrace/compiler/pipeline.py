@@ -48,6 +48,7 @@ def _commit(store: Store, progress: Progress) -> Compiled:
         result = _compile(change, cache, progress)
         change.message = _message(result)
     if change.paths:
+        pending_runs(store)  # notes these runs as done, so that the next compile need not look into them
         log_event(
             store.root,
             "compile",
