@@ -126,6 +126,8 @@ class Codex(Client):
             check_for_update_on_startup = false
             analytics.enabled = false
             features = {{ plugins = false, apps = false }}
+            # Or the sandbox puts an empty .git in /tmp, which other tests would take for their project's.
+            sandbox_workspace_write.exclude_slash_tmp = true
             [model_providers.scripted]
             name = "scripted"
             base_url = "{self.model.url}/v1"

@@ -16,7 +16,7 @@ from wikitrace.format.text import wt
 from wikitrace.hosts.edits import Block, Edit
 from wikitrace.hosts.wiring import HOSTS, Place, detect
 from wikitrace.store import Store, files
-from wikitrace.store.locate import locate
+from wikitrace.store.locate import git_common_dir, locate
 
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 
@@ -25,7 +25,7 @@ def place_of(store: Store) -> Place:
     """Hosts read their settings from the worktree that they run in, and all worktrees share the wiki."""
     here = Path.cwd().resolve()
     folders = (folder for folder in (here, *here.parents) if not folder.is_relative_to(store.root))
-    project = next((f for f in folders if f / ".wikitrace" == store.root or (f / ".git").exists()), here)
+    project = next((f for f in folders if f / ".wikitrace" == store.root or git_common_dir(f)), here)
     nearest = not os.environ.get("WIKITRACE_DIR") and locate(start=project) == store.root
     return Place(project, None if nearest else str(store.root))
 
