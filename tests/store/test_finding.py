@@ -50,3 +50,8 @@ def test_nothing_is_stored_while_it_is_unclear_what_to_redact(store, text):
     assert Wiki().ls().insights == []
     with pytest.raises(WikiError, match="what to redact"):
         _ = Store.open().redactor
+
+
+def test_an_empty_git_folder_is_no_project(project):
+    (project.parent / ".git").mkdir()
+    assert Wiki.init().path == project / ".wikitrace"

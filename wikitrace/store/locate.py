@@ -21,7 +21,7 @@ def git_common_dir(folder: Path) -> Path | None:
             git = folder / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
         if (git / "commondir").is_file():
             git = git / os.fsdecode((git / "commondir").read_bytes()).strip()
-        return git.resolve() if git.is_dir() else None
+        return git.resolve() if (git / "HEAD").is_file() else None  # Codex's sandbox leaves empty ones
     except (OSError, ValueError):
         return None
 
