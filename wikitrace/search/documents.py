@@ -52,7 +52,7 @@ def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[
     best, typical = max(scores.values(), default=0) or 1, rarity("", 1 + total / 50, total)
     # Among many sentences, one shares a few words by chance; so may a query that was not meant as one.
     chance = typical * (1 + math.log(len(query.parts)))
-    whole = sum(weights.values()) + typical * query.unasked
+    whole = sum(weights.values()) + 1.5 * typical * query.unasked
     parts = [(set(part), sum(map(weights.__getitem__, part)) + chance) for part in query.parts[1:]]
     lent = _SCENE / 2 if query.unasked else _SCENE
     marks = ",".join(map(str, scores))
