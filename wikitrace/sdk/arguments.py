@@ -36,7 +36,7 @@ class Argument(NamedTuple):
             value = int(value)
         elif isinstance(value, dict) and self.about.startswith("JSON"):
             value = json.dumps(value)
-        fits = type(value) is self.type and (self.type is not int or 0 < value < _LARGEST)
+        fits = (type(value) is not int or 0 < value < _LARGEST) and type(value) is self.type
         if not fits or (self.choices and value not in self.choices):
             wanted = f"one of {', '.join(self.choices)}" if self.choices else _WANTED[self.type]
             raise BadArguments(f"`{self.name}` must be {wanted}, and is {one_line(repr(value), 60)}.")
