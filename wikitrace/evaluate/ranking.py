@@ -40,9 +40,9 @@ class Compared:
                 f"{_FEWEST} that helped and {_FEWEST} that did not." + f"\n\n{arms}" * bool(self.uses)
             )
         return (
-            f"{_ADVICE[self.finding]}\nLearned on the earlier half of {self.uses:,} uses and tried on the later, "
-            f"they put one that helped above one that did not {self.learned:.0%} of the time, against "
-            f"{self.fixed:.0%}: {shown(self.difference, '+.0%')}.\n\n{arms}"
+            f"{_ADVICE[self.finding]}\nLearned on the earlier half of {self.uses:,} uses and tried on the "
+            f"later, they put one that helped above one that did not {self.learned:.0%} of the time, "
+            f"against {self.fixed:.0%}: {shown(self.difference, '+.0%')}.\n\n{arms}"
         )
 
 

@@ -43,10 +43,10 @@ class Replay:
         errors = self.errors
         answered = [error for error in errors if error.answered]
         lines = [
-            f"Replayed {count(self.runs, 'run')} in order, and learned {count(self.pages, 'lesson')} on the way.",
+            f"Replayed {count(self.runs, 'run')} in order, and learned {count(self.pages, 'lesson')}.",
             f"{count(len(errors), 'tool error')}: an earlier run had met {sum(e.repeat for e in errors):,}, "
             f"and had recovered from {self.known:,}.",
-            f"Memory would have named the fix for {_share(self.known_answered, self.known)} of those, "
+            f"Memory would have named the fix for {_share(self.known_answered, self.known)} such errors, "
             f"and for {len(answered):,} in all; {sum(e.warned for e in errors):,} before the call was made.",
             f"It would have spoken at {_share(self.needless, self.fine_calls)} calls that were fine, "
             f"{self.needless_lessons:,} of them with a lesson.",

@@ -1,0 +1,130 @@
+"""An agent with no model, for crafting tasks. It tests the mechanics of memory, and nothing about models.
+
+It does the same in every arm: follow what memory says, look at the proof if that fails and it may,
+and then try items whose names are like the target's.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
+from random import Random
+
+from wikitrace.evaluate.ladder.protocol import Act, Lesson, View
+from wikitrace.evaluate.ladder.recipes import CELLS, FURNACE, Recipe, stock, told, witnessed, worded
+from wikitrace.format.text import tokens
+
+_SHAPES = (CELLS, ("A1", "A2", "B1", "B2"), ("A1", "B1", "C1", "B2", "C2", "C3"))
+_SHELVES = [f"I{number}" for number in range(1, 37)]
+
+
+class Crafter:
+    name = "model-free"
+    mechanics = True
+
+    def __init__(self) -> None:
+        self.tokens = 0
+
+    def start(self, view: View) -> Callable[[], Act]:
+        acts = _Episode(view).acts()
+        self.tokens += tokens(view.memory)
+
+        def act() -> Act:
+            self.tokens += tokens(view.history[-1][1])
+            return next(acts, Act(""))
+
+        return act
+
+    def reflect(self, view: View, success: bool) -> Lesson | None:
+        target, story = _target(view), "\n".join(f"{action}\n{text}" for action, text in view.history[-2:])
+        if success:
+            recipe = next(witnessed(target, story), None)
+            return Lesson(f"How to craft {target}", worded(target, recipe)) if recipe else None
+        # As agents do, it blames the item, where the shape may have been at fault.
+        placed = [item for slot, (item, _) in stock(view.history[-1][1]).items() if slot in CELLS]
+        return (
+            Lesson(f"What fails to craft {target}", f"{placed[0]} did not give {target}.") if placed else None
+        )
+
+    def spoil(self, lesson: Lesson, others: Sequence[Lesson], random: Random) -> Lesson:
+        """One item too many or too few, the grid for the furnace, or praise for what failed."""
+        target = lesson.title.split()[-1]
+        recipe = next(told(target, lesson.body), {FURNACE: lesson.body.split()[0]})
+        item, free = next(iter(recipe.values())), [cell for cell in CELLS if cell not in recipe]
+        if FURNACE in recipe:
+            recipe = dict.fromkeys(CELLS[: random.randint(2, 9)], item)
+        else:
+            recipe = recipe | {random.choice(free): item} if free else dict(list(recipe.items())[1:])
+        return lesson._replace(body=worded(target, recipe))
+
+
+def _target(view: View) -> str:
+    return view.goal.split()[-1]
+
+
+class _Episode:
+    def __init__(self, view: View) -> None:
+        self._view, self._target = view, _target(view)
+        self._stock = stock(view.history[0][1])
+        self._tried: list[Recipe] = []
+
+    def acts(self) -> Iterator[Act]:
+        for act in self._ideas():
+            yield act
+            if not act.action.startswith("descend"):
+                self._stock = stock(self._view.history[-1][1]) or self._stock
+            if self._stock.get("0", ("", 0))[0] == self._target:
+                yield Act(f"move: from [0] to [{self._shelf()}] with quantity {self._stock['0'][1]}")
+
+    def _ideas(self) -> Iterator[Act]:
+        view, target = self._view, self._target
+        yield from map(Act, re.findall(r"(?m)^\d+\. (\w+: .*)$", view.memory))
+        for recipe in (*told(target, view.memory), *witnessed(target, view.memory)):
+            yield from self._make(recipe)
+        if view.descends and (page := re.search(rf"(?m)^(\S+)  How to craft {target}\b", view.memory)):
+            yield Act(f"descend {page[1]}")
+            for recipe in witnessed(target, view.history[-1][1]):
+                yield from self._make(recipe)
+        items = self._likely()
+        for item in items:
+            yield from self._make({FURNACE: item}, f"I'll use {item} to get {target}.")
+            other = view.random.choice(items[:3])
+            pair = {"A1": item, "A2": other}
+            shape = view.random.choice(_SHAPES)[: self._held(item)]
+            yield from self._make(pair if view.random.random() < 0.25 else dict.fromkeys(shape, item))
+
+    def _likely(self) -> list[str]:
+        memory, target, random = self._view.memory, self._target, self._view.random
+
+        def promise(item: str) -> float:
+            hint = (f"use {item} to get {target}" in memory) / 4 - (
+                f" {item} did not give {target}." in memory
+            )
+            return SequenceMatcher(None, item, target).ratio() + hint + random.random() / 4
+
+        return sorted(sorted({item for item, _ in self._stock.values()}), key=promise, reverse=True)
+
+    def _make(self, recipe: Recipe, said: str = "") -> Iterator[Act]:
+        needed = list(recipe.values())
+        if recipe in self._tried or any(self._held(item) < needed.count(item) for item in needed):
+            return
+        self._tried.append(recipe)
+        if FURNACE in recipe:
+            source = self._source(recipe[FURNACE], {})
+            yield Act(f"smelt: from [{source}] to [{self._shelf()}] with quantity 1", said)
+            return
+        for cell in CELLS:
+            if (there := self._stock.get(cell)) and there[0] != recipe.get(cell):
+                yield Act(f"move: from [{cell}] to [{self._shelf()}] with quantity {there[1]}")
+        for cell, item in recipe.items():
+            if cell not in self._stock and (source := self._source(item, recipe)):
+                yield Act(f"move: from [{source}] to [{cell}] with quantity 1")
+
+    def _held(self, item: str) -> int:
+        return sum(quantity for slot, (name, quantity) in self._stock.items() if name == item and slot != "0")
+
+    def _source(self, item: str, placed: Recipe) -> str:
+        spare = (slot for slot, (name, n) in self._stock.items() if name == item and n > (slot in placed))
+        return next((slot for slot in spare if slot != "0"), "")
+
+    def _shelf(self) -> str:
+        return next((slot for slot in _SHELVES if slot not in self._stock), _SHELVES[0])
