@@ -44,7 +44,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session", autouse=True)
 def empty_environment(tmp_path_factory):
     for folder in tmp_path_factory.getbasetemp().parents:
-        if (folder / ".wikitrace").exists() or (folder / ".git/HEAD").exists():
+        if (folder / ".wikitrace/wikitrace.yaml").exists() or (folder / ".git/HEAD").exists():
             pytest.exit(f"Tests would share a wiki in {folder}. Pass a --basetemp that is outside it.", 1)
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if not name.startswith(KEPT)]:
