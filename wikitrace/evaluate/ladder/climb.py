@@ -75,11 +75,11 @@ class Climb:
         plan = json.loads(json.dumps(asdict(self._plan) | {"agent": self._agent.name}))
         if (old := next(read_rows(self._folder / "plan.json"), None)) is None:
             if (self._folder / ".wikitrace").exists():
-                raise WikiError(f"{self._folder} has a wiki of its own. Name a new folder with --out.")
+                raise WikiError(f"{self._folder} has a wiki already. Name a new --out folder.")
             files.replace(self._folder / "plan.json", dump_line(plan))
         elif changed := [f"{name} {old.get(name)!r}" for name in plan if old.get(name) != plan[name]]:
             raise WikiError(
-                f"{self._folder} was begun with {', '.join(changed)}. Use the same, or another folder with --out."
+                f"{self._folder} was begun with {', '.join(changed)}. Use the same, or a new --out folder."
             )
 
     def _append(self, name: str, row: Row) -> Row:

@@ -38,12 +38,11 @@ class Crafter:
         target, story = _target(view), "\n".join(f"{action}\n{text}" for action, text in view.history[-2:])
         if success:
             recipe = next(witnessed(target, story), None)
-            return Lesson(f"How to craft {target}", worded(target, recipe)) if recipe else None
+            return _lesson(target, recipe) if recipe else None
         # As agents do, it blames the item, where the shape may have been at fault.
-        placed = [item for slot, (item, _) in stock(view.history[-1][1]).items() if slot in CELLS]
-        return (
-            Lesson(f"What fails to craft {target}", f"{placed[0]} did not give {target}.") if placed else None
-        )
+        placed = (item for slot, (item, _) in stock(view.history[-1][1]).items() if slot in CELLS)
+        item = next(placed, "")
+        return Lesson(f"Do not use {item} for {target}", f"{item} did not give {target}.") if item else None
 
     def spoil(self, lesson: Lesson, others: Sequence[Lesson], random: Random) -> Lesson:
         """One item too many or too few, the grid for the furnace, or praise for what failed."""
@@ -51,10 +50,12 @@ class Crafter:
         recipe = next(told(target, lesson.body), {FURNACE: lesson.body.split()[0]})
         item, free = next(iter(recipe.values())), [cell for cell in CELLS if cell not in recipe]
         if FURNACE in recipe:
-            recipe = dict.fromkeys(CELLS[: random.randint(2, 9)], item)
-        else:
-            recipe = recipe | {random.choice(free): item} if free else dict(list(recipe.items())[1:])
-        return lesson._replace(body=worded(target, recipe))
+            return _lesson(target, dict.fromkeys(CELLS[: random.randint(2, 9)], item))
+        return _lesson(target, recipe | {random.choice(free): item} if free else dict([*recipe.items()][1:]))
+
+
+def _lesson(target: str, recipe: Recipe) -> Lesson:
+    return Lesson(f"Turn {' and '.join(sorted(set(recipe.values())))} into {target}", worded(target, recipe))
 
 
 def _target(view: View) -> str:
@@ -80,7 +81,7 @@ class _Episode:
         yield from map(Act, re.findall(r"(?m)^\d+\. (\w+: .*)$", view.memory))
         for recipe in (*told(target, view.memory), *witnessed(target, view.memory)):
             yield from self._make(recipe)
-        if view.descends and (page := re.search(rf"(?m)^(\S+)  How to craft {target}\b", view.memory)):
+        if view.descends and (page := re.search(rf"(?m)^(\S+)  Turn .* into {target}\b", view.memory)):
             yield Act(f"descend {page[1]}")
             for recipe in witnessed(target, view.history[-1][1]):
                 yield from self._make(recipe)

@@ -72,7 +72,7 @@ class Agent(Protocol):
     def reflect(self, view: View, success: bool) -> Lesson | None: ...
 
     def spoil(self, lesson: Lesson, others: Sequence[Lesson], random: Random) -> Lesson:
-        """The same title with wrong advice."""
+        """Wrong advice for the same task."""
 
 
 def load(name: str) -> Any:

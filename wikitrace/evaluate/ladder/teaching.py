@@ -21,12 +21,12 @@ class Taught:
     failed: int
     lessons: int
     wrong: int
-    refused: int  # by the gate
+    dropped: int  # refused by the gate, or taken for another lesson
 
     def __str__(self) -> str:
         return (
             f"Memory: {count(self.runs, 'run')} of its own ({self.failed:,} failed) and "
-            f"{count(self.lessons, 'lesson')} ({self.wrong:,} made wrong); the gate refused {self.refused:,}."
+            f"{count(self.lessons, 'lesson')} ({self.wrong:,} made wrong); {self.dropped:,} got no page."
         )
 
 
@@ -54,7 +54,7 @@ def teach(
         progress(done, len(written))
     spoiled = sum(lessons[title] != honest[title] for title in pages.values())
     failed = sum(not run["success"] for run in runs)
-    return Taught(len(runs), failed, len(pages), spoiled, len(lessons) - len(set(pages.values())))
+    return Taught(len(runs), failed, len(pages), spoiled, len(lessons) - len(pages))
 
 
 def _steps(run: Row) -> list[Row]:
