@@ -91,8 +91,8 @@ def _briefs(
     for done, key in enumerate(keys):
         progress(done, len(keys))
         run = require_run(store, key)
-        first = queue.first_open(run) or 1
-        while first <= len(run):
+        first = queue.first_open(run)
+        while 0 < first <= len(run):
             made = compose(queue, run, first, len(run), budget, tools=False)
             yield made
             first = parse_span(made.ref.partition(":")[2])[-1] + 1

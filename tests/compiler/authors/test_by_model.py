@@ -49,7 +49,7 @@ def test_a_refused_answer_is_mended_with_no_tools_and_no_lock(store, stored, mod
     assert done["usage"] == {"calls": 2, "tokens_in": 200, "tokens_out": 40}
     assert ERROR in model.heard(0) and "does not say" in model.heard(1) and "tools" not in model.requests[0]
     assert git(store.root, "log", "-1", "--format=%(trailers)") == f"Runs: {run.key.id}\nBy: model m"
-    assert "0 calls" in wt("compile", "--model").stdout
+    assert "0 calls" in wt("compile", "--model", run.key.short).stdout
 
 
 def test_a_rate_limit_is_waited_out(stored, model, wt):
