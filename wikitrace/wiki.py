@@ -106,8 +106,11 @@ class Wiki:
     def compile(self) -> Compiled:
         """Summarise the pending runs and distil them by rules. No model is called."""
         from wikitrace.compiler import compile_runs
+        from wikitrace.curate.upkeep import after_compile
 
-        return compile_runs(self._store)
+        compiled = compile_runs(store := self._store)
+        after_compile(store)
+        return compiled
 
     def brief(self, run: str | None = None, *, budget: int | None = None) -> Brief:
         """A digest of the run most worth distilling, for a mind to answer through `submit`."""

@@ -35,6 +35,7 @@ def marked_up(store):
         "/page/a/p",
         "/run/3fa9?lit=4",
         "/runs",
+        "/impact",
         "/history",
         "/history/p",
         "/search?q=script",

@@ -30,11 +30,13 @@ class LogEntry:
     subject: str
     runs: list[str]
     pages: list[PageChange]
+    reason: str  # why a page's record changed its status
 
     def __str__(self) -> str:
         lines = [f"{self.commit[:8]} {self.time[:16].replace('T', ' ')}  {self.subject} ({self.by})"]
         lines += [f"  {p.change:10} {p.ref}: {one_line(p.title, 100)}" for p in self.pages[:_SHOWN]]
         lines += [f"  and {count(len(self.pages) - _SHOWN, 'more page')}"] * (len(self.pages) > _SHOWN)
+        lines += [f"  {self.reason}"] * bool(self.reason)
         if self.runs:
             more = f" and {len(self.runs) - _SHOWN:,} more" * (len(self.runs) > _SHOWN)
             lines.append(f"  from {', '.join(run[:8] for run in self.runs[:_SHOWN])}{more}")
@@ -88,9 +90,9 @@ def _entry(commit: Commit, edits: list[Edit]) -> LogEntry:
             pages.append(PageChange(page.ref, title, _change(old, new)))
             runs += sorted(_cited(new) - _cited(old))
     pages.sort(key=lambda page: page.change == "supported")
-    return LogEntry(
-        commit.id, commit.time, commit.by, commit.subject, list(dict.fromkeys(runs)) or commit.runs, pages
-    )
+    reason = one_line(commit.body.partition("\n\n")[0]) if commit.by == "lifecycle" else ""
+    cited = list(dict.fromkeys(runs)) or commit.runs
+    return LogEntry(commit.id, commit.time, commit.by, commit.subject, cited, pages, reason)
 
 
 def _page(path: str, text: str | None) -> Page | None:

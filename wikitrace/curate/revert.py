@@ -58,7 +58,11 @@ def _is_written(commit: Commit, edit: Edit) -> bool:
 def _target(store: Store, past: History, ref: str | None) -> tuple[Commit, list[Edit]]:
     commit: Commit | None = None
     if ref is None:
-        compiles = (one for one in past.commits("insights") if one.runs or one.by == "rules")
+        compiles = (
+            one
+            for one in past.commits("insights")
+            if (one.runs or one.by == "rules") and one.by != "lifecycle"
+        )
         if (commit := next(compiles, None)) is None:
             raise NotFound(f"No compile has changed a page yet. {wt('log')} lists what can be undone.")
     else:

@@ -34,6 +34,7 @@ class Commit:
         self.id = commit.hexsha
         self.time = commit.authored_datetime.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         self.subject = message.partition("\n")[0]
+        self.body = message.partition("\n\n")[2]
         self.by_hand = commit.author.email != US[1]
         self.by = str(commit.author.name) if self.by_hand else trailers.get("By", US[0])
         self.runs: list[str] = re.findall(r"\b[0-9a-f]{8,}\b", trailers.get("Runs", ""))

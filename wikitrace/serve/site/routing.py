@@ -34,6 +34,7 @@ _VIEWS: dict[str, tuple[str, View]] = {
     "/history": ("history", lessons.changes),
     "/history/{ref:path}": ("history", lessons.changes),
     "/runs": ("runs", runs.listing),
+    "/impact": ("impact", runs.measures),
     "/run/{ref}": ("run", runs.timeline),
 }
 

@@ -1,11 +1,14 @@
-"""The views of runs: the list, and one run as a timeline. Only the steps on screen are parsed."""
+"""The views of runs: the list, their impact, and a timeline, of which only the steps on screen are parsed."""
 
 from typing import Any
 
+from markupsafe import Markup
+
 from wikitrace.errors import NotFound
+from wikitrace.evaluate.impact import impact, plots
 from wikitrace.format.refs import parse_span
 from wikitrace.format.steps import label_of, text_of
-from wikitrace.format.text import clip
+from wikitrace.format.text import clip, inert
 from wikitrace.navigate.shown import reach_run
 from wikitrace.serve.site.paging import paged
 from wikitrace.store import Run, Store
@@ -22,6 +25,12 @@ def listing(store: Store, ref: str, query: dict[str, str]) -> dict[str, Any]:
     newest = sorted(keys, key=lambda key: (key.day != "undated", key.day, key.id), reverse=True)
     shown, paging = paged(newest, query, 100)
     return {"runs": [(key, store.summary(key)) for key in shown], "paging": paging}
+
+
+def measures(store: Store, ref: str, query: dict[str, str]) -> dict[str, Any]:
+    result = impact(store, query.get("since"))
+    drawn = [Markup(inert(svg)) for svg in plots(result).values()]  # the drawing escapes its own text
+    return {"impact": result, "plots": drawn, "report": str(result).partition("\n\n")[2]}
 
 
 def timeline(store: Store, ref: str, query: dict[str, str]) -> dict[str, Any]:
