@@ -1,6 +1,6 @@
 """Evidence recall and silence on a file in LoCoMo's format, beside plain BM25 and vector search.
 
-usage: python -m tools.bench.recall_locomo DATA.json [--embed] [--rerank FOLDER]
+usage: python -m tools.bench.recall_locomo DATA.json [--embed] [--rerank MODEL]
 
 A conversation is a wiki, a session a run, and a turn a step. Categories 1 to 4 are scored.
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 
 from tools.bench.recall_baselines import Bm25, Vectors, answered_at, configure, percent, row
 from wikitrace import Wiki
+from wikitrace.store import Store
 
 
 class Conversation:
@@ -57,7 +58,7 @@ class Conversation:
 
 
 def report(name, conversations, search_of, gated=False):
-    at5, at10, real, strange, answered, silent = [], [], [], [], [], []
+    at5, at10, real, strange = [], [], [], []
     for talk in conversations:
         search, strangers = search_of(talk), talk.strangers(conversations)
         for question, gold in talk.questions:
@@ -66,10 +67,10 @@ def report(name, conversations, search_of, gated=False):
             at10.append(len(gold & {turn for turn, _ in found[:10]}) / len(gold))
             real.append(found[0][1] if found else 0)
         strange += [found[0][1] if (found := search(question)) else 0 for question in strangers]
-        if gated:
-            answered += [bool(talk.wiki.recall(question, layer="steps")) for question, _ in talk.questions]
-            silent += [not talk.wiki.recall(question, layer="steps") for question in strangers]
-    gate = f"{percent(answered)} / {percent(silent)}" if gated else "-"
+    least = Store.open(conversations[0].wiki.path).settings["recall.gate"]  # it judges the first hit's score
+    gate = (
+        f"{percent([s >= least for s in real])} / {percent([s < least for s in strange])}" if gated else "-"
+    )
     row(name, percent(at5), percent(at10), answered_at(real, strange), gate)
 
 
