@@ -100,6 +100,7 @@ def learn_command(paths: tuple[str, ...], format: str | None, outcome: str | Non
     With no path, this project's past sessions are found in the agents' own folders.
     """
     from wikitrace.compiler import compile_runs
+    from wikitrace.curate.upkeep import after_compile
 
     made, new = create_store(named_wiki())
     if new:
@@ -109,4 +110,6 @@ def learn_command(paths: tuple[str, ...], format: str | None, outcome: str | Non
     with progress_bar("Compiling") as progress:
         compiled = compile_runs(store, progress=progress)
     emit({**to_json(compiled), **to_json(imported)}, f"{imported}\n{compiled}")
+    for line in after_compile(store):
+        notice(line)
     _finish(imported, paths)
