@@ -63,7 +63,8 @@ def parse_answer(given: str | dict[str, Any]) -> Answer:
     if len(changes) > MOST_CHANGES:
         raise Refused(f"The answer has {len(changes)} changes. Keep the best {MOST_CHANGES} at most.")
     run, step, why, disputed = (_text(data, name) for name in ("run", "step", "why", "disputed"))
-    return Answer(run, step, why, disputed, changes)
+    declined = disputed.lower().rstrip(".") in ("no", "none", "false", "null", "n/a")
+    return Answer(run, step, why, "" if declined else disputed, changes)
 
 
 def suggestion(given: object) -> Suggestion:

@@ -70,7 +70,7 @@ def test_json_keeps_its_fields_and_the_entries_that_were_used():
 def test_an_answer_lands_in_the_summary_and_survives_a_compile(store, stored, wt, git):
     run = stored()
     change = {"op": "add", "title": "Put `calc` on the path", "evidence": {"steps": [3, 4], "quote": ERROR}}
-    given = json.dumps({"run": run.key.short, "step": 5, "why": WHY, "changes": [change]})
+    given = json.dumps({"run": run.key.short, "step": 5, "why": WHY, "changes": [change], "disputed": "No"})
     wt("compile", "--submit", "-", input=f"Here it is:\n```json\n{given}\n```\n")
     assert git(store.root, "log", "-1", "--format=%(trailers)") == f"Runs: {run.key.id}\nBy: agent"
     wt("compile")
