@@ -182,6 +182,17 @@ def test_a_plain_stream_is_the_sdks_own_and_is_recorded(store, model, api):
     assert run[len(run)]["text"] == "One piece, then another."
 
 
+def test_a_stream_left_open_at_its_last_word_still_continues(store, model):
+    agent = Chat(model)
+    agent.messages = [*HELLO, {"role": "assistant", "content": ""}]
+    stream = agent.api.create(model="scripted", messages=[*agent.request()["messages"][:2]], stream=True)
+    while not (choice := next(stream).choices[0]).finish_reason:
+        agent.messages[1]["content"] += choice.delta.content or ""
+    agent.run("And more.")
+    stream.close()
+    assert [kinds(run) for run in runs(store)] == [["system", "user", "assistant", "user", "assistant"]]
+
+
 def test_other_ways_to_call_are_recorded_too(store, model):
     class Answer(pydantic.BaseModel):
         n: int

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from wikitrace.errors import WikiError
 from wikitrace.sdk.apis import APIS, Api
 from wikitrace.sdk.conversation import Failed
-from wikitrace.sdk.listening import listen
+from wikitrace.sdk.listening import listen, settle
 from wikitrace.sdk.memory import Memory, Turn, root_of
 from wikitrace.wiki import AnyPath, Wiki
 
@@ -53,6 +53,7 @@ class _Call:
 
     def begin(self) -> None:
         with self._memory.harmless():
+            settle()
             body, field = self.options.json_data, self._api.field
             if isinstance(body.get(field), Iterator):
                 body[field] = list(body[field])

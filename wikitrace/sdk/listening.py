@@ -1,12 +1,17 @@
 """Overhearing a reply. The caller gets the SDK's own object, and each piece of a stream as it comes."""
 
 import json
+import re
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
 from wikitrace.sdk.apis import Api
 from wikitrace.sdk.memory import Reply, Turn
+
+_LAST_WORD = re.compile(rb'"(?:finish|stop)_reason": ?"\w|"type": ?"response\.(?:completed|incomplete)"')
+_unclosed: set["_Tap"] = set()
 
 
 def listen(result: Any, api: Api, turn: Turn) -> None:
@@ -18,7 +23,7 @@ def listen(result: Any, api: Api, turn: Turn) -> None:
     if response.is_closed:
         turn.end(lambda: _read(api, response.content))
     else:
-        _tap(response, lambda content: turn.end(lambda: _read(api, content)))
+        _Tap(lambda content: turn.end(lambda: _read(api, content))).attach(response)
 
 
 def _read(api: Api, content: bytes) -> Reply | None:
@@ -34,33 +39,53 @@ def _read(api: Api, content: bytes) -> Reply | None:
     return api.reply(whole) if whole else None
 
 
-def _tap(response: Any, done: Callable[[bytes], None]) -> None:
+class _Tap:
     """Every way of reading a response goes through `iter_bytes`, and ends with `close`."""
-    pieces: list[bytes] = []
-    pending = [done]
-    read, aread, close, aclose = response.iter_bytes, response.aiter_bytes, response.close, response.aclose
 
-    def finish() -> None:
-        if pending:
-            pending.pop()(b"".join(pieces))
-            pieces.clear()
+    def __init__(self, done: Callable[[bytes], None]) -> None:
+        self._done: Callable[[bytes], None] | None = done
+        self._content = bytearray()
+        self._complete = False
+        self._lock = threading.Lock()
 
-    def iter_bytes(*args: Any, **kwargs: Any) -> Iterator[bytes]:
-        for piece in read(*args, **kwargs):
-            pieces.append(piece)
-            yield piece
+    def attach(self, response: Any) -> None:
+        read, aread = response.iter_bytes, response.aiter_bytes
+        close, aclose = response.close, response.aclose
 
-    async def aiter_bytes(*args: Any, **kwargs: Any) -> AsyncIterator[bytes]:
-        async for piece in aread(*args, **kwargs):
-            pieces.append(piece)
-            yield piece
+        def iter_bytes(*args: Any, **kwargs: Any) -> Iterator[bytes]:
+            for piece in read(*args, **kwargs):
+                yield self._hear(piece)
 
-    def closing() -> None:
-        finish()
-        close()
+        async def aiter_bytes(*args: Any, **kwargs: Any) -> AsyncIterator[bytes]:
+            async for piece in aread(*args, **kwargs):
+                yield self._hear(piece)
 
-    async def aclosing() -> None:
-        finish()
-        await aclose()
+        def closing() -> None:
+            self.finish()
+            close()
 
-    vars(response).update(iter_bytes=iter_bytes, aiter_bytes=aiter_bytes, close=closing, aclose=aclosing)
+        async def aclosing() -> None:
+            self.finish()
+            await aclose()
+
+        vars(response).update(iter_bytes=iter_bytes, aiter_bytes=aiter_bytes, close=closing, aclose=aclosing)
+
+    def _hear(self, piece: bytes) -> bytes:
+        self._content += piece
+        self._complete |= bool(_LAST_WORD.search(self._content[-len(piece) - 50 :]))
+        if self._done and self._complete and piece.endswith((b"\n\n", b"\n\r\n")):
+            _unclosed.add(self)
+        return piece
+
+    def finish(self) -> None:
+        with self._lock:
+            done, self._done = self._done, None
+            if done:
+                done(bytes(self._content))
+            _unclosed.discard(self)
+
+
+def settle() -> None:
+    """A caller may leave a stream at its last word, never close it, and go on with the conversation."""
+    for tap in _unclosed.copy():
+        tap.finish()

@@ -1,7 +1,6 @@
 """The tools, ready for function calling, for an agent with no terminal."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from wikitrace.errors import WikiError
@@ -57,9 +56,7 @@ class Tools:
         with needing("langchain"):
             from langchain_core.tools import StructuredTool
 
-        def run(name: str, /, **arguments: Any) -> str:
-            return self.call(name, arguments)
+        def runner(name: str) -> Callable[..., str]:
+            return lambda **arguments: self.call(name, arguments)
 
-        return [
-            StructuredTool(**tool, func=partial(run, tool["name"])) for tool in self._defined("args_schema")
-        ]
+        return [StructuredTool(**tool, func=runner(tool["name"])) for tool in self._defined("args_schema")]

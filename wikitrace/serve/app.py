@@ -2,8 +2,6 @@
 
 import socket
 from collections.abc import Callable, Collection
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 import uvicorn
@@ -17,7 +15,7 @@ from starlette.routing import Mount
 from wikitrace.errors import Busy, NotFound, WikiError
 from wikitrace.format.text import inert
 from wikitrace.sdk.arguments import BadArguments
-from wikitrace.serve import api
+from wikitrace.serve import api, site
 from wikitrace.serve.guards import Guards, check_reach, refusal
 
 _STATUS = {BadArguments: 400, NotFound: 404, Busy: 503}
@@ -33,9 +31,8 @@ def _refused(request: Request, error: Exception) -> Response:
 
 
 def make_app(root: Path, token: str = "", names: Collection[str] = ()) -> Starlette:
-    site = import_module("wikitrace.serve.site").routes(root) if find_spec("wikitrace.serve.site") else []
     return Starlette(
-        routes=[Mount("/api", routes=api.routes(root)), *api.about(root), *site],
+        routes=[Mount("/api", routes=api.routes(root)), *api.about(root), *site.routes(root)],
         middleware=[Middleware(Guards, token, names)],
         exception_handlers={WikiError: _refused, HTTPException: _refused},
     )
