@@ -17,7 +17,8 @@ def _object(required: list[str], **properties: Any) -> dict[str, Any]:
 
 
 _TEXT = {"type": "string"}
-_QUOTE = _object(["steps", "quote"], steps=_TEXT, quote=_TEXT)
+_STEPS = {"type": "string", "pattern": "^([0-9a-f]{8}:)?[0-9]{1,6}([,-][0-9]{1,6}){0,5}$"}
+_QUOTE = _object(["steps", "quote"], steps=_STEPS, quote=_TEXT)
 _EVIDENCE = {"type": "array", "items": _QUOTE, "minItems": 1, "maxItems": MOST_QUOTES}
 _WORDS = dict.fromkeys(("title", "when", "body", "topic"), _TEXT)
 _ADDITION = _object(["op", *_WORDS, "evidence"], op={"enum": OPS[:1]}, **_WORDS, evidence=_EVIDENCE)

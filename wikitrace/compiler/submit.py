@@ -1,5 +1,6 @@
 """Taking an author's answer. It lands whole, in one commit, or is refused with all that needs mending."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -119,6 +120,8 @@ def _proofs(store: Store, run: Run, wanted: Suggestion) -> list[Proof]:
     proofs: dict[str, Proof] = {}
     for quote in wanted.quotes:
         name, _, steps = quote.steps.lower().removeprefix("steps").removeprefix("step").rpartition(":")
+        if not re.fullmatch(r"[0-9a-f]*", name.strip()):
+            raise Refused(f'"steps" must be like 12-13, or {run.key.short}:7 to name the run.')
         cited = require_run(store, find_run(store, name)) if name else run
         if outcome_of(cited, later_outcomes(store)).disputed:
             raise Refused(f"The label of run {cited.key.short} is disputed, so it counts as no evidence.")

@@ -32,6 +32,7 @@ def test_a_sound_lesson_is_active_and_holds_the_runs_own_words(store, stored, an
         ({"steps": "1-7"}, "at most 6"),
         ({"steps": "40"}, "has steps 1-7"),
         ({"steps": "soon"}, "names no steps"),
+        ({"steps": "<12-13, or RUN:7 in another run>"}, "must be like 12-13"),
         ({"quote": "calc"}, "too short"),
         ({"body": "Run `make-it-work --fast`."}, "`make-it-work`, `--fast`"),
         ({"body": "Read docs/setup.md first."}, "docs/setup.md"),
