@@ -8,8 +8,7 @@ import openai
 
 from tests.made import ERROR
 from tests.scripted_model import Call
-from wikitrace.ingest.live import flush
-from wikitrace.sdk.clients import wrap_anthropic, wrap_openai
+from wikitrace import flush, wrap_anthropic, wrap_openai
 
 TASK = "Make check.py pass."
 BROKEN = Call("bash", {"command": "python3 check.py"})

@@ -6,7 +6,7 @@ import os
 import sys
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.made import ERROR, make_page, make_run, proof
 from wikitrace.ingest import import_data
@@ -19,7 +19,7 @@ def talk(conversation, **options):
     async def run():
         arguments = ["-m", "wikitrace", "serve", "--mcp"]
         server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
-        async with Client(server, **options) as client:
+        async with Client(stdio_client(server, sys.__stderr__), **options) as client:
 
             async def call(tool, fails=False, **given):
                 result = await client.call_tool(tool, given)

@@ -1,4 +1,4 @@
-"""What memory costs a wrapped client: `python -m tools.bench.wrappers FOLDER`, of tau-bench files.
+"""What memory costs a wrapped client: `python -m tools.bench.wrappers FILE`, a file of tau-bench runs.
 
 Real conversations are replayed a call at a time, taking turns, into one new wiki. No request is sent.
 """
@@ -34,8 +34,8 @@ def calls(memory, messages):
             before = sent
 
 
-def main(folder):
-    rows = [row for path in sorted(Path(folder).rglob("*.json")) for row in json.loads(path.read_bytes())]
+def main(file):
+    rows = json.loads(Path(file).read_bytes())
     chosen = [row["traj"] for row in rows[:: max(1, len(rows) // CONVERSATIONS)]][:CONVERSATIONS]
     with tempfile.TemporaryDirectory() as scratch:
         memory, made, start = (

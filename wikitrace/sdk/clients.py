@@ -72,8 +72,9 @@ class _Call:
         return result
 
 
-def _wrap(client: Any, memory: Memory) -> Any:
-    base = getattr(client, "_wikitrace_base", type(client))  # Wrapping again replaces, and does not double.
+def _wrap(client: Client, memory: Memory) -> Client:
+    # Wrapping again replaces, and does not double.
+    base: Any = getattr(client, "_wikitrace_base", type(client))
     packages = {kind.__module__.partition(".")[0] for kind in base.__mro__}
     if memory.host not in packages or not hasattr(base, "request"):
         raise WikiError(f"wrap_{memory.host} takes a client of `{memory.host}`, and got {client!r}.")
@@ -99,6 +100,6 @@ def _wrap(client: Any, memory: Memory) -> Any:
             return call.heard(await base.request(self, cast_to, call.options, *args, **kwargs))
 
     method = arequest if inspect.iscoroutinefunction(base.request) else request
-    wrapped = client.copy()
+    wrapped: Client = base.copy(client)
     wrapped.__class__ = type(base.__name__, (base,), {"request": method, "_wikitrace_base": base})
     return wrapped

@@ -18,7 +18,7 @@ from wikitrace.sdk.arguments import BadArguments
 from wikitrace.serve import api, site
 from wikitrace.serve.guards import Guards, check_reach, refusal
 
-_STATUS = {BadArguments: 400, NotFound: 404, Busy: 503}
+_STATUS: dict[type, int] = {BadArguments: 400, NotFound: 404, Busy: 503}
 
 
 def _refused(request: Request, error: Exception) -> Response:
