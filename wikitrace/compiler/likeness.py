@@ -16,7 +16,7 @@ _SMALL = frozenset(
     )
 )
 _NEGATION = re.compile(
-    r"(?<![\w-])(?:not|never|no|cannot|avoid|without|instead of|rather than)(?![\w-])|n['’]t\b"
+    r"(?<![\w-])(?:not|never|no|cannot|avoid|without|instead of|rather than|fails? to)(?![\w-])|n['’]t\b"
 )
 _ORDER = re.compile(r"\b(before|after)\b")
 
@@ -63,16 +63,18 @@ def same_lesson(one: str, other: str, *, same_quote: bool = False) -> bool:
     """A title may add words to another. It may swap some only where both rest on the same quote."""
     if (shared := overlap(one, other)) < 0.15 or opposed(one, other):
         return False
+    ours, theirs = _exact(one), _exact(other)
+    if ours - theirs and theirs - ours:
+        return False
     if shared >= 0.75 and (stems(one) <= stems(other) or stems(other) <= stems(one)):
         return True
-    ours, theirs = _exact(one), _exact(other)
-    same_code = ours == theirs and len(ours) > 1
-    return same_quote and (same_code or (shared >= 0.4 and (ours <= theirs or theirs <= ours)))
+    return same_quote and (shared >= 0.4 or (ours == theirs and len(ours) > 1))
 
 
 def _exact(title: str) -> frozenset[str]:
-    """Code and figures, which no paraphrase changes."""
-    return stems(" ".join(re.findall(r"`[^`]+`|\S*(?:\d|\w[_/=.]\w|--\w)\S*", title)))
+    """Code and figures, each whole, which no paraphrase changes."""
+    code = re.findall(r"`[^`]+`|\S*(?:\d|\w[_/=.]\w|--\w|[a-z][A-Z])\S*", title)
+    return frozenset(re.findall(r"\w(?:[\w./-]*\w)?", " ".join(code).lower()))
 
 
 def quote_shape(quote: str) -> str:

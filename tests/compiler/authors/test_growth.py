@@ -25,6 +25,8 @@ def test_runs_that_repeat_lessons_in_other_words_share_their_pages(store, tmp_pa
         ("Run the linter before the tests", "Run the tests before the linter"),
         ("Run the linter before the tests", "Run the linter after the tests"),
         ("Retry the build with `--serial`", "Retry the build with `--offline`"),
+        ("Call get_user before a refund", "Call get_user_details before a refund"),
+        ("How to craft sandstone_wall", "What fails to craft sandstone_wall"),
         ("Wait 30 seconds for the server", "Wait 60 seconds for the server"),
     ],
 )
