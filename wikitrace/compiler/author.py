@@ -8,13 +8,13 @@ from wikitrace.compiler.filing import topic_for, twin
 from wikitrace.compiler.gate import admit
 from wikitrace.compiler.gate.doubts import outside_reason, what_followed
 from wikitrace.compiler.gate.proofs import stored_proofs
-from wikitrace.compiler.likeness import AUTHORED, lesson_key
+from wikitrace.compiler.likeness import lesson_key
 from wikitrace.compiler.merge import Merge
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rewording import reword, seal
 from wikitrace.compiler.summarize import ensure_summary
 from wikitrace.format.markup import page_link
-from wikitrace.format.page import Page, add_line
+from wikitrace.format.page import AUTHORED, Page, add_line
 from wikitrace.format.refs import page_path, way_up
 from wikitrace.store import Store
 from wikitrace.trust.flags import flags_of

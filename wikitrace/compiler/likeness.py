@@ -5,7 +5,7 @@ import textwrap
 from functools import lru_cache
 from hashlib import sha256
 
-AUTHORED = "lesson:"
+from wikitrace.format.page import AUTHORED
 
 _SMALL = frozenset(
     re.findall(

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from wikitrace.compiler.likeness import AUTHORED, opposed, stems
+from wikitrace.compiler.likeness import opposed, stems
 from wikitrace.compiler.mentions import project_files
 from wikitrace.compiler.merge import Merge
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.format.page import Page, add_line
+from wikitrace.format.page import AUTHORED, Page, add_line
 from wikitrace.format.text import wt
 
 

@@ -8,12 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wikitrace.compiler.likeness import AUTHORED, quote_shape, same_lesson, stems
+from wikitrace.compiler.likeness import quote_shape, same_lesson, stems
 from wikitrace.curate.links import Places, mend_links
 from wikitrace.curate.topics import split_topics
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.markup import linked_pages
-from wikitrace.format.page import LISTED, Page, add_line, parse_page
+from wikitrace.format.page import AUTHORED, LISTED, Page, add_line, parse_page
 from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.text import count, wt
 from wikitrace.store import Store

@@ -13,6 +13,7 @@ from wikitrace.format.text import one_line
 STATUSES = ("candidate", "active", "demoted", "merged", "retired")
 LISTED = ("candidate", "active")
 SECTIONS = ("Evidence", "Against", "Proposed")
+AUTHORED = "lesson:"  # how the key starts on a page that no rule wrote
 
 _HEADING = re.compile(r"(#{1,2}) +(.*\S)")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")

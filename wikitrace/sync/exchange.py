@@ -19,12 +19,12 @@ from wikitrace.format.text import count, wt
 from wikitrace.store import Store
 from wikitrace.store.git import Git
 from wikitrace.store.locate import SETTINGS
+from wikitrace.store.merging.versions import is_page
 from wikitrace.sync import trajectories, trees
 from wikitrace.sync.mend import mend_markers
 from wikitrace.sync.merge import Merged, merge
 from wikitrace.sync.remote import MAIN, SHARES, TRACKED, LostRace, Offline, Remote, address, shown, turn
 from wikitrace.sync.shared import Shared
-from wikitrace.sync.versions import is_page
 
 _ATTEMPTS = 30
 _WHAT_GOES = {

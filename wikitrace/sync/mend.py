@@ -8,13 +8,13 @@ from wikitrace.curate.forget.tombstones import Tombstones
 from wikitrace.format.page import conflict_line
 from wikitrace.store import Store, files
 from wikitrace.store.git import Git
+from wikitrace.store.merging.lines import marked_sides
+from wikitrace.store.merging.versions import is_page, merge_file, unmarked
 from wikitrace.sync import trees
-from wikitrace.sync.lines import marked_sides
 from wikitrace.sync.moves import fold_twins, markdown_paths, recount
 from wikitrace.sync.remote import turn
 from wikitrace.sync.renumber import adopt
 from wikitrace.sync.requote import requote
-from wikitrace.sync.versions import is_page, merge_file, unmarked
 
 
 def mend_merge(store: Store) -> list[str]:

@@ -17,11 +17,11 @@ from wikitrace.format.page import parse_page
 from wikitrace.format.refs import page_path
 from wikitrace.store import Store, files
 from wikitrace.store.change import Change
+from wikitrace.store.merging.lines import clashes
+from wikitrace.store.merging.versions import is_page, merge_file, unmarked
 from wikitrace.sync import trees
-from wikitrace.sync.lines import clashes
 from wikitrace.sync.moves import fold_twins, name_of, page_keys, recount, ref_of, relink, relocated
 from wikitrace.sync.requote import requote
-from wikitrace.sync.versions import is_page, merge_file, unmarked
 
 
 @dataclass

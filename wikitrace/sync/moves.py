@@ -12,8 +12,8 @@ from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.summary import summary_parts
 from wikitrace.search.catalog import entries
 from wikitrace.store.change import Change
-from wikitrace.sync.pages import merge_page
-from wikitrace.sync.versions import is_page
+from wikitrace.store.merging.pages import merge_page
+from wikitrace.store.merging.versions import is_page
 
 
 def ref_of(path: str) -> str:

@@ -7,8 +7,8 @@ from wikitrace.format.citation import Citation
 from wikitrace.format.page import parse_page
 from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary, Task, add_insight, parse_summary, render_summary
-from wikitrace.sync.lines import both, merge_lines
-from wikitrace.sync.versions import merge_file
+from wikitrace.store.merging.lines import both, merge_lines
+from wikitrace.store.merging.versions import merge_file
 
 RUN = RunKey("3fa9c2d41b7e", "undated")
 

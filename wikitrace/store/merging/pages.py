@@ -7,11 +7,19 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
-from wikitrace.compiler.likeness import AUTHORED
 from wikitrace.format.citation import parse_citation
 from wikitrace.format.frontmatter import newline_of, parse_front, set_field
-from wikitrace.format.page import SECTIONS, Page, add_line, page_lines, parse_page
-from wikitrace.sync.lines import Lines, both, clashes, merge_lines, merge_map, merge_set, merge_text, pick
+from wikitrace.format.page import AUTHORED, SECTIONS, Page, add_line, page_lines, parse_page
+from wikitrace.store.merging.lines import (
+    Lines,
+    both,
+    clashes,
+    merge_lines,
+    merge_map,
+    merge_set,
+    merge_text,
+    pick,
+)
 
 _FIRMNESS = ("candidate", "active", "demoted", "merged", "retired")
 # Worked out from the runs, so either side's value will do and no person's words are lost.

@@ -11,9 +11,18 @@ from wikitrace.format.markup import linked_pages
 from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import parse_summary, summary_parts
 from wikitrace.store.locate import SETTINGS
+from wikitrace.store.merging.lines import (
+    Lines,
+    both,
+    clashes,
+    marked_sides,
+    merge_map,
+    merge_set,
+    merge_text,
+    pick,
+)
+from wikitrace.store.merging.pages import merge_page
 from wikitrace.store.settings import template
-from wikitrace.sync.lines import Lines, both, clashes, marked_sides, merge_map, merge_set, merge_text, pick
-from wikitrace.sync.pages import merge_page
 
 _LIST = re.compile(r"(\s*\w+: *)(\[.*\])(\s*(?:#.*)?)")
 
