@@ -156,6 +156,11 @@ def test_after_compaction_the_map_the_fold_and_the_ledger_come_back(client):
         client.session(asked, "I will.")
         client.session("/compact", resume=True)
         heard = client.session("Go on.", "Done.", resume=True)
+    elif client.host == "opencode":
+        client.session(asked, "I will.")
+        settle(client.store)  # its export is slow, and a scripted compaction takes no time
+        turns = reporting(5_000_000, client.shell("ls")), reporting(100, "Done.")
+        heard = client.session("Go on.", *turns, resume=True)
     else:
         heard = client.session(asked, reporting(5_000_000, client.shell("ls")), reporting(100, "Done."))
     said = injected(heard[-1])
