@@ -8,7 +8,7 @@ the setting `recall.gate` where about nine in ten queries with no answer fall be
 from wikitrace.search.found import Found
 
 _PAGE = 1.35
-_RUN = 1.8  # there are far more steps than pages, so far more of them hold a query's words by chance
+_RUN = 2.0  # there are far more steps than pages, so far more of them hold a query's words by chance
 _LITERAL = 0.95  # a step that holds the very query; a page that covers it still comes first
 _CUES = {"cue": 1.0, "error": 0.9, "call": 1.0, "files": 0.2, "tools": 0.1}
 _NEAR = 0.42, 1.8  # the cosine that says nothing either way, and what each unit beyond it adds
