@@ -1,5 +1,6 @@
 """The program behind `wt`, `wikitrace` and `python -m wikitrace`."""
 
+import gc
 import os
 import sys
 
@@ -14,9 +15,13 @@ def main() -> None:
 
         run_hook(sys.argv[2:])
         return
+    gc.set_threshold(50_000)  # loading modules makes many objects and no garbage
     from wikitrace.cli import run
 
-    run(name)
+    try:
+        run(name)
+    finally:
+        gc.freeze()  # or Python would search every object once more on its way out
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """A trajectory: one JSON object a line, where step N is line N and line 1 describes the run."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
@@ -55,8 +54,7 @@ class Step(TypedDict, total=False):
     continues: str  # the run that holds the steps before these
 
 
-# Characters that some tools take for a line end, and halves of pairs that UTF-8 cannot hold.
-_UNSAFE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
+_LINE_ENDS = "\x85\u2028\u2029"  # to some tools
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -64,8 +62,9 @@ def dump_line(record: object) -> bytes:
     """One line of JSONL that every tool counts as one line."""
     line = _encode(record)
     if not line.isascii():
-        line = _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
-    return line.encode() + b"\n"
+        for end in _LINE_ENDS:
+            line = line.replace(end, f"\\u{ord(end):04x}")
+    return line.encode(errors="backslashreplace") + b"\n"  # UTF-8 cannot hold half of a pair
 
 
 def load_step(line: bytes) -> Step:

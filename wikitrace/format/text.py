@@ -7,7 +7,7 @@ from collections.abc import Sequence
 # Code and JSON take more tokens than prose. This errs on the side of the budget.
 BYTES_PER_TOKEN = 3.5
 
-_CONTROL = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = "\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def tokens(text: str) -> int:
@@ -49,7 +49,9 @@ def share(sizes: Sequence[int], total: int) -> list[int]:
 
 def inert(text: str) -> str:
     """Without the characters that can drive a terminal or reorder what a person reads."""
-    return _CONTROL.sub(lambda match: "" if len(match[0]) > 1 or match[0] == "\r" else "\ufffd", text)
+    if text.replace("\n", "").isprintable():
+        return text
+    return re.sub(_CONTROL, lambda match: "" if len(match[0]) > 1 or match[0] == "\r" else "\ufffd", text)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -1,6 +1,7 @@
 """`wt descend PAGE`: why each cited run went as it did, and the cited steps. Counter-evidence first."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from wikitrace.errors import NotFound
 from wikitrace.format.citation import Citation
@@ -8,12 +9,14 @@ from wikitrace.format.markup import code, with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.text import clip, count, one_line, room, tokens, wt
 from wikitrace.navigate.excerpt import excerpt
-from wikitrace.navigate.outline import Outline, outline
 from wikitrace.navigate.shown import Shown, reach_run, tags
 from wikitrace.store import Store
 from wikitrace.store.lookup import find
 from wikitrace.trust.citations import citation_problem, is_elsewhere
 from wikitrace.trust.flags import flags_of
+
+if TYPE_CHECKING:
+    from wikitrace.navigate.outline import Outline
 
 _ENOUGH = 280  # tokens for one run's proof to be worth reading
 
@@ -39,10 +42,12 @@ class Descent(Shown):
     evidence: list[Evidence]
 
 
-def descend(store: Store, ref: str, *, budget: int | None = None) -> Descent | Outline:
+def descend(store: Store, ref: str, *, budget: int | None = None) -> "Descent | Outline":
     found = find(store, ref)
     if isinstance(found, Page):
         return descend_page(store, found, budget or store.settings["budget.descend"])
+    from wikitrace.navigate.outline import outline
+
     return outline(store, found.run, found.span, budget or store.settings["budget.descend"])
 
 

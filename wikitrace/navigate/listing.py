@@ -62,7 +62,9 @@ def ls(
     if omitted + unread and topics and left is not None:
         tree = "Topics: " + ", ".join(f"{name} ({number})" for name, number in topics.most_common())
         tree = one_line(tree, room(max(left // 3, 20)))
-        shown, omitted = _fit(store, pages, left - tokens(tree), offered_to)
+        spare = left - tokens(tree) - sum(map(_cost, shown))
+        while shown and spare < 0:
+            spare, omitted = spare + _cost(shown.pop()), omitted + 1
     omitted += unread
     shown.sort(key=lambda insight: insight.ref.rpartition("/")[0])
     parts = [core, tree, "\n".join(map(_line, shown))]
@@ -95,7 +97,7 @@ def _fit(store: Store, pages: list[Entry], left: int | None, host: str | None) -
         insight = Insight(entry.ref, entry.title, entry.when, entry.status, current_flags(store, entry))
         if host is not None and not _may_offer(store, insight, host):
             continue
-        if left is not None and (left := left - tokens(_line(insight) + "\n")) < 0:
+        if left is not None and (left := left - _cost(insight)) < 0:
             return shown, len(pages) - done
         shown.append(insight)
     return shown, 0
@@ -111,6 +113,10 @@ def _may_offer(store: Store, insight: Insight, host: str) -> bool:
 def _line(insight: Insight) -> str:
     status = [] if insight.status == "active" else [insight.status]
     return f"{insight.ref}: {one_line(insight.title, 200)}{tags([*status, *insight.flags])}"
+
+
+def _cost(insight: Insight) -> int:
+    return tokens(_line(insight) + "\n")
 
 
 def _footer(shown: list[Insight], omitted: int, prefix: str, has_topics: bool) -> str:

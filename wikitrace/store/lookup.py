@@ -8,7 +8,7 @@ from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey, Span, parse_span
 from wikitrace.format.text import wt
 from wikitrace.store.core import Store
-from wikitrace.store.runs import Run
+from wikitrace.store.runs import Run, run_files
 
 _RUN_REF = r"(?:(?:summaries|trajectories)/[\w-]+/)?([0-9a-fA-F]+)(?:\.md|\.jsonl)?(?:[:#](.*))?"
 
@@ -67,8 +67,10 @@ def _exact(store: Store, name: str) -> Page | None:
 
 
 def _run(store: Store, prefix: str) -> RunKey | None:
-    keys = {key for key in store.summary_files() if key.id.startswith(prefix)}
-    keys |= {key for key in store.trajectory_files() if key.id.startswith(prefix)}
+    keys = {
+        *run_files(store.root / "summaries", ".md", prefix),
+        *run_files(store.root / "trajectories", ".jsonl", prefix),
+    }
     if len(keys) > 1:
         some = ", ".join(sorted(key.id for key in keys)[:5])
         raise NotFound(f"{len(keys)} runs start with {prefix}. Give more of the id: {some}.")

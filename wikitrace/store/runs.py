@@ -1,14 +1,17 @@
 """Reading trajectories. A line is parsed only when it is asked for; an unfinished last line waits."""
 
+import os
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 from wikitrace.errors import NotFound
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import Step, load_step
 from wikitrace.format.text import wt
-from wikitrace.store import files
+
+_BUFFER = 1 << 16
 
 
 class Run:
@@ -21,12 +24,10 @@ class Run:
 
     @cached_property
     def _ends(self) -> list[int]:
-        ends = [0]
-        with open(self.path, "rb") as file:
-            for line in file:
-                if line.endswith(b"\n"):
-                    ends.append(ends[-1] + len(line))
-        return ends
+        with open(self.path, "rb", _BUFFER) as file:
+            ends = list(accumulate(map(len, file), initial=0))
+            file.seek(max(ends[-1] - 1, 0))
+            return ends if not ends[-1] or file.read(1) == b"\n" else ends[:-1]
 
     @cached_property
     def header(self) -> Step:
@@ -50,14 +51,28 @@ class Run:
 
     def numbered(self) -> Iterator[tuple[int, Step]]:
         """Every step with its number, from the header on."""
-        with open(self.path, "rb") as file:
+        with open(self.path, "rb", _BUFFER) as file:
             for number, line in zip(range(1, len(self) + 1), file, strict=False):
                 if number not in self._parsed:
                     self._parsed[number] = load_step(line)
                 yield number, self._parsed[number]
 
 
-def run_files(folder: Path, suffix: str) -> dict[RunKey, str]:
-    """The `<day>/<id>` files of `trajectories/` or `summaries/`."""
-    found = ((name.split("/"), path) for name, path in files.walk(folder, suffix))
-    return {RunKey(parts[1], parts[0]): path for parts, path in found if len(parts) == 2}
+def run_files(folder: Path, suffix: str, prefix: str = "") -> dict[RunKey, str]:
+    """The `<day>/<id>` files of `trajectories/` or `summaries/` whose ids start so. Links are skipped."""
+    days = [] if os.path.islink(folder) else _entries(folder)
+    return {
+        RunKey(name[: -len(suffix)], day.name): file.path
+        for day in days
+        if day.name[0] != "." and day.is_dir(follow_symlinks=False)
+        for file in _entries(day.path)
+        if (name := file.name).startswith(prefix) and name.endswith(suffix) and name[0] != "."
+        if file.is_file(follow_symlinks=False)
+    }
+
+
+def _entries(folder: str | Path) -> "list[os.DirEntry[str]]":
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []

@@ -5,12 +5,12 @@ import re
 _ALIKE = ("'‘’‚‛′", '"“”„‟″', "-‐‑‒–—−")
 _FOLD = {ord(char): group[0] for group in _ALIKE for char in group[1:]}
 # Colour codes and control characters are dropped or replaced when a quote is shown or stored.
-_NOISE = re.compile("(\x1b\\[[0-9;]*m)|[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOISE = "(\x1b\\[[0-9;]*m)|[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def _fold(text: str) -> str:
     """Keeps every character's place. Colour codes become NULs, which a match passes over."""
-    text = _NOISE.sub(lambda match: "\0" * len(match[0]) if match[1] else "\ufffd", text)
+    text = re.sub(_NOISE, lambda match: "\0" * len(match[0]) if match[1] else "\ufffd", text)
     return text if text.isascii() else text.translate(_FOLD)
 
 
