@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from wikitrace.compiler import Compiled
@@ -19,6 +20,7 @@ from wikitrace.store import Run, Store, files
 from wikitrace.store.backlog import pending_runs
 from wikitrace.store.change import Change
 from wikitrace.store.events import log_event
+from wikitrace.store.workers import spread
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 
 Progress = Callable[[int, int], None]
@@ -65,12 +67,12 @@ def _compile(change: Change, cache: Cache, progress: Progress) -> Compiled:
     if not (unread := _unread(change.store, cache, later)):
         return Compiled()
     subjects: set[tuple[str, str]] = set()
-    for done, (key, stamp) in enumerate(unread.items(), 1):
-        reading = _read(Run(key, change.store.root / key.trajectory), stamp, later)
-        cache.put(reading.facts, reading.sightings)
-        put_summary(change, reading.summary)
-        subjects.update((rule, sighting.subject) for rule, sighting in reading.sightings)
-        progress(done, len(unread))
+    with spread(_read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]) as readings:
+        for done, reading in enumerate(readings, 1):
+            cache.put(reading.facts, reading.sightings)
+            put_summary(change, reading.summary)
+            subjects.update((rule, sighting.subject) for rule, sighting in reading.sightings)
+            progress(done, len(unread))
     ballot = Ballot(change, cache, {key.id for key in unread})
     for rule, subject in sorted(subjects):
         seen = cache.seen(rule, subject)
@@ -99,7 +101,8 @@ def _unread(store: Store, cache: Cache, later: dict[str, Outcome]) -> dict[RunKe
     return unread
 
 
-def _read(run: Run, stamp: str, later: dict[str, Outcome]) -> Reading:
+def _read(root: Path, key: RunKey, stamp: str, later: dict[str, Outcome]) -> Reading:
+    run = Run(key, root / key.trajectory)
     trace, outcome, about = Trace(run), outcome_of(run, later), run.header
     host = str(about.get("source", "")).removesuffix("-cli")
     task = f"{about.get('suite', host)}#{about['task_id']}" if "task_id" in about else ""
