@@ -2,8 +2,9 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import click
 
@@ -18,6 +19,8 @@ from wikitrace.evaluate.ladder.protocol import Environment, load
 from wikitrace.evaluate.ranking import compare_weights
 from wikitrace.evaluate.replay import replay
 from wikitrace.llm.config import Config
+
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 class _Group(click.Group):
@@ -45,7 +48,7 @@ def _weights() -> None:
     emit(compare_weights(open_store()))
 
 
-def _number(name: str, default: int, help: str, least: int = 1) -> Any:
+def _number(name: str, default: int, help: str, least: int = 1) -> Callable[[_F], _F]:
     return click.option(name, type=click.IntRange(min=least), default=default, show_default=True, help=help)
 
 

@@ -108,7 +108,7 @@ def _move(store: Store, ref: str, uses: Sequence[Use]) -> Moved | None:
     with store.write("") as change:
         if (page := store.page(ref)) is None or (since := _free_since(store, page)) is None:
             return None
-        if not (verdict := _due(store, page, [use for use in uses if use.time[:19] >= since])):
+        if not (verdict := _due(store, page, [use for use in uses if use.time[:19] > since])):
             return None
         change.put(page.path, set_field(change.read(page.path) or "", "status", verdict.status))
         verb = (

@@ -8,8 +8,9 @@ from wikitrace.evaluate.stats import Estimate, mean, mean_gap, rate, rate_gap
 
 FEWEST = 20  # in each cohort
 
-# Four looks at the same sessions share one 5% chance of a false claim.
-_LEVELS = {"success": 0.98, "repeated_errors": 0.98, "steps": 0.997, "tokens": 0.997}
+# Five looks at the same sessions share one 5% chance of a false claim.
+_LEVELS = {"success": 0.985, "any_repeat": 0.985, "repeated_errors": 0.99, "steps": 0.997, "tokens": 0.997}
+_SHARES = ("success", "any_repeat")
 
 
 class Sample(NamedTuple):
@@ -19,6 +20,11 @@ class Sample(NamedTuple):
     repeated_errors: float | None = None
     steps: float | None = None
     tokens: float | None = None
+
+    @property
+    def any_repeat(self) -> float | None:
+        """This shows best an error that was kept away; the count shows one that was got past sooner."""
+        return None if self.repeated_errors is None else self.repeated_errors > 0
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class Measure:
 
     @property
     def form(self) -> str:
-        return {"success": ".0%", "repeated_errors": ".2f", "steps": ".1f", "tokens": ",.0f"}[self.name]
+        return {"repeated_errors": ".2f", "steps": ".1f", "tokens": ",.0f"}.get(self.name, ".0%")
 
 
 def compare(memory: Sequence[Sample], holdout: Sequence[Sample]) -> list[Measure]:
@@ -48,7 +54,7 @@ def _known(samples: Sequence[Sample], name: str) -> list[float]:
 
 
 def _measure(name: str, ours: list[float], theirs: list[float]) -> Measure:
-    estimate, between = (rate, rate_gap) if name == "success" else (mean, mean_gap)
+    estimate, between = (rate, rate_gap) if name in _SHARES else (mean, mean_gap)
     gap = between(ours, theirs, _LEVELS[name]) if min(len(ours), len(theirs)) >= FEWEST else None
     if gap is None or gap.low <= 0 <= gap.high:
         finding = "unclear" if gap else "too-few"
@@ -59,7 +65,7 @@ def _measure(name: str, ours: list[float], theirs: list[float]) -> Measure:
 
 def verdict_of(measures: Sequence[Measure]) -> str:
     """Success and repeated errors decide it. Steps and tokens are the price."""
-    findings = {measure.finding for measure in measures if measure.name in ("success", "repeated_errors")}
+    findings = {measure.finding for measure in measures if measure.name not in ("steps", "tokens")}
     if findings & {"better", "worse"}:
         return "helps" if "worse" not in findings else "hurts" if "better" not in findings else "mixed"
     return "unclear" if "unclear" in findings else "too-few"

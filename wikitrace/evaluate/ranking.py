@@ -14,7 +14,7 @@ from wikitrace.search.weights import WEIGHTS
 from wikitrace.store import Store
 
 _FEWEST = 10  # later uses that helped, and as many that did not
-_DRAWS = 400
+_DRAWS = 200
 _ADVICE = {
     "better": "The learned weights are better: set `recall.learn_weights: true`.",
     "worse": "The learned weights are worse: keep `recall.learn_weights: false`.",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean, variance
+from statistics import NormalDist, fmean
 
 from wikitrace.curate.record import wilson
 
@@ -21,6 +21,11 @@ class Estimate:
 
 def shown(estimate: Estimate | None, form: str) -> str:
     return estimate.show(form) if estimate else "-"
+
+
+def _variance(values: Sequence[float]) -> float:
+    middle = fmean(values)
+    return sum((value - middle) ** 2 for value in values) / (len(values) - 1)
 
 
 def _z(level: float) -> float:
@@ -49,7 +54,7 @@ def rate(marks: Sequence[float], level: float = 0.95) -> Estimate | None:
 def mean(values: Sequence[float], level: float = 0.95) -> Estimate | None:
     if len(values) < 2:
         return None
-    middle, half = fmean(values), _t(level, len(values) - 1) * math.sqrt(variance(values) / len(values))
+    middle, half = fmean(values), _t(level, len(values) - 1) * math.sqrt(_variance(values) / len(values))
     return Estimate(
         middle, middle - half if min(values) < 0 else max(middle - half, 0), middle + half, len(values)
     )
@@ -75,8 +80,8 @@ def mean_gap(ours: Sequence[float], theirs: Sequence[float], level: float) -> Es
     """
     if (fewest := min(len(ours), len(theirs))) < 2:
         return None
-    welch = variance(ours) / len(ours) + variance(theirs) / len(theirs)
-    squares = sum(variance(side) * (len(side) - 1) for side in (ours, theirs))
+    welch = _variance(ours) / len(ours) + _variance(theirs) / len(theirs)
+    squares = sum(_variance(side) * (len(side) - 1) for side in (ours, theirs))
     pooled = squares / (len(ours) + len(theirs) - 2) * (1 / len(ours) + 1 / len(theirs))
     gap, half = fmean(ours) - fmean(theirs), _t(level, fewest - 1) * math.sqrt(max(welch, pooled))
     return Estimate(gap, gap - half, gap + half, len(ours) + len(theirs))

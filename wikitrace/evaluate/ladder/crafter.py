@@ -51,7 +51,8 @@ class Crafter:
         item, free = next(iter(recipe.values())), [cell for cell in CELLS if cell not in recipe]
         if FURNACE in recipe:
             return _lesson(target, dict.fromkeys(CELLS[: random.randint(2, 9)], item))
-        return _lesson(target, recipe | {random.choice(free): item} if free else dict([*recipe.items()][1:]))
+        # The extra item goes first, or the true recipe would turn up on the way.
+        return _lesson(target, {random.choice(free): item} | recipe if free else dict([*recipe.items()][1:]))
 
 
 def _lesson(target: str, recipe: Recipe) -> Lesson:

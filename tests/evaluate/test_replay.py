@@ -1,0 +1,40 @@
+import pytest
+
+from tests.evaluate.runs import BROKEN, MENDED, lines
+from wikitrace.evaluate.replay import replay
+
+
+def day(number):
+    return f"2026-01-{number:02}T00:00:00Z"
+
+
+def test_only_the_past_teaches_and_nothing_is_stored(wt, project):
+    runs = [
+        lines("fine without", (BROKEN[0], "ok", False), MENDED, start=day(9)),
+        lines("later", BROKEN, start=day(5)),
+        lines("meanwhile", BROKEN, start=day(3)),
+        lines("teacher", BROKEN, MENDED, start=day(2), end={"time": day(4)}),
+        lines("earlier", BROKEN, start=day(1)),
+    ]
+    (project / "runs.jsonl").write_bytes(b"".join(runs))
+    told = wt("eval", "replay", "runs.jsonl", "--json").data
+    marks = [
+        [error[name] for name in ("repeat", "recovered", "answered", "warned")] for error in told["errors"]
+    ]
+    assert marks == [[0, 0, 0, 0], [1, 0, 0, 0], [1, 0, 0, 0], [1, 1, 1, 1]]
+    assert (told["fine_calls"], told["needless"], told["known_answered"]) == (3, 1, 1)
+    assert "PYTHONPATH=src" in wt("eval", "replay", "runs.jsonl").output
+    assert [path.name for path in project.iterdir()] == ["runs.jsonl"]
+
+
+def test_what_holds_no_run_is_refused(wt, project):
+    (project / "notes.txt").write_text("hello")
+    assert "no run to replay" in wt("eval", "replay", "notes.txt", code=1).output
+    assert "absent" in wt("eval", "replay", "absent", code=1).output
+
+
+@pytest.mark.slow
+def test_it_answers_the_known_errors_of_the_tau_runs(shared):
+    result = replay([str(shared / "corpus" / name) for name in ("tau-bench", "tau2-bench")])
+    assert result.known_answered >= 0.9 * result.known > 50
+    assert result.needless <= 0.05 * result.fine_calls
