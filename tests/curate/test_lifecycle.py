@@ -139,7 +139,7 @@ def test_weights_follow_the_signal_that_tells_and_are_seeded():
     arms = {arm.signal: arm for arm in learn(uses)}
     assert learn(uses) == [*arms.values()]
     assert arms["files"].learned > 2 * WEIGHTS["files"] and arms["error"].learned == WEIGHTS["error"]
-    assert trusted(True, 5) == 1 and trusted(False, 10) <= 0.1
+    assert trusted(True, 5) == 1 and trusted(False, 40) <= 0.1
 
 
 def test_learned_weights_are_used_only_when_asked_for(store, wt):

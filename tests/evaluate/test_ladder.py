@@ -9,6 +9,9 @@ import pytest
 from tests.conftest import ROOT
 from tests.scripted_model import ScriptedModel
 from wikitrace.curate.check import check
+from wikitrace.evaluate.ladder.crafter import Crafter
+from wikitrace.evaluate.ladder.protocol import Task
+from wikitrace.evaluate.ladder.report import report
 from wikitrace.store import Store
 
 WORKSHOP = ("eval", "--env", "tests.evaluate.workshop:Workshop")
@@ -30,12 +33,19 @@ def test_each_rung_delivers_through_a_real_wiki_that_never_sees_a_test_task(wt, 
     assert "mechanics only" in "".join(ElementTree.parse("plot.svg").getroot().itertext())
 
 
-def test_wrong_lessons_degrade_and_descent_mends_them(wt):
+def test_descent_mends_wrong_lessons(wt):
     data = wt(*CRAFTER, "--wrong", "1", "--arm", "insights", "--arm", "descent", "--json").data
     assert data["memory"]["wrong"] == data["memory"]["lessons"] == 5
     assert solved(data)["descent"] > solved(data)["insights"]
-    for rung in data["arms"][1:]:
-        assert rung["gain"]["value"] == pytest.approx(rung["rescue"]["value"] - rung["degradation"]["value"])
+
+
+def test_degradation_and_rescue_are_counted_on_paired_tasks():
+    def rows(marks):
+        return [{"success": mark == "+", "steps": 1, "tokens": 1, "memory_tokens": 0} for mark in marks]
+
+    tasks = [Task(str(n), "") for n in range(5)]
+    flat = report("", Crafter(), None, tasks, {"none": rows("++---"), "flat": rows("+-++-")}).arms[1]
+    assert (flat.degradation.value, flat.rescue.value, flat.gain.value) == (0.2, 0.4, 0.2)
 
 
 def test_a_stopped_ladder_resumes_to_the_same_result_and_keeps_its_plan(wt, project):
@@ -86,6 +96,15 @@ def test_any_command_is_an_agent(wt, project):
     )
     given = ("--command", f"{sys.executable} agent.py", "--learn", "0", "--tasks", "1", "--max-steps", "4")
     assert solved(wt(*WORKSHOP, *given, "--arm", "oracle", "--json").data) == {"none": 0, "oracle": 1}
+
+
+def test_the_manuals_own_tasks_run_once_an_agent_is_named(wt, project):
+    manual = (ROOT / "docs/measuring.md").read_text(encoding="utf-8")
+    (project / "doors.py").write_text(manual.partition("```python")[2].partition("```")[0])
+    given = ("eval", "--json", "--env", "doors.py:Doors", "--learn", "1", "--tasks", "1", "--arm", "flat")
+    assert "--model or --command" in wt(*given[:1], *given[2:], code=1).output
+    agent = f"{sys.executable} -c \"print('open left')\""
+    assert solved(wt(*given, "--command", agent).data) == {"none": 1, "flat": 1}
 
 
 @pytest.mark.parametrize(

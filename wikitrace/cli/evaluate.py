@@ -26,8 +26,10 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 class _Group(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """With no name, it is the ladder."""
-        named = {*self.commands, *ctx.help_option_names}.intersection(args[:1])
-        return super().parse_args(ctx, args if named or (args and args[0][:1] != "-") else ["ladder", *args])
+        if args[:1] == ["--json"]:
+            args = [*args[1:], "--json"]
+        named = args and (not args[0].startswith("-") or args[0] in ctx.help_option_names)
+        return super().parse_args(ctx, args if named else ["ladder", *args])
 
 
 @command("replay")
@@ -99,10 +101,11 @@ def _ladder(
         provider, model or "", url or "", key_env or "", _anchored(program or ""), timeout=timeout
     )
     agent = ModelAgent(config, environment, max_calls) if model or program else Crafter()
+    climb = Climb(out.resolve(), Plan(**plan), environment, agent)
     try:
-        result = Climb(out.resolve(), Plan(**plan), environment, agent).run(tasks, arms or ARMS, progress_bar)
+        result = climb.run(tasks, arms or ARMS, progress_bar)
     except (WikiError, KeyboardInterrupt):
-        if (out / "training.jsonl").exists() or (out / "episodes.jsonl").exists():
+        if climb.begun:
             notice(f"Finished episodes are kept in {out}.")
         raise
     emit(result)

@@ -73,14 +73,17 @@ class Climb:
 
     def _claim(self) -> None:
         plan = json.loads(json.dumps(asdict(self._plan) | {"agent": self._agent.name}))
-        if (old := next(read_rows(self._folder / "plan.json"), None)) is None:
-            if (self._folder / ".wikitrace").exists():
-                raise WikiError(f"{self._folder} has a wiki already. Name a new --out folder.")
-            files.replace(self._folder / "plan.json", dump_line(plan))
-        elif changed := [f"{name} {old.get(name)!r}" for name in plan if old.get(name) != plan[name]]:
-            raise WikiError(
-                f"{self._folder} was begun with {', '.join(changed)}. Use the same, or a new --out folder."
-            )
+        old = next(read_rows(self._folder / "plan.json"), {})
+        if not old and (self._folder / ".wikitrace").exists():
+            raise WikiError(f"{self._folder} has a wiki already. Name a new --out folder.")
+        changed = ", ".join(f"{name} {old.get(name)!r}" for name in plan if old.get(name) != plan[name])
+        if changed and self.begun:
+            raise WikiError(f"{self._folder} was begun with {changed}. Use the same, or a new --out folder.")
+        files.replace(self._folder / "plan.json", dump_line(plan))
+
+    @property
+    def begun(self) -> bool:
+        return any((self._folder / name).exists() for name in ("training.jsonl", "taught.json"))
 
     def _append(self, name: str, row: Row) -> Row:
         """On a line of its own, even after a torn one."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from random import Random
 
+from wikitrace.errors import WikiError
 from wikitrace.evaluate.ladder.protocol import Act, Lesson, View
 from wikitrace.evaluate.ladder.recipes import CELLS, FURNACE, Recipe, stock, told, witnessed, worded
 from wikitrace.format.text import tokens
@@ -25,6 +26,10 @@ class Crafter:
         self.tokens = 0
 
     def start(self, view: View) -> Callable[[], Act]:
+        if not stock(view.history[0][1]):
+            raise WikiError(
+                "The model-free agent can only craft. For these tasks, pass --model or --command."
+            )
         acts = _Episode(view).acts()
         self.tokens += tokens(view.memory)
 
