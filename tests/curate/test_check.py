@@ -73,3 +73,10 @@ def test_fix_follows_a_page_that_was_renamed(page, store, wt):
     page.rename(page.with_name("renamed.md"))
     assert problems(wt, "--fix", code=0) == []
     assert [store.summary(key).insights for key in store.summary_files()] == [("python/renamed",)]
+
+
+def test_conflict_markers_in_a_code_block_are_an_example(store, page, wt, git):
+    text = "# Settle conflicts by hand\n\n```\n<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> other\n```\n"
+    page.with_name("mine.md").write_text(text)
+    assert problems(wt, "--fix", code=0) == []
+    assert (store.read("insights/python/mine.md"), git(store.root, "status", "--porcelain")) == (text, "")

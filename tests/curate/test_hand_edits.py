@@ -49,3 +49,4 @@ def test_a_compiled_page_that_was_reworded_and_moved_only_gains_a_line(store, wt
     assert (added[:3], added.count(b"\r\n"), list(store.page_files())) == (b"- [", 1, [f"{place}renamed"])
     wt("check", "--fix")
     assert all(store.summary(key).insights == (f"{place}renamed",) for key in store.summary_files())
+    assert Wiki().open(old.stem).ref == f"{place}renamed"

@@ -88,3 +88,11 @@ def test_an_overlapping_change_is_refused_whole(store, git):
     with pytest.raises(NotFound):
         Wiki().revert("nothing")
     assert "will not" in path.read_text()
+
+
+def test_the_last_compile_is_no_note_or_label(store, wt, project):
+    run = learn(wt, project, "one")
+    note = wt("note", "Deploy on Fridays", "--json").data["ref"]
+    wt("outcome", run, "failure")
+    wt("revert")
+    assert list(store.page_files()) == [note]

@@ -58,11 +58,7 @@ def _is_written(commit: Commit, edit: Edit) -> bool:
 def _target(store: Store, past: History, ref: str | None) -> tuple[Commit, list[Edit]]:
     commit: Commit | None = None
     if ref is None:
-        compiles = (
-            one
-            for one in past.commits("insights")
-            if (one.runs or one.by == "rules") and one.by != "lifecycle"
-        )
+        compiles = (one for one in past.commits("insights") if _is_compile(one))
         if (commit := next(compiles, None)) is None:
             raise NotFound(f"No compile has changed a page yet. {wt('log')} lists what can be undone.")
     else:
@@ -79,6 +75,10 @@ def _target(store: Store, past: History, ref: str | None) -> tuple[Commit, list[
             return commit, commit.edits(paths)
     _refuse_final(commit)
     return commit, commit.edits()
+
+
+def _is_compile(commit: Commit) -> bool:
+    return not commit.by_hand and commit.by.partition(" ")[0] in ("rules", "agent", "model")
 
 
 def _refuse_final(commit: Commit) -> None:

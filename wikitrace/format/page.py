@@ -77,10 +77,13 @@ def page_lines(text: str, front: Front) -> Iterator[tuple[int, str, str]]:
         yield number, part, line
 
 
-def conflict_line(text: str) -> int:
-    """Where git's conflict markers start, or 0."""
-    found = _CONFLICT.search(text) if ">>>>>>> " in text else None
-    return text.count("\n", 0, found.start()) + 1 if found else 0
+def conflict_line(text: str, *, unmerged: bool = False) -> int:
+    """Where git's conflict markers start, or 0. In a code block they are an example, unless `unmerged`."""
+    for found in _CONFLICT.finditer(text) if ">>>>>>> " in text else ():
+        above = text[: found.start()].split("\n")
+        if unmerged or sum(bool(_FENCE.match(line)) for line in above) % 2 == 0:
+            return len(above)
+    return 0
 
 
 def parse_page(ref: str, text: str) -> Page:

@@ -61,3 +61,8 @@ def count(number: int, noun: str, plural: str = "") -> str:
 def wt(arguments: str) -> str:
     """A command for a hint, under the name that started us: `wt` can be another program."""
     return f"`{os.environ.get('WIKITRACE_COMMAND', 'wt')} {arguments}`"
+
+
+def typed(ref: str) -> str:
+    """A ref as one word of a command line."""
+    return ref if re.fullmatch(r"[\w./:,+@-]+", ref) else "'" + ref.replace("'", "'\\''") + "'"

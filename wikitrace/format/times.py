@@ -5,12 +5,15 @@ from datetime import UTC, datetime, timedelta
 
 from wikitrace.errors import WikiError
 
+_AGES = {"yesterday": "1d", "last week": "1w"}
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def parse_since(text: str) -> str:
     """A date, a time, or an age such as `7d`, as a UTC time that sorts beside those of records and events."""
-    age = re.fullmatch(r"(\d{1,4}) ?(h|d|w)(?:ours?|ays?|eeks?)?(?: ago)?", text.strip().lower())
+    age = re.fullmatch(
+        r"(\d{1,4}) ?(h|d|w)(?:ours?|ays?|eeks?)?(?: ago)?", _AGES.get(text.lower(), text.strip().lower())
+    )
     try:
         if age:
             moment = datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: int(age[1])})

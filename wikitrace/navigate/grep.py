@@ -9,7 +9,7 @@ from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import with_refs
 from wikitrace.format.steps import label_of, load_step, text_of
-from wikitrace.format.text import clip, count, one_line, tokens, wt
+from wikitrace.format.text import clip, count, one_line, tokens, typed, wt
 from wikitrace.navigate.shown import Shown
 from wikitrace.store import Store
 
@@ -52,7 +52,7 @@ def grep(store: Store, text: str, *, layer: str | None = None, budget: int | Non
                 hits.append(match)
                 left -= tokens(_row(match))
     more = f"{count(omitted, 'more match', 'more matches')}: raise --budget, or pick a --layer.\n"
-    first = wt(f"open {hits[0].ref}") if hits else wt("recall QUERY")
+    first = wt(f"open {typed(hits[0].ref)}") if hits else wt("recall QUERY")
     ending = f"{more if omitted else ''}Next: {first}" if hits or omitted else f"No match. Next: {first}"
     return Matches(hits, omitted, _shown="".join(map(_row, hits)) + "\n" * bool(hits) + ending)
 

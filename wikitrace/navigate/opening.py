@@ -11,7 +11,7 @@ from wikitrace.format.markup import code, with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey, Span
 from wikitrace.format.steps import Step, label_of, text_of
-from wikitrace.format.text import count, one_line, room, tokens, wt
+from wikitrace.format.text import count, one_line, room, tokens, typed, wt
 from wikitrace.navigate.shown import Shown, reach_run
 from wikitrace.store import Run, Store
 from wikitrace.store.lookup import find
@@ -49,6 +49,7 @@ def open_ref(
         ref, layer, text, hint = found.ref, "insights", _page(found, flags), _after_page(found, flags)
     elif found.span:
         run = reach_run(store, found.run)
+        _ = run[found.span[-1]]  # so that an error names the step that was typed
         ref, layer, hint = run.key.ref(found.span), "steps", _after_steps(run.key, found.span, len(run))
         text = "\n\n".join(_step(run.key, number, run[number]) for number in found.span)
         steps = [{**run[number], "step": number} for number in found.span]
@@ -60,7 +61,7 @@ def open_ref(
     if not 1 <= page <= len(parts):
         raise NotFound(f"{ref} has {count(len(parts), 'page')} at this budget, so there is no page {page}.")
     if page < len(parts):
-        again = f"open {ref}" + (f" --budget {budget}" if budget else "")
+        again = f"open {typed(ref)}" + (f" --budget {budget}" if budget else "")
         hint = f"{wt(f'{again} --page {page + 1}')} goes on ({page} of {len(parts)}); --full prints it all."
     text, steps = parts[page - 1], steps if len(parts) == 1 else []
     return Opened(ref, layer, text, list(flags), steps, page, len(parts), _shown=f"{text}\n\nNext: {hint}")
@@ -109,7 +110,7 @@ def _citations(citations: list[Citation]) -> list[str]:
 def _after_page(page: Page, flags: dict[str, str]) -> str:
     if not (page.evidence or page.against):
         return f"it has no proof to show; {wt('grep TEXT')} looks for some in the runs."
-    return f"{wt(f'descend {page.ref}')} shows the proof" + (
+    return f"{wt(f'descend {typed(page.ref)}')} shows the proof" + (
         "; do that before you rely on it." if flags else "."
     )
 

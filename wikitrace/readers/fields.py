@@ -37,6 +37,10 @@ def _usage(given: Any) -> dict[str, float]:
     return {name: count for name, count in usage_of(given, dig(given, "cost")).items() if count}
 
 
+def _truth(given: Any) -> bool:
+    return given.strip().lower() not in ("", "false", "no", "0") if isinstance(given, str) else bool(given)
+
+
 def _run(given: Any) -> str:
     return given if isinstance(given, str) and _ID.fullmatch(given) else ""
 
@@ -47,7 +51,7 @@ _TEXTS = (
 )
 _CASTS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(_TEXTS, as_text),
-    **dict.fromkeys(("inherited", "error", "refused", "cancelled"), bool),
+    **dict.fromkeys(("inherited", "error", "refused", "cancelled"), _truth),
     **dict.fromkeys(("parent", "continues"), _run),
     **dict.fromkeys(("origin", "answers"), lambda given: stored_key(as_text(given))),
     "time": lambda given: given if isinstance(given, str) and _UTC.fullmatch(given) else utc(given),

@@ -1,6 +1,7 @@
 """From a ref, as anyone may type it, to a page or a run."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from wikitrace.errors import NotFound
@@ -96,7 +97,16 @@ def _by_ending(store: Store, name: str) -> Page | None:
             moves = {str(row.get("from")): str(row.get("to")) for row in store.records("redirects")}
         moved = [new for old, new in moves.items() if f"/{old.lower()}".endswith(ending)]
         name = moved[-1] if moved else name.rpartition("/")[2]
-    return None
+    return _renamed(store, name, refs)
+
+
+def _renamed(store: Store, name: str, refs: Iterable[str]) -> Page | None:
+    """A compiled page that a person gave another name still has its key."""
+    keys = {
+        row.get("key") for row in store.records("lessons") if str(row.get("ref")).rpartition("/")[2] == name
+    }
+    pages = map(store.page, sorted(refs)) if keys else ()
+    return next((page for page in pages if page and page.front.text("key") in keys), None)
 
 
 def _missing(store: Store, name: str, *, pages: bool = True, runs: bool = True) -> NotFound:

@@ -6,6 +6,7 @@ from wikitrace.curate.forget import history
 from wikitrace.curate.forget.sweep import enforce, sweep
 from wikitrace.curate.forget.tombstones import Tombstones
 from wikitrace.format.page import conflict_line
+from wikitrace.format.text import wt
 from wikitrace.store import Store, files
 from wikitrace.store.git import Git
 from wikitrace.store.merging.lines import marked_sides
@@ -22,7 +23,10 @@ def mend_merge(store: Store) -> list[str]:
     with turn(store), store.lock():
         mended = _conclude(store)
         mended += _join_trajectories(store)
-        mended += (f"the conflict in {path}" for path in mend_markers(store))
+        mended += (
+            f"the conflict in {path}" + f"; both wordings are kept, for {wt('review')}" * clash
+            for path, clash in mend_markers(store).items()
+        )
         tombstones = Tombstones.of(store)
         erased = enforce(store, tombstones) + sweep(store, tombstones.lasting(), runs=False)
         mended += (f"{path}, which held something forgotten" for path in erased)
@@ -45,7 +49,7 @@ def mend_markers(store: Store) -> dict[str, bool]:
     with store.write("Merge what git left in conflict") as change:
         for path in _marked(store.git):
             text, clash = unmarked(path, old := change.read(path) or "")
-            if text != old:
+            if text != old and conflict_line(old):
                 change.put(path, text)
                 found[path] = clash
         recount(change, filter(is_page, found))
@@ -83,7 +87,7 @@ def _resolve(store: Store, *, swap: bool) -> list[str]:
         stages[path][entry.split()[2]] = entry.split()[1]
     for path, ids in stages.items():
         versions, text = trees.texts(store.git, ids), store.read(path) or ""
-        if conflict_line(text) and {"2", "3"} <= versions.keys():
+        if conflict_line(text, unmerged=True) and {"2", "3"} <= versions.keys():
             ours, theirs = (versions[stage] for stage in ("32" if swap else "23"))
             if _untouched(text, ours + "\n" + theirs + "\n" + versions.get("1", "")):
                 text = merge_file(path, versions.get("1"), ours, theirs)[0]
