@@ -128,23 +128,27 @@ def _of_run(run: Run) -> Dated:
 
 def _all_runs(store: Store) -> Dated:
     def work(db: Db) -> Dated:
-        mirror(db, sweep_runs(store.root / "trajectories", ".jsonl"), partial(_update, store, db))
+        stamps = sweep_runs(store.root / "trajectories", ".jsonl")
+        mirror(db, stamps, partial(_read, Store(store.root)), partial(_write, db))
         rows = db.execute("SELECT start, decisions FROM files")
         return [(start, Decision(*fields)) for start, listed in rows for fields in json.loads(listed)]
 
     return cached(store, "ledger", _SCHEMA, work)
 
 
-def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:
-    db.execute("DELETE FROM files WHERE name = ?", (name,))
+def _read(store: Store, name: str) -> tuple[str, str] | None:
     day, id = name.split("/")
     with suppress(OSError):
-        if stamp is not None and (run := store.run(RunKey(id, day))) is not None:
+        if (run := store.run(RunKey(id, day))) is not None:
             dated = _of_run(run)
-            listed = json.dumps([astuple(entry) for _, entry in dated])
-            db.execute(
-                "INSERT INTO files VALUES (?, ?, ?, ?)", (name, stamp, dated[0][0] if dated else "", listed)
-            )
+            return dated[0][0] if dated else "", json.dumps([astuple(entry) for _, entry in dated])
+    return None
+
+
+def _write(db: Db, name: str, stamp: int | None, row: tuple[str, str] | None) -> None:
+    db.execute("DELETE FROM files WHERE name = ?", (name,))
+    if row:
+        db.execute("INSERT INTO files VALUES (?, ?, ?, ?)", (name, stamp, *row))
 
 
 def matching(book: list[Decision], query: str) -> list[Decision]:

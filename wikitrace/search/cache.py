@@ -19,6 +19,10 @@ from wikitrace.store import Store
 
 VERSION = 4  # raise it with any change to what is derived from a file: terms, cues, traits or decisions
 
+# Of pages and summaries. `head` is a title and `cue` says when it applies; `scene` is what the runs did.
+WORDS = """CREATE VIRTUAL TABLE words USING fts5(head, cue, body, scene, tokenize = ascii);
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)"""
+
 Db = sqlite3.Connection
 T = TypeVar("T")
 
@@ -132,20 +136,40 @@ def _scan(path: str) -> "Iterator[Iterator[os.DirEntry[str]]]":
             os.close(handle)
 
 
+def differs(db: Db, stamps: dict[str, int]) -> bool:
+    found = db.execute("SELECT count(*), coalesce(sum(stamp), 0) FROM files").fetchone()
+    return bool(found != (len(stamps), sum(stamps.values())))
+
+
 def mirror(
-    db: Db, stamps: dict[str, int], update: Callable[[str, int | None], None], only: Collection[str] = ()
+    db: Db,
+    stamps: dict[str, int],
+    read: Callable[[str], T | None],
+    write: Callable[[str, int | None, T | None], None],
+    *,
+    only: Collection[str] = (),
+    grows: bool = False,
 ) -> None:
-    """Call `update(name, stamp)` for each file that differs from its row in `files`; None if it is gone."""
-    if db.execute("SELECT count(*), sum(stamp) FROM files").fetchone() == (len(stamps), sum(stamps.values())):
+    """Call `write(name, stamp, read(name))` for each file that differs from its row in `files`.
+
+    `read` may run in a worker. It is left out for a file that is gone, whose stamp is None, and with `grows`
+    for one that has a row, since `write` then knows where to go on.
+    """
+    if not differs(db, stamps):
         return
+    from wikitrace.store.workers import spread
+
     known = dict(db.execute("SELECT name, stamp FROM files"))
     changed = [*(known.keys() - stamps.keys()), *(n for n, stamp in stamps.items() if known.get(n) != stamp)]
     changed = sorted((name for name in changed if not only or name in only), reverse=True)
-    while changed:
-        with writing(db):
-            end = time.monotonic() + _BATCH
-            while changed and time.monotonic() < end:
-                name = changed.pop()
-                row = db.execute("SELECT stamp FROM files WHERE name = ?", (name,)).fetchone()
-                if (row and row[0]) != stamps.get(name):  # another process may have done it meanwhile
-                    update(name, stamps.get(name))
+    jobs = {name: (name,) for name in reversed(changed) if name in stamps and not (grows and name in known)}
+    with spread(read, list(jobs.values())) as results:
+        while changed:
+            with writing(db):
+                end = time.monotonic() + _BATCH
+                while changed and time.monotonic() < end:
+                    name = changed.pop()
+                    result = next(results) if name in jobs else None
+                    row = db.execute("SELECT stamp FROM files WHERE name = ?", (name,)).fetchone()
+                    if (row and row[0]) != stamps.get(name):  # another process may have done it meanwhile
+                        write(name, stamps.get(name), result)

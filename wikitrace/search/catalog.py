@@ -5,10 +5,10 @@ The catalog is a cache. Each use compares it with the files, so a hand edit show
 
 import json
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple, TypeVar
 
-from wikitrace.search import documents
-from wikitrace.search.cache import Db, cached, mirror, sweep, writing
+from wikitrace.search.cache import WORDS, Db, cached, differs, mirror, sweep, writing
 from wikitrace.store import Store, files
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ CREATE TABLE cues (cue TEXT, id INTEGER, trap TEXT, PRIMARY KEY (cue, id, trap))
 CREATE INDEX cues_of ON cues (id);
 CREATE TABLE swept (stamp INTEGER, pages INTEGER);
 INSERT INTO swept VALUES (0, 0);
-{documents.SCHEMA}"""
+{WORDS}"""
 COLUMNS = 'name, title, "when", status, key, standing, flags, depends'
 _SMALL = 300  # pages that can be compared with their files in about a millisecond
 
@@ -79,7 +79,7 @@ def with_catalog(store: Store, read: Callable[[Db], T], *, hurried: bool = False
         swept, pages = db.execute("SELECT stamp, pages FROM swept").fetchone()
         if not hurried or pages <= _SMALL or swept != commit:
             stamps = sweep(store.root / "insights", ".md")
-            mirror(db, stamps, _updater(store, db))
+            _mirror(store, db, stamps)
             if len(stamps) > _SMALL and swept != commit:
                 with writing(db):
                     db.execute("UPDATE swept SET stamp = ?, pages = ?", (commit, len(stamps)))
@@ -89,14 +89,8 @@ def with_catalog(store: Store, read: Callable[[Db], T], *, hurried: bool = False
     return cached(store, "catalog", _SCHEMA, work)
 
 
-def _updater(store: Store, db: Db) -> Callable[[str, int | None], None]:
-    indexer = None
+def _mirror(store: Store, db: Db, stamps: dict[str, int]) -> None:
+    if differs(db, stamps):
+        from wikitrace.search.page_index import PageReader, write_page
 
-    def update(ref: str, stamp: int | None) -> None:
-        nonlocal indexer
-        from wikitrace.search.page_index import PageIndexer
-
-        indexer = indexer or PageIndexer(store, db)
-        indexer.update(ref, stamp)
-
-    return update
+        mirror(db, stamps, PageReader(store).read, partial(write_page, db))

@@ -9,10 +9,6 @@ from wikitrace.search.query import Query
 from wikitrace.search.words import PLAIN, is_unspaced, terms
 from wikitrace.store import Store
 
-# `head` is a title and `cue` says when it applies; `scene` is what the cited runs were doing.
-SCHEMA = """CREATE VIRTUAL TABLE words USING fts5(head, cue, body, scene, tokenize = ascii);
-CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)"""
-
 _BM25 = "bm25(words, 3, 3, 1, 0.4)"
 _PLAIN = 0.35  # what an everyday word counts for
 _SCENE = 0.5  # what a term counts for when only the scene has it
@@ -30,11 +26,12 @@ class Match(NamedTuple):
     terms: set[str]
 
 
-def put(db: Db, number: int, *columns: str) -> None:
-    db.execute(
-        "INSERT INTO words (rowid, head, cue, body, scene) VALUES (?, ?, ?, ?, ?)",
-        (number, *(" ".join(terms(text)) for text in columns)),
-    )
+def columns_of(*texts: str) -> list[str]:
+    return [" ".join(terms(text)) for text in texts]
+
+
+def put(db: Db, number: int, columns: list[str]) -> None:
+    db.execute("INSERT INTO words (rowid, head, cue, body, scene) VALUES (?, ?, ?, ?, ?)", (number, *columns))
 
 
 def rarity(term: str, holders: float, total: int) -> float:

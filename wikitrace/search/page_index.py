@@ -3,6 +3,8 @@
 import json
 import re
 from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
 
 from wikitrace.format.citation import Citation
 from wikitrace.format.markup import with_refs
@@ -12,7 +14,7 @@ from wikitrace.format.text import inert
 from wikitrace.search import cues, documents
 from wikitrace.search.cache import Db
 from wikitrace.store import Run, Store, files
-from wikitrace.trust.flags import flags_of, named_files, recent_runs, standing
+from wikitrace.trust.flags import Runs, flags_of, named_files, recent_runs, standing
 
 _BODY = 4000  # characters kept to show
 _SCENES = 5  # citations that lend their words and cues
@@ -20,31 +22,51 @@ _SCENE = 300  # characters from each step
 _STEPS = 6  # from each end of a citation
 
 
-class PageIndexer:
-    def __init__(self, store: Store, db: Db) -> None:
-        self.store = store
-        self.db = db
-        self.runs = recent_runs(store)
+class Rows(NamedTuple):
+    entry: tuple[object, ...]
+    details: tuple[int, str, str] | None  # only a page that is listed can be found
+    words: list[str]
+    cues: set[tuple[str, str]]
 
-    def update(self, ref: str, stamp: int | None) -> None:
-        for (number,) in self.db.execute("SELECT id FROM files WHERE name = ?", (ref,)).fetchall():
-            for table in ("files", "details", "words"):
-                self.db.execute(f"DELETE FROM {table} WHERE rowid = ?", (number,))
-            self.db.execute("DELETE FROM cues WHERE id = ?", (number,))
+
+def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
+    for (number,) in db.execute("SELECT id FROM files WHERE name = ?", (ref,)).fetchall():
+        for table in ("files", "details", "words"):
+            db.execute(f"DELETE FROM {table} WHERE rowid = ?", (number,))
+        db.execute("DELETE FROM cues WHERE id = ?", (number,))
+    if rows is None:
+        return
+    entry = (ref, stamp, *rows.entry)
+    number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entry).lastrowid
+    if rows.details and number:
+        db.execute("INSERT INTO details VALUES (?, ?, ?, ?)", (number, *rows.details))
+        documents.put(db, number, rows.words)
+        db.executemany("INSERT INTO cues VALUES (?, ?, ?)", [(cue, number, trap) for cue, trap in rows.cues])
+
+
+class PageReader:
+    def __init__(self, store: Store) -> None:
+        self.store = Store(store.root)  # with nothing loaded, so that it can be sent to a worker
+
+    @cached_property
+    def runs(self) -> Runs:
+        return recent_runs(self.store)
+
+    def read(self, ref: str) -> Rows | None:
         with suppress(OSError):  # one page that cannot be read must not take the others with it
             seen = files.stamp(f"{self.store.root}/insights/{ref}.md")
-            if stamp is not None and (page := self.store.page(ref)):
-                self._add(page, stamp, seen)
+            if page := self.store.page(ref):
+                return self._rows(page, seen)
+        return None
 
-    def _add(self, page: Page, stamp: int, seen: int) -> None:
+    def _rows(self, page: Page, seen: int) -> Rows:
         paths = [c.run.trajectory for c in page.evidence] + [f"../{path}" for path in named_files(page)]
         depends = json.dumps({path: files.stamp(f"{self.store.root}/{path}") for path in paths})
         flags = flags_of(self.store, page, self.runs)
         facts = map(inert, (page.title, page.when, page.status, page.front.text("key")))
-        row = (page.ref, stamp, *facts, standing(page, flags), " ".join(flags), depends)
-        number = self.db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
-        if page.status not in LISTED or number is None:
-            return
+        entry = (*facts, standing(page, flags), " ".join(flags), depends)
+        if page.status not in LISTED:
+            return Rows(entry, None, [], set())
         cited = [(c, run) for c in page.evidence[:_SCENES] if (run := self.runs(c.run))]
         spans = [_steps(run, citation) for citation, run in cited]
         body = inert(with_refs(page.body))
@@ -56,17 +78,14 @@ class PageIndexer:
                 {str(step["tool"]).lower() for span in spans for step in span.values() if "tool" in step}
             ),
         }
-        self.db.execute(
-            "INSERT INTO details VALUES (?, ?, ?, ?)", (number, seen, body[:_BODY], json.dumps(scope))
-        )
         scene = [text_of(step)[:_SCENE] for span in spans for step in span.values()]
         scene += [text_of(run.header)[:_SCENE] for _, run in cited]
         quotes = dict.fromkeys(citation.quote for citation in page.evidence)
         said = "\n".join([page.ref, body, *quotes, *scope["paths"]])
-        documents.put(self.db, number, page.title, page.when, said, "\n".join(dict.fromkeys(scene)))
+        words = documents.columns_of(page.title, page.when, said, "\n".join(dict.fromkeys(scene)))
         found = {(cue, "") for cue in _errors(page)} | {cue for span in spans for cue in _traps(span)}
         found |= {("@", inert(glob)) for glob in scope["paths"]}
-        self.db.executemany("INSERT INTO cues VALUES (?, ?, ?)", [(cue, number, trap) for cue, trap in found])
+        return Rows(entry, (seen, body[:_BODY], json.dumps(scope)), words, found)
 
 
 def _steps(run: Run, citation: Citation) -> dict[int, Step]:

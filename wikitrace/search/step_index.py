@@ -11,6 +11,7 @@ from array import array
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 from zlib import crc32
 
@@ -33,6 +34,7 @@ CREATE TABLE facts (id INTEGER PRIMARY KEY, facts BLOB);
 CREATE TABLE dead (steps INTEGER);
 CREATE VIRTUAL TABLE words USING fts5(terms, content = '', detail = none, columnsize = 0, tokenize = ascii)"""
 _FIELDS = 4
+_BUFFER = 1 << 16
 _SEALED = 4096  # bytes at each end that show whether a file only grew
 _MOST_DEAD = 20_000
 
@@ -63,7 +65,8 @@ def with_steps(store: Store, read: Callable[[Db], T], only: Collection[str] = ()
     """With `only`, just those runs are brought up to date."""
 
     def work(db: Db) -> T:
-        mirror(db, sweep_runs(store.root / "trajectories", ".jsonl"), partial(_update, store, db), only)
+        stamps = sweep_runs(folder := store.root / "trajectories", ".jsonl")
+        mirror(db, stamps, partial(_read, folder), partial(_write, folder, db), only=only, grows=True)
         db.execute("BEGIN")
         dead = db.execute("SELECT total(steps) FROM dead").fetchone()[0]
         if dead > _MOST_DEAD and dead > db.execute("SELECT total(steps) FROM files").fetchone()[0]:
@@ -73,23 +76,33 @@ def with_steps(store: Store, read: Callable[[Db], T], only: Collection[str] = ()
     return cached(store, "steps", _SCHEMA, work)
 
 
-def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:
-    old = db.execute("SELECT id, steps, seal, actors FROM files WHERE name = ?", (name,)).fetchone()
-    with suppress(OSError), open(f"{store.root}/trajectories/{name}.jsonl", "rb") as file:
-        facts = _flat_facts(db, old[0]) if old else None
-        if (
-            old
-            and facts
-            and os.fstat(file.fileno()).st_size > facts[-_FIELDS]
-            and _seal(file, facts) == old[2]
-        ):
-            _extend(db, old[0], stamp, file, facts, json.loads(old[3]))
-        else:
-            _bury(db, name)
-            run = db.execute("INSERT INTO files (name) VALUES (?)", (name,)).lastrowid or 0
-            _extend(db, run, stamp, file, array("I", [0, 0, HIDDEN, 0]), [""])
-        return
-    _bury(db, name)
+class _Stretch(NamedTuple):
+    """Steps that are new to the index, and what is then known of their whole run."""
+
+    terms: list[tuple[int, str]]  # by step; step 0 holds what is true of them all
+    facts: "array[int]"
+    actors: list[str]
+    seal: int
+
+
+def _read(folder: Path, name: str) -> _Stretch | None:
+    with suppress(OSError), open(f"{folder}/{name}.jsonl", "rb", _BUFFER) as file:
+        return _read_on(file, array("I", [0, 0, HIDDEN, 0]), [""])
+    return None
+
+
+def _write(folder: Path, db: Db, name: str, stamp: int | None, whole: _Stretch | None) -> None:
+    for run, seal, actors in db.execute(
+        "SELECT id, seal, actors FROM files WHERE name = ?", (name,)
+    ).fetchall():
+        with suppress(OSError), open(f"{folder}/{name}.jsonl", "rb") as file:
+            facts = _flat_facts(db, run)
+            if os.fstat(file.fileno()).st_size > facts[-_FIELDS] and _seal(file, facts) == seal:
+                _extend(db, run, stamp, _read_on(file, facts, json.loads(actors)))
+                return
+        _bury(db, name)
+    if stamp is not None and (whole := whole or _read(folder, name)):
+        _extend(db, db.execute("INSERT INTO files (name) VALUES (?)", (name,)).lastrowid or 0, stamp, whole)
 
 
 def _bury(db: Db, name: str) -> None:
@@ -106,9 +119,7 @@ def _seal(file: BinaryIO, facts: "array[int]") -> int:
     return crc32(head + file.read(min(end, _SEALED)))
 
 
-def _extend(
-    db: Db, run: int, stamp: int | None, file: BinaryIO, facts: "array[int]", actors: list[str]
-) -> None:
+def _read_on(file: BinaryIO, facts: "array[int]", actors: list[str]) -> _Stretch:
     file.seek(end := facts[-_FIELDS])
     rows = []
     for number, line in zip(range(len(facts) // _FIELDS, 1 << STEP_BITS), file, strict=False):
@@ -122,21 +133,18 @@ def _extend(
         facts.extend(
             (end, len(terms), voice + ACTOR * actors.index(actor), crc32(text.encode(errors="replace")))
         )
-        if number == 1:  # row 0 of a run holds what is true of all its steps
-            rows.append((run << STEP_BITS, " ".join(term_set(date_words(str(step.get("start", "")))))))
-        rows.append(
-            (run << STEP_BITS | number, " ".join(terms | term_set(actor) if terms and actor else terms))
-        )
+        if number == 1:
+            rows.append((0, " ".join(term_set(date_words(str(step.get("start", "")))))))
+        rows.append((number, " ".join(terms | term_set(actor) if terms and actor else terms)))
+    return _Stretch(rows, facts, actors, _seal(file, facts))
+
+
+def _extend(db: Db, run: int, stamp: int | None, new: _Stretch) -> None:
+    rows = [(run << STEP_BITS | number, terms) for number, terms in new.terms]
     db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", rows)
-    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (run, facts.tobytes()))
-    row = (
-        stamp,
-        len(facts) // _FIELDS - 1,
-        sum(facts[1::_FIELDS]),
-        _seal(file, facts),
-        json.dumps(actors),
-        run,
-    )
+    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (run, new.facts.tobytes()))
+    steps, size = len(new.facts) // _FIELDS - 1, sum(new.facts[1::_FIELDS])
+    row = (stamp, steps, size, new.seal, json.dumps(new.actors), run)
     db.execute("UPDATE files SET stamp = ?, steps = ?, size = ?, seal = ?, actors = ? WHERE id = ?", row)
 
 

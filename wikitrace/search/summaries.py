@@ -5,7 +5,7 @@ from functools import partial
 
 from wikitrace.format.refs import RunKey
 from wikitrace.search import documents
-from wikitrace.search.cache import Db, cached, mirror, sweep_runs
+from wikitrace.search.cache import WORDS, Db, cached, mirror, sweep_runs
 from wikitrace.search.dates import date_words
 from wikitrace.search.found import Found, Shown
 from wikitrace.search.query import Query
@@ -15,13 +15,16 @@ from wikitrace.store import Store
 _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
     title TEXT, outcome TEXT, account TEXT);
 CREATE INDEX stamps ON files (stamp);
-{documents.SCHEMA}"""
+{WORDS}"""
 _LINES = 3  # shown of a summary: those that hold most of the query
+
+_Rows = tuple[tuple[str, str, str], list[str]]  # in `files` and in `words`
 
 
 def find_summaries(store: Store, query: Query, limit: int) -> list[Found]:
     def work(db: Db) -> list[Found]:
-        mirror(db, sweep_runs(store.root / "summaries", ".md"), partial(_update, store, db))
+        stamps = sweep_runs(store.root / "summaries", ".md")
+        mirror(db, stamps, partial(_read, Store(store.root)), partial(_write, db))
         texts = "SELECT id, title || '. ' || account FROM files"
         near = documents.nearest(store, query, db.execute(texts).fetchall()) if query.embed else {}
         db.execute("BEGIN")
@@ -49,23 +52,30 @@ def _found(
     return Found(ref, "summaries", day, f"descend {ref}", rank, signals, list(match.held), show)
 
 
-def _update(store: Store, db: Db, name: str, stamp: int | None) -> None:
+def _write(db: Db, name: str, stamp: int | None, rows: _Rows | None) -> None:
+    db.execute("DELETE FROM words WHERE rowid = (SELECT id FROM files WHERE name = ?)", (name,))
+    db.execute("DELETE FROM files WHERE name = ?", (name,))
+    if rows:
+        added = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", (name, stamp, *rows[0]))
+        documents.put(db, added.lastrowid or 0, rows[1])
+
+
+def _read(store: Store, name: str) -> _Rows | None:
     from wikitrace.format.frontmatter import parse_front
     from wikitrace.format.markup import with_refs
     from wikitrace.format.text import inert
 
-    db.execute("DELETE FROM words WHERE rowid = (SELECT id FROM files WHERE name = ?)", (name,))
-    db.execute("DELETE FROM files WHERE name = ?", (name,))
     with suppress(OSError):
-        if stamp is None or (text := store.read(f"summaries/{name}.md")) is None:
-            return
+        if (text := store.read(f"summaries/{name}.md")) is None:
+            return None
         # Read as plain lines and not as tasks, so that whatever a person wrote in it is found too.
         front = parse_front(text := inert(text))
         rows = text[front.body :].split("\n")
         links = [row for row in rows if row.startswith("- [") and "/insights/" in row]
         lines = (with_refs(row).strip("#- ").replace("**", "") for row in rows if row not in links)
         title, *rest = [line for line in lines if line not in ("", "What happened", "Insights")] or [""]
-        row = (name, stamp, title, outcome := inert(front.text("outcome")), "\n".join(rest))
-        number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        outcome = inert(front.text("outcome"))
         facts = f"{outcome} {front.text('source')} {front.text('task_id')} {date_words(name)}"
-        documents.put(db, number, title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))
+        words = documents.columns_of(title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))
+        return (title, outcome, "\n".join(rest)), words
+    return None
