@@ -50,3 +50,10 @@ def test_a_compiled_page_that_was_reworded_and_moved_only_gains_a_line(store, wt
     wt("check", "--fix")
     assert all(store.summary(key).insights == (f"{place}renamed",) for key in store.summary_files())
     assert Wiki().open(old.stem).ref == f"{place}renamed"
+
+
+def test_a_notes_body_can_come_from_stdin(store, wt):
+    ref = wt("note", "Deploy on Mondays", "--body", "-", "--json", input="Someone is there to watch.\n").data[
+        "ref"
+    ]
+    assert store.page(ref).body == "Someone is there to watch."

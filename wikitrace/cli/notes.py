@@ -1,5 +1,6 @@
 """`wt note`, `wt correct` and `wt outcome`."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,9 +10,19 @@ from wikitrace.cli.common import can_ask, command, complete_page, emit, open_sto
 from wikitrace.format.steps import OUTCOMES
 
 
+def _or_stdin(context: click.Context, parameter: click.Parameter, text: str) -> str:
+    return sys.stdin.read() if text == "-" and not context.resilient_parsing else text
+
+
 def _lesson_options(function: Callable[..., None]) -> Callable[..., None]:
     options = (
-        click.option("--body", default="", metavar="TEXT", help="The reason and the remedy."),
+        click.option(
+            "--body",
+            default="",
+            metavar="TEXT",
+            callback=_or_stdin,
+            help="The reason and the remedy; - reads stdin.",
+        ),
         click.option("--quote", metavar="WORDS", help="Exact words from a run that prove it."),
         click.option("--run", metavar="RUN[:STEPS]", help="Where the quote is. Default: search every run."),
         click.option("--when", default="", metavar="TEXT", help="The situation that calls for the lesson."),
