@@ -50,14 +50,16 @@ class Crafter:
         return Lesson(f"Do not use {item} for {target}", f"{item} did not give {target}.") if item else None
 
     def spoil(self, lesson: Lesson, others: Sequence[Lesson], random: Random) -> Lesson:
-        """One item too many or too few, the grid for the furnace, or praise for what failed."""
+        """The furnace and the grid mixed up, a wrong shape with an item short, or praise for what failed.
+
+        It never asks for more items than the true recipe, or the agent could not even try it.
+        """
         target = lesson.title.split()[-1]
         recipe = next(told(target, lesson.body), {FURNACE: lesson.body.split()[0]})
-        item, free = next(iter(recipe.values())), [cell for cell in CELLS if cell not in recipe]
-        if FURNACE in recipe:
-            return _lesson(target, dict.fromkeys(CELLS[: random.randint(2, 9)], item))
-        # The extra item goes first, or the true recipe would turn up on the way.
-        return _lesson(target, {random.choice(free): item} | recipe if free else dict([*recipe.items()][1:]))
+        item, *rest = recipe.values()
+        if not rest:
+            return _lesson(target, {"B2" if FURNACE in recipe else FURNACE: item})
+        return _lesson(target, dict(zip(random.sample(CELLS, len(rest)), rest, strict=True)))
 
 
 def _lesson(target: str, recipe: Recipe) -> Lesson:
