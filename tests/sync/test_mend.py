@@ -52,10 +52,9 @@ def test_what_a_person_wrote_in_a_half_settled_file_is_kept(diverged, git):
     assert_sound(second)
 
 
-def test_sync_refuses_a_merge_in_progress_and_mends_markers_that_were_pushed(diverged, git, wt):
+def test_sync_mends_markers_that_were_pushed(diverged, git):
     first, second = diverged
     git(second.root, "pull", "--no-rebase", check=False)
-    assert "middle of a merge" in wt("sync", "--wiki", second.root, code=1).stderr
     commit(git, second)
     git(second.root, "push")
     assert sync(first).clashes == [PAGE]

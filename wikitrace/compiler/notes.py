@@ -18,9 +18,11 @@ from wikitrace.format.page import Page
 from wikitrace.format.refs import parse_span, way_up
 from wikitrace.format.text import one_line, wt
 from wikitrace.store import Store
+from wikitrace.store.change import retrying
 from wikitrace.store.lookup import find_page, find_run, require_run
 
 
+@retrying
 def note(
     store: Store,
     title: str,
@@ -52,6 +54,7 @@ def note(
     return written.settled(store)
 
 
+@retrying
 def correct(
     store: Store,
     page: str,

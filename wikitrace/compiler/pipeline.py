@@ -18,7 +18,7 @@ from wikitrace.format.summary import Summary
 from wikitrace.format.text import count, inert, one_line
 from wikitrace.store import Run, Store, files
 from wikitrace.store.backlog import pending_runs
-from wikitrace.store.change import Change
+from wikitrace.store.change import Change, retrying
 from wikitrace.store.events import log_event
 from wikitrace.store.workers import spread
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
@@ -45,6 +45,7 @@ def compile_runs(store: Store, progress: Progress) -> Compiled:
         raise
 
 
+@retrying
 def _commit(store: Store, progress: Progress) -> Compiled:
     with open_cache(store) as cache, store.write("") as change:
         result = _compile(change, cache, progress)

@@ -20,7 +20,7 @@ from wikitrace.format.refs import Span, parse_span
 from wikitrace.format.summary import render_summary
 from wikitrace.format.text import inert, one_line
 from wikitrace.store import Run, Store
-from wikitrace.store.change import Change
+from wikitrace.store.change import Change, retrying
 from wikitrace.store.lookup import find_page, find_run, require_run
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
 
@@ -49,6 +49,7 @@ class AnswerRefused(Refused):
         self.refused = refused
 
 
+@retrying
 def submit(store: Store, answer: str | dict[str, Any], *, by: str = "agent", ref: str = "") -> Submitted:
     """`ref` is the brief's, where the caller knows it better than the answer does."""
     parsed = parse_answer(answer)

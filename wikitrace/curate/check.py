@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from wikitrace.curate.links import Link, Places, leads_to, links_in, mend_links, unlist_pages
+from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import linked_pages, page_of
 from wikitrace.format.page import conflict_line, parse_page
 from wikitrace.format.refs import RunKey, page_path
 from wikitrace.format.text import count, wt
-from wikitrace.store import Store
+from wikitrace.store import Store, files
+from wikitrace.store.core import JOURNAL
 from wikitrace.store.locate import SETTINGS
 from wikitrace.trust.citations import citation_problem, is_elsewhere
 from wikitrace.trust.flags import Runs, recent_runs
@@ -47,6 +50,20 @@ class Checked:
 
 def check(store: Store, *, fix: bool = False, progress: Callable[[int, int], None] | None = None) -> Checked:
     fixed = _fix(store) if fix else []
+    before = _activity(store)
+    checked = _verify(store, fixed, progress)
+    if checked.problems and (before[0] or before != _activity(store)):
+        with suppress(WikiError), store.lock():  # they may be no more than a change that was half made
+            return _verify(store, fixed, progress)
+    return checked
+
+
+def _activity(store: Store) -> list[int]:
+    indexes = (git.dir / "index" for git in (store.git, store.trajectories_git))
+    return [files.stamp(path) for path in (store.root / JOURNAL, *indexes)]
+
+
+def _verify(store: Store, fixed: list[str], progress: Callable[[int, int], None] | None) -> Checked:
     places, runs, paths = Places(store), recent_runs(store), _markdown_files(store)
     problems = [Problem(SETTINGS, problem) for problem in store.settings.problems]
     pages = citations = elsewhere = 0
@@ -110,7 +127,7 @@ def _is_listed_page(path: str, link: Link) -> bool:
 def _lost_trajectories(store: Store) -> Iterator[Problem]:
     """Stored lines never change, so git can tell when some were edited or deleted by hand."""
     git = store.trajectories_git
-    if not git.dir.is_dir():
+    if not (git.dir / "index").is_file():
         return
     listing = git.attempt("diff", "--numstat", "--no-renames", "--no-ext-diff", "-z", "HEAD").stdout
     for row in filter(None, listing.decode(errors="replace").split("\0")):

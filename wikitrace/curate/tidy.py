@@ -17,7 +17,7 @@ from wikitrace.format.page import AUTHORED, LISTED, Page, add_line, parse_page
 from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.text import count, wt
 from wikitrace.store import Store
-from wikitrace.store.change import Change
+from wikitrace.store.change import Change, retrying
 from wikitrace.store.history import history
 
 
@@ -40,6 +40,7 @@ class Tidied:
         )
 
 
+@retrying
 def tidy(store: Store, *, dry_run: bool = False) -> Tidied:
     if dry_run:
         return Tidied(*_plan(store), dry_run=True)

@@ -1,13 +1,15 @@
 """When trajectories are committed. Committing each append to a live run would store it hundreds of times."""
 
 import json
+import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from wikitrace.format.text import count
 from wikitrace.ingest.results import ImportedRun
 from wikitrace.store import Store, files
-from wikitrace.store.change import require_branch
+from wikitrace.store.repair import make_ready
 
 QUIET = 600  # seconds
 _WORTH_A_COMMIT = 1 << 16  # bytes
@@ -46,6 +48,25 @@ def _message(paths: list[str], runs: Sequence[ImportedRun]) -> str:
     return "\n".join([f"Import {count(len(lines), 'run')}", "", *lines[:_LISTED], *more])
 
 
+def _mend(path: Path) -> bool:
+    """Clear away what a killed writer left unfinished. False if that was the whole file."""
+    if files.is_temporary(path.name):
+        path.unlink(missing_ok=True)
+        return False
+    if path.suffix == ".jsonl" and path.is_file() and not path.is_symlink() and path.stat().st_size:
+        with path.open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            if file.read() == b"\n":
+                return True
+        whole, end, rest = path.read_bytes().rpartition(b"\n")
+        try:
+            json.loads(rest)  # a step that lacks only its line end, which an editor may have taken
+            files.replace(path, whole + end + rest + b"\n")
+        except ValueError:
+            os.truncate(path, len(whole + end))
+    return True
+
+
 def commit_runs(store: Store, runs: Sequence[ImportedRun] = (), *, live: bool = False) -> None:
     """Commit whatever is uncommitted, or with `live` only what has doubled or gone quiet."""
     with store.lock():
@@ -53,9 +74,8 @@ def commit_runs(store: Store, runs: Sequence[ImportedRun] = (), *, live: bool = 
         if live and not due:
             return
         git = store.trajectories_git
-        git.ensure()
-        require_branch(git)
-        changed = [path for path in sorted(git.changes()) if not path.endswith(".tmp")]
+        make_ready(git)
+        changed = [path for path in sorted(git.changes()) if _mend(git.folder / path)]
         if paths := [path for path in changed if not live or path in due or "/images/" in path]:
             git.commit(paths, _message(paths, runs))
         if not live:

@@ -21,6 +21,7 @@ from wikitrace.ingest.trajectory import Trajectory
 from wikitrace.readers.drafts import run_id
 from wikitrace.readers.source import Source
 from wikitrace.store import Store
+from wikitrace.store.repair import make_ready
 
 COMPILER_MARK = "[wikitrace-compiler]"
 
@@ -39,7 +40,7 @@ class _Import:
         self.runs: dict[str, ImportedRun] = {}
         self.skipped: list[Skipped] = []
         with store.lock():
-            store.trajectories_git.ensure()
+            make_ready(store.trajectories_git)
 
     def skip(self, name: str, reason: object) -> None:
         skipped = Skipped(name, self.store.redactor.text(str(reason)))

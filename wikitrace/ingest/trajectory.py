@@ -110,9 +110,13 @@ class Part:
         if data and not self._written:
             files.replace(self.path, data, durable=False)
         elif data:
-            with self.path.open("ab") as file:
-                file.truncate(self._written)
-                file.write(data)
+            try:
+                with self.path.open("ab") as file:
+                    file.truncate(self._written)
+                    file.write(data)
+            except OSError:
+                os.truncate(self.path, self._written)
+                raise
         self._written = self.size
 
     def report(self) -> ImportedRun:

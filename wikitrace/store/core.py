@@ -1,9 +1,8 @@
 """An open wiki. Reading takes no lock and works where nothing can be written."""
 
 import os
-from _thread import get_ident
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from wikitrace.store.change import Change
     from wikitrace.store.git import Git
 
-_held: set[tuple[Path, int]] = set()  # the locks that this process holds, by wiki and thread
+JOURNAL = ".local/staged/journal.json"  # there while a change is under way, or was cut short
 
 
 class Store:
@@ -41,6 +40,10 @@ class Store:
         if not is_wiki(store.root):
             raise NotFound(f"There is no wiki at {store.root}. Make one with {wt('init')}, or pass --wiki.")
         _ = store.settings  # refuses a newer format
+        if os.path.exists(store.root / JOURNAL):
+            # Not if its writer is alive, or nothing can be written: each file is whole, so reads go on.
+            with suppress(WikiError), store.lock(timeout=0):
+                store = cls(store.root)
         return store
 
     @cached_property
@@ -112,34 +115,39 @@ class Store:
 
     @contextmanager
     def lock(self, timeout: float = 120) -> Iterator[None]:
-        """Held for every write to either repository. The holder may take it again."""
-        from wikitrace.store.lock import file_lock
+        """Held for every write to either repository. Who takes it finishes what a killed writer left."""
+        from wikitrace.store.lock import writers_lock
 
-        holder = (self.root, get_ident())
-        if holder in _held:
-            yield
-            return
-        with file_lock(self.local / "lock", timeout):
-            _held.add(holder)
+        with writers_lock(self.local / "lock", timeout) as first:
             try:
+                if first and os.path.exists(self.root / JOURNAL):
+                    self._recover()
                 yield
             except OSError as error:
+                if not first:
+                    raise
                 raise WikiError(
                     f"Could not write to {self.root}: {error}. Nothing stored was lost. "
                     "Mend that, and try again."
                 ) from error
-            finally:
-                _held.discard(holder)
+
+    def _recover(self) -> None:
+        from wikitrace.store import journal, repair
+
+        if repair.make_ready(self.git):
+            for name in ("settings", "redactor"):  # another commit may have brought others
+                vars(self).pop(name, None)
+        if is_wiki(self.root):
+            _ = self.settings
+        journal.finish(self)
 
     def settle(self) -> list[str]:
-        """Finish what a killed writer left, and commit hand edits, whose paths are returned."""
-        from wikitrace.store import change
+        """Finish what a killed writer or plain git left, and commit hand edits, whose paths are returned."""
+        from wikitrace.store.change import commit_hand_edits
 
         with self.lock():
-            self.git.ensure()
-            change.require_branch(self.git)
-            change.finish(self)
-            return change.commit_hand_edits(self)
+            self._recover()
+            return commit_hand_edits(self)
 
     @contextmanager
     def write(self, message: str) -> "Iterator[Change]":

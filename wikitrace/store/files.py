@@ -1,6 +1,8 @@
 """Whole files or nothing, and text that keeps its bytes."""
 
 import os
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -28,10 +30,39 @@ def replace(path: Path, data: bytes, *, durable: bool = True) -> None:
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         write_new(temporary, data, durable=durable)
-        os.replace(temporary, path)
+        move(temporary, path)
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def is_temporary(name: str) -> bool:
+    """Whether `replace` named this file. One that is still there when no writer is was left by a kill."""
+    return name.startswith(".") and name.endswith(".tmp") and name[-13:-12] == "."
+
+
+def move(source: Path, target: Path) -> None:
+    """Windows refuses while a reader or a virus scanner has either file open, which is never for long."""
+    for pause in (0.01, 0.03, 0.1, 0.3, 1, 2) if sys.platform == "win32" else ():
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(source, target)
+
+
+def remove(path: Path) -> None:
+    """A file or a whole folder, as far as it can be. Git's objects are read-only, which stops Windows."""
+    import shutil
+
+    if path.is_dir() and not path.is_symlink():
+        for file in path.rglob("*") if sys.platform == "win32" else ():
+            with suppress(OSError):
+                file.chmod(0o700)
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(OSError):
+            path.unlink()
 
 
 def stamp(path: "str | os.PathLike[str]") -> int:

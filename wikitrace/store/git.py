@@ -5,13 +5,19 @@ takes longer to import than a commit takes to make.
 """
 
 import os
+import re
 import subprocess
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
-from wikitrace.errors import Busy, WikiError
+from wikitrace.errors import WikiError
+from wikitrace.store.git_locks import outwait_locks
+from wikitrace.store.lock import inherited
+
+T = TypeVar("T")
 
 US = ("WikiTrace", "wikitrace@localhost")
 
@@ -27,19 +33,28 @@ _KEPT = (
 )
 _CONFIG = {
     "core.hooksPath": os.devnull,
-    "core.excludesFile": os.devnull,
-    "core.attributesFile": os.devnull,
+    "core.excludesFile": "",
+    "core.attributesFile": "",
     "core.autocrlf": "false",
     "core.fsmonitor": "false",
+    "core.longPaths": "true",
     "core.quotePath": "false",
     "color.ui": "false",
     "commit.gpgSign": "false",
+    "diff.autoRefreshIndex": "false",  # or a read would take the index's lock
     "i18n.commitEncoding": "utf-8",
     "log.showSignature": "false",
     "gc.auto": "1500",
     "gc.autoDetach": "false",
     "maintenance.autoDetach": "false",
+    "pack.windowMemory": "64m",
 }
+# Another git has a lock, or an editor wrote a file while git read it.
+_PASSING = re.compile(rb"\.lock|could not lock|short read|unstable object source")
+_BAD_INDEX = re.compile(
+    "index file (corrupt|smaller)|unknown index entry|malformed name|Error building trees"
+)
+_LOOSE = 2048  # KiB of loose objects that are never worth packing
 
 
 class GitError(WikiError):
@@ -81,6 +96,7 @@ class Git:
                 input=stdin,
                 capture_output=True,
                 timeout=self.timeout,
+                pass_fds=inherited(),
             )
         except subprocess.TimeoutExpired as error:
             raise GitError(f"git {arguments[0]} got no answer in {error.timeout:.0f} seconds.") from error
@@ -89,9 +105,10 @@ class Git:
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         done = self.attempt(*arguments, stdin=stdin, env=env)
-        if done.returncode and (b".lock" in done.stderr or b"could not lock" in done.stderr):
-            self._outwait_locks()
-            done = self.attempt(*arguments, stdin=stdin, env=env)
+        for _ in range(3):
+            if done.returncode and _PASSING.search(done.stderr):
+                outwait_locks(self.folder)
+                done = self.attempt(*arguments, stdin=stdin, env=env)
         if done.returncode:
             said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
             raise GitError(f"git {arguments[0]} failed in {self.folder}: {said} Mend that, and try again.")
@@ -104,21 +121,64 @@ class Git:
             self.folder.mkdir(parents=True, exist_ok=True)
             self.run("init", "--quiet", "--template=", "--initial-branch=main")
 
+    def resolve(self, name: str) -> str:
+        """The id that a name stands for, or nothing."""
+        return self.attempt("rev-parse", "--quiet", "--verify", name).stdout.decode().strip()
+
     def changes(self) -> dict[str, str]:
         """Each path that differs from the last commit, with git's two-letter state."""
-        listing = self.run("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        listing = self._with_index(lambda: self.run("status", *options))
         return {row[3:]: row[:2] for row in listing.split("\0") if row and not row.endswith("/")}
 
-    def commit(self, paths: Iterable[str], message: str, author: tuple[str, str] = US) -> bool:
-        """Commit these paths as they are on disk. False if that changes nothing."""
+    def stage(self, paths: Iterable[str]) -> None:
         names = b"".join(os.fsencode(path) + b"\0" for path in paths)
         self.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names)
-        if self.attempt("diff", "--cached", "--quiet", "--no-ext-diff").returncode == 0:
-            return False
+
+    def commit(self, paths: Iterable[str], message: str, author: tuple[str, str] = US) -> None:
+        """Commit these paths as they are on disk, unless that changes nothing or others are in conflict."""
+        names, text = list(paths), message.replace("\0", "").encode(errors="replace")
         options = ("--quiet", "--no-verify", "--cleanup=whitespace", "--file=-")
-        text = message.replace("\0", "").encode(errors="replace")
-        self.run("commit", *options, stdin=text, env=_identity("AUTHOR", author))
-        return True
+        env = _identity("AUTHOR", author) | {"GIT_CONFIG_PARAMETERS": "'maintenance.auto=false'"}
+
+        def work() -> None:
+            self.stage(names)
+            listing = self.run("diff", "--cached", "--name-status", "--no-renames", "-z")
+            if (states := set(listing.split("\0")[:-1:2])) and "U" not in states:
+                self.run("commit", *options, stdin=text, env=env)
+                with suppress(WikiError, OSError):  # the commit stands, and the next one tries again
+                    self._pack(revised="M" in states)
+
+        self._with_index(work)
+
+    def _with_index(self, work: Callable[[], T]) -> T:
+        """Git's index is a cache too. Without one, a commit would drop every file that it does not name."""
+        index = self.dir / "index"
+        if index.exists() or not self.dir.is_dir():
+            try:
+                return work()
+            except GitError as error:
+                if not _BAD_INDEX.search(str(error)):
+                    raise
+            index.unlink()
+        if self.resolve("HEAD"):
+            self.run("read-tree", "HEAD")
+        return work()
+
+    def _pack(self, *, revised: bool) -> None:
+        """Git's own rule counts objects, and so keeps hundreds of whole copies of a run that grows.
+
+        No object is ever dropped here, so a fetch that is under way is safe.
+        """
+        held = {
+            name: int(n) for name, n in re.findall(r"(?m)^(\S+): (\d+)$", self.run("count-objects", "-v"))
+        }
+        whole = held["packs"] > 40 or (revised and held["size"] > max(_LOOSE, held["size-pack"] // 2))
+        if whole or held["count"] > int(_CONFIG["gc.auto"]):
+            failed = self.attempt("repack", "-dnq", *["-a", "--keep-unreachable"] * whole).returncode
+            for path in self.dir.glob("objects/pack/*tmp[-_]*"):  # left by a full disk or a kill
+                if failed or time.time() - path.stat().st_mtime > 3600:
+                    path.unlink()
 
     def person(self) -> tuple[str, str]:
         """Who edits by hand here: git's user, or else the login name."""
@@ -127,30 +187,3 @@ class Git:
             for key in ("user.name", "user.email")
         )
         return name or os.environ.get("USER") or os.environ.get("USERNAME") or "Editor", email or "localhost"
-
-    def _outwait_locks(self) -> None:
-        """A running git soon lets go. A lock that a killed one left behind is removed."""
-        deadline = time.monotonic() + 3
-        while locks := [*self.dir.glob("*.lock"), *self.dir.glob("refs/**/*.lock")]:
-            if not self._in_use(locks):
-                for lock in locks:
-                    lock.unlink(missing_ok=True)
-            elif time.monotonic() > deadline:
-                raise Busy(
-                    f"Another git holds {locks[0]}. Let it finish; if none is running, delete the file."
-                )
-            else:
-                time.sleep(0.05)
-
-    def _in_use(self, locks: list[Path]) -> bool:
-        try:
-            age = time.time() - max(lock.stat().st_mtime for lock in locks)
-        except OSError:
-            return True
-        if not os.path.exists("/proc/self/cwd"):
-            return age < 600
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if (process / "cwd").readlink() == self.folder and b"git" in (process / "comm").read_bytes():
-                    return True
-        return age < 1  # an editor's built-in git has no process of its own, but is quick

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +22,7 @@ def now() -> str:
 def writer(root: Path) -> str:
     """This copy's name: random, so it tells nothing of the machine. Call it under the lock."""
     path = root / ".local/writer"
-    if not path.exists():
+    if not re.fullmatch(b"[0-9a-f]{10}", path.read_bytes() if path.exists() else b""):
         files.replace(path, os.urandom(5).hex().encode())
     return path.read_text(encoding="ascii")
 

@@ -44,7 +44,7 @@ def clone(url: str, folder: Where = None, *, trajectories: str | None = None, as
     remote = Remote(address(url), trajectories=address(trajectories) if trajectories else "", ask=ask)
     draft = root.with_name(f".{root.name}.clone.tmp")
     try:
-        shutil.rmtree(draft, ignore_errors=True)
+        files.remove(draft)
         runs = _build(Store(draft), remote)
         if root.exists():
             _fill(root, draft)
@@ -53,7 +53,7 @@ def clone(url: str, folder: Where = None, *, trajectories: str | None = None, as
     except OSError as error:
         raise WikiError(f"Could not write to {root}: {error}. Mend that, and try again.") from error
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        files.remove(draft)
     hide_from_project(root)
     store = Store.open(root)
     return Cloned(str(root), len(store.page_files()), len(store.summary_files()), runs)

@@ -121,7 +121,7 @@ def fetch_wiki(git: Git, remote: Remote) -> str:
     """The remote's newest commit, or nothing if it is empty. Refuses what is no wiki of our format."""
     if not remote.fetch(git, *["--unshallow"] * history.is_shallow(git), "origin", f"+{MAIN}:{TRACKED}"):
         return ""
-    theirs = trees.resolve(git, TRACKED)
+    theirs = git.resolve(TRACKED)
     settings = git.attempt("cat-file", "blob", f"{theirs}:{SETTINGS}")
     if settings.returncode and not all(
         re.match(r"README|LICEN[CS]E|\.git", p) for p in trees.listing(git, theirs)
@@ -157,7 +157,7 @@ class _Sync:
                     f"The wiki is on branch {name}, and only main is synced. Run `git switch main` there."
                 )
             self.remote.save(self.git)
-            self.first = not trees.resolve(self.git, TRACKED)
+            self.first = not self.git.resolve(TRACKED)
             self.merged.clashes.update(path for path, clash in mend_markers(self.store).items() if clash)
             self._forget(Tombstones.of(self.store))
         for attempt in range(_ATTEMPTS):
@@ -196,7 +196,7 @@ class _Sync:
             clean = history.purged(self.store, fetched, known) if fetched else ""
             if clean:
                 merge(self.store, clean, Eraser(known.without(mine.ids & theirs.ids)), self.merged)
-            head = trees.resolve(self.git, "HEAD")
+            head = self.git.resolve("HEAD")
         if head != fetched:
             self._push(head, fetched, clean)
         return not untold

@@ -44,7 +44,7 @@ def merge(store: Store, theirs: str, eraser: Eraser, merged: Merged) -> None:
     )
     _step_aside(store, {path: text for path, text in after.items() if path not in old})
     with store.write("Merge the shared wiki") as change:
-        ours = trees.resolve(git, "HEAD")
+        ours = git.resolve("HEAD")
         _Merge(change, merged).run(before, after, set(new))
         change.head = trees.commit_of(change, ours, theirs)
         own = set(git.run("log", "--format=%s", f"{theirs}..{ours}").splitlines()) - {SWEPT}

@@ -5,7 +5,6 @@ repository that needs no network, and that no commit of ours can make lose a fil
 """
 
 import re
-import shutil
 from collections.abc import Collection, Iterable, Mapping
 
 from wikitrace.store import Store, files
@@ -35,9 +34,9 @@ class Shared:
         return (self.git.dir / "ready").exists()
 
     def open(self) -> None:
-        """As of the last look. Makes the cache if there is none, or if it is of another remote."""
+        """As of the last look. Makes the cache if there is none, or if it is damaged or of another remote."""
         url = self.remote.trajectories or self.remote.url
-        if not self.ready or Remote.of(self.git).url != url:
+        if not self.ready or self._damaged() or Remote.of(self.git).url != url:
             self.drop()
             self.git.ensure()
             self.git.run("config", "--", "remote.origin.url", url)
@@ -46,14 +45,17 @@ class Shared:
                     "config", "remote.origin.uploadpack", "git -c uploadpack.allowFilter upload-pack"
                 )
             (self.git.dir / "ready").touch()
-        self.tip = trees.resolve(self.git, _TRACKED)
+        self.tip = self.git.resolve(_TRACKED)
+
+    def _damaged(self) -> bool:
+        return bool(self.git.attempt("fsck", "--connectivity-only", "--no-dangling").returncode)
 
     def refresh(self) -> None:
         self.open()
         there = self.remote.fetch(
             self.git, "--depth=1", "--filter=blob:none", "origin", f"+{BRANCH}:{_TRACKED}"
         )
-        self.tip = trees.resolve(self.git, _TRACKED) if there else ""
+        self.tip = self.git.resolve(_TRACKED) if there else ""
 
     def condemn(self) -> None:
         """It may come to hold what is being forgotten, so even after a kill it is not used again."""
@@ -61,7 +63,7 @@ class Shared:
 
     def drop(self) -> None:
         self.condemn()
-        shutil.rmtree(self.git.folder, ignore_errors=True)
+        files.remove(self.git.folder)
 
     def download(self, ids: Collection[str]) -> None:
         """In one request. Reading a blob that is not here would fetch it alone, and might prompt."""

@@ -6,7 +6,6 @@ from wikitrace.curate.forget.tombstones import Tombstones
 from wikitrace.format.refs import RunKey
 from wikitrace.ingest import commit_runs
 from wikitrace.store import Store, files
-from wikitrace.sync import trees
 from wikitrace.sync.renumber import adopt
 from wikitrace.sync.shared import Shared, stored
 
@@ -44,7 +43,7 @@ def exchange(store: Store, shared: Shared, tombstones: Tombstones) -> int:
 
 def _ours(store: Store) -> dict[str, str]:
     commit_runs(store)
-    return stored(store.trajectories_git, trees.resolve(store.trajectories_git, "HEAD"))
+    return stored(store.trajectories_git, store.trajectories_git.resolve("HEAD"))
 
 
 def _forget(shared: Shared, theirs: dict[str, str], eraser: Eraser, *, scrub: bool) -> dict[str, str | None]:

@@ -12,11 +12,6 @@ SCRATCH = "refs/wikitrace/next"
 _NOT_OURS = re.compile(r"^(?:\.local|trajectories)(?:/|$)|(?:^|[/\\])(?:\.git|git~1|\.\.?)(?:[/\\]|$)", re.I)
 
 
-def resolve(git: Git, name: str) -> str:
-    """The id that a name stands for, or nothing."""
-    return git.attempt("rev-parse", "--quiet", "--verify", name).stdout.decode().strip()
-
-
 def listing(git: Git, commit: str, *folders: str) -> dict[str, str]:
     """Each file's blob id. What a remote may not write, such as `.local/`, is left out."""
     rows = git.run("ls-tree", "-r", "-z", commit, "--", *folders).split("\0") if commit else []
@@ -64,7 +59,7 @@ def commit_of(change: Change, ours: str, theirs: str) -> str:
     git.run(
         "fast-import", "--quiet", "--force", "--done", "--date-format=now", stdin=b"".join(lines) + b"done\n"
     )
-    return resolve(git, SCRATCH)
+    return git.resolve(SCRATCH)
 
 
 def _data(text: str) -> bytes:

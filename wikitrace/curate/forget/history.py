@@ -8,7 +8,6 @@ The new history is made beside the old, which is let go only once the branch has
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -20,7 +19,7 @@ from wikitrace.format.text import wt
 from wikitrace.ingest import commit_runs
 from wikitrace.store import Store, files
 from wikitrace.store.git import Git, environment
-from wikitrace.sync import trees
+from wikitrace.store.lock import inherited
 from wikitrace.sync.remote import TRACKED
 
 MARK = re.compile(r"(?m)^Purged: (\w+)\n?")
@@ -64,7 +63,7 @@ def purged(store: Store, commit: str, tombstones: Tombstones) -> str:
     require_means(store)
     files.replace(store.local / _UNCOLLECTED, b"")
     scratch, objects = Git(store.local / "purge"), {"GIT_OBJECT_DIRECTORY": str(store.git.dir / "objects")}
-    shutil.rmtree(scratch.folder, ignore_errors=True)
+    files.remove(scratch.folder)
     scratch.ensure()
     scratch.run("update-ref", REWRITTEN, commit, env=objects)
     # The tool changes directory, prints and exits, so it gets a process of its own.
@@ -74,6 +73,7 @@ def purged(store: Store, commit: str, tombstones: Tombstones) -> str:
         env={**environment(), **objects, "PYTHONPATH": _python_path()},
         input=json.dumps(due.rows).encode(),
         capture_output=True,
+        pass_fds=inherited(),
     )
     if done.returncode:
         said = " ".join(done.stderr.decode(errors="replace").split())[-400:]
@@ -81,7 +81,7 @@ def purged(store: Store, commit: str, tombstones: Tombstones) -> str:
             f"git-filter-repo failed, and the history is as it was: {said} Mend that, and try again."
         )
     new = scratch.run("rev-parse", REWRITTEN, env=objects).strip()
-    shutil.rmtree(scratch.folder, ignore_errors=True)
+    files.remove(scratch.folder)
     return new
 
 
@@ -107,14 +107,12 @@ def _refs(git: Git, *prefixes: str) -> list[str]:
 
 def _other_branches(store: Store, tombstones: Tombstones) -> bool:
     git, changed = store.git, False
-    if trees.resolve(git, "refs/stash") and _due(git, "refs/stash", tombstones.unexpired()).rows:
+    if git.resolve("refs/stash") and _due(git, "refs/stash", tombstones.unexpired()).rows:
         for stash in git.run("log", "--walk-reflogs", "--format=%H", "refs/stash").split():
             git.run("update-ref", f"refs/heads/stash-{stash[:8]}", stash)  # a reflog cannot be rewritten
         git.run("update-ref", "-d", "refs/stash")
     for ref in set(_refs(git, "refs/heads", "refs/tags")) - {git.run("symbolic-ref", "HEAD").strip()}:
-        if (old := trees.resolve(git, f"{ref}^{{commit}}")) and (
-            new := purged(store, old, tombstones)
-        ) != old:
+        if (old := git.resolve(f"{ref}^{{commit}}")) and (new := purged(store, old, tombstones)) != old:
             git.run("update-ref", ref, new)
             changed = True
     return changed
@@ -123,12 +121,12 @@ def _other_branches(store: Store, tombstones: Tombstones) -> bool:
 def _this_branch(store: Store, tombstones: Tombstones) -> bool:
     git = store.git
     store.settle()
-    old = trees.resolve(git, "HEAD")
+    old = git.resolve("HEAD")
     if (new := purged(store, old, tombstones)) == old:
         return False
     # The files were swept already and stay as they are; only the history beneath them is changed.
-    tree = trees.resolve(git, f"{old}^{{tree}}")
-    if trees.resolve(git, f"{new}^{{tree}}") != tree:
+    tree = git.resolve(f"{old}^{{tree}}")
+    if git.resolve(f"{new}^{{tree}}") != tree:
         new = git.run("commit-tree", "-p", new, "-m", "Keep what was written since a purge", tree).strip()
     git.run("update-ref", "HEAD", new, old)
     return True
@@ -138,7 +136,7 @@ def _trajectories(store: Store, tombstones: Tombstones) -> bool:
     """They only grow, so their history holds nothing of worth, and is started afresh."""
     git = store.trajectories_git
     commit_runs(store)
-    if not (old := trees.resolve(git, "HEAD")) or not _due(git, old, tombstones).rows:
+    if not (old := git.resolve("HEAD")) or not _due(git, old, tombstones).rows:
         return False
     files.replace(store.local / _UNCOLLECTED, b"")
     message = marked("Start afresh after a purge", tombstones.purges().ids)
@@ -151,9 +149,9 @@ def collect(store: Store) -> None:
     if not (flag := store.local / _UNCOLLECTED).exists():
         return
     with store.lock():
-        shutil.rmtree(store.local / "purge", ignore_errors=True)
+        files.remove(store.local / "purge")
         pages, runs = store.git, store.trajectories_git
-        tracked = trees.resolve(pages, TRACKED)
+        tracked = pages.resolve(TRACKED)
         kept = (
             {TRACKED}
             if tracked and not _due(pages, tracked, Tombstones.of(store).unexpired()).rows
@@ -171,7 +169,7 @@ def _collect(git: Git, kept: set[str]) -> None:
     doomed = "".join(f"delete {ref}\n" for ref in _refs(git) if ref not in kept)
     git.run("update-ref", "--no-deref", "--stdin", stdin=files.encode(doomed))
     for name in ("logs", "rr-cache"):
-        shutil.rmtree(git.dir / name, ignore_errors=True)
-    if trees.resolve(git, "HEAD"):
+        files.remove(git.dir / name)
+    if git.resolve("HEAD"):
         git.run("read-tree", "--reset", "HEAD")  # the index remembers the sides of old conflicts
     git.run("gc", "--quiet", "--prune=now")

@@ -1,8 +1,6 @@
 """Carrying out tombstones on this machine's files and caches."""
 
 import os
-import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -17,7 +15,6 @@ from wikitrace.sync.requote import requote
 
 SWEPT = "Forget what was forgotten elsewhere"
 _ENFORCED = "enforced"
-_LEFT_BY_A_KILL = re.compile(r"(?:^|/)\.[^/]+\.[0-9a-f]{8}\.tmp$")
 # These hold no words of a run, and cannot be rebuilt.
 _KEPT = ("writer", "connected.json", "inbox", "hooks", "weights.json", "compiles", "uncollected", _ENFORCED)
 
@@ -56,7 +53,7 @@ def erasures(
     paths = sorted(_paths(store, runs=runs)) if tombstones.rows else []
     eraser = eraser_for(store, tombstones, paths)
     for path in paths:
-        if eraser.drops(path) or _LEFT_BY_A_KILL.search(path):
+        if eraser.drops(path) or files.is_temporary(path.rpartition("/")[2]):
             yield path, path, None
         elif eraser.scrubber or not path.startswith("trajectories/"):
             old = store.read(path) or ""
@@ -122,7 +119,7 @@ def clear_caches(store: Store) -> None:
         if path.name not in _KEPT and not path.name.endswith("lock"):
             if path.is_dir() and not path.is_symlink():
                 (path / ".git/ready").unlink(missing_ok=True)
-                shutil.rmtree(path, ignore_errors=True)
+                files.remove(path)
             else:
                 with suppress(FileNotFoundError):
                     path.unlink()

@@ -1,0 +1,121 @@
+"""Each command is killed, loses its git, or fills the disk at each step. By default a few steps are tried."""
+
+import pytest
+
+from tests.faults import scenes
+from tests.faults.injection import Trials, fill_disk, kill, needs_fork, run, samples
+from tests.faults.scenes import SECRET, assert_committed, contents
+from tests.team import Team, edit, holders, learn, only_page, session, write
+from wikitrace.store import Store
+from wikitrace.sync.exchange import sync
+
+pytestmark = needs_fork
+CHANGES = [scenes.compiling, scenes.noting, scenes.tidying, scenes.forgetting, scenes.scrubbing]
+
+
+@samples(1)
+@pytest.mark.parametrize("scene", CHANGES)
+def test_a_change_is_all_or_nothing(store, wt, scene, sample):
+    arguments = scene(store)
+    before, trials, after = contents(store), Trials(store.project, arguments), contents(store)
+    assert before != after
+    for ending in trials.each(sample):
+        assert all(data in (before.get(name), after.get(name)) for name, data in contents(store).items())
+        wt("check")
+        assert contents(store) in ([after] if ending.code == 0 else [before, after])
+        if contents(store) == before:
+            wt(*arguments)
+        store.settle()
+        assert contents(store) == after
+        assert_committed(store)
+        assert scene not in (scenes.forgetting, scenes.scrubbing) or not holders(store.local, SECRET)
+
+
+@samples(2)
+def test_an_import_stores_whole_steps_and_the_next_stores_the_rest(store, wt, sample):
+    arguments = scenes.importing(store)
+    before, trials, after = contents(store), Trials(store.project, arguments), contents(store)
+    for ending in trials.each(sample):
+        assert all(data in (before.get(name), after[name]) for name, data in contents(store).items())
+        assert ending.code != 0 or contents(store) == after
+        wt("check")
+        wt(*arguments)
+        assert contents(store) == after
+        assert_committed(store)
+
+
+@samples(1)
+def test_a_wiki_that_was_half_made_is_made_by_the_next_init(project, wt, sample):
+    store, trials = Store(project / ".wikitrace"), Trials(project, ["init"])
+    after = contents(store)
+    for _ in trials.each(sample):
+        wt("init")
+        assert contents(store) == after
+        assert_committed(store)
+
+
+@samples(2)
+def test_recovery_can_be_killed_too(store, wt, sample):
+    arguments = scenes.compiling(store)
+    trials, after = Trials(store.project, arguments), contents(store)
+    for moment in trials.moments:
+        trials.restore()
+        if run(arguments, kill, moment) and (store.local / "staged/journal.json").exists():
+            break
+    for _ in Trials(store.project, ["ls"]).each(sample, [kill]):
+        wt("check")
+        assert contents(store) == after
+        assert_committed(store)
+
+
+@pytest.fixture
+def team(tmp_path):
+    (tmp_path / "team").mkdir()
+    return Team(tmp_path / "team")
+
+
+@samples(1)
+def test_a_sync_loses_nothing(team, wt, sample):
+    first = team.start("first", "all")
+    write(first, "insights/page.md", "# Title\n\nOld.\n")
+    first, second = team.pair(first)
+    key = learn(first, session("both"))
+    learn(second, session("both", extra=[{"kind": "thought", "text": text} for text in "abcd"]))
+    edit(first, "insights/page.md", "Old", "First")
+    edit(second, "insights/page.md", "Old", "Second")
+    sync(first)
+    arguments = ["sync", "--share", "all", "--wiki", second.root]
+    trials, after = Trials(team.folder, arguments), contents(second)
+    assert [second.read("insights/page.md").count(word) for word in ("First", "Second")] == [1, 1]
+    assert len(second.run(key)) == 12
+    for _ in trials.each(sample, [kill, fill_disk]):
+        wt("check", "--wiki", second.root)
+        wt(*arguments)
+        assert contents(second) == after
+        assert_committed(second)
+        sync(first)
+        assert contents(first) == after
+
+
+@samples(1)
+@pytest.mark.parametrize("who", ["purger", "old clone"])
+def test_a_purge_is_all_or_nothing_and_the_next_sync_finishes_it(team, wt, who, sample):
+    first = team.start("first", "all")
+    key, kept = learn(first, session(SECRET)[:2]), learn(first, session("kept"))
+    first, second = team.pair(first)
+    victim, arguments = first, ["forget", key.id, "--purge", "--yes", "--wiki", first.root]
+    if who == "old clone":
+        wt(*arguments)
+        victim, arguments = second, ["sync", "--wiki", second.root]
+    own = learn(victim, session("own"))
+    for ending in Trials(team.folder, arguments).each(
+        sample, [kill, fill_disk] if who == "purger" else [kill]
+    ):
+        wt("check", "--wiki", victim.root)
+        if first.records("forgotten"):
+            sync(victim)
+            assert not holders(victim.root, SECRET)
+        else:
+            assert ending.code != 0 and first.run(key) and first.summary(key)
+        assert {citation.run for citation in only_page(victim).evidence} == {kept, own}
+        assert_committed(victim)
