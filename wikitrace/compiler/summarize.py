@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules import corrections, errors, ties
 from wikitrace.compiler.rules.call_diff import next_try
-from wikitrace.compiler.rules.command_diff import culprit, same_work
+from wikitrace.compiler.rules.command_diff import culprit
 from wikitrace.compiler.rules.command_fixes import fix_of
 from wikitrace.compiler.rules.lesson import listed
+from wikitrace.compiler.rules.shell import Part
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.markup import code, escape
 from wikitrace.format.refs import RunKey
-from wikitrace.format.steps import text_of
+from wikitrace.format.steps import Step, text_of
 from wikitrace.format.summary import Summary, Task, parse_summary, render_summary
 from wikitrace.format.text import count, one_line
 from wikitrace.store import Run
@@ -23,7 +24,13 @@ from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 _NOTES = 4  # of each kind
 _FILES = 8
 _REACH = 60
-_MARKS = r"(?m)^#+ |^THOUGHT: |```(?s:.*)|\*\*|</?\w+>|\[(?=[^\]\n]*\]\()|\]\([^)\s]*\)"
+# Markdown around the words, which a quotation can do without. Code, and whatever only looks like it, stays.
+_MARKS = re.compile(
+    r"^#+ |^THOUGHT: |```(?s:.*)|(?P<code>`[^`\n]+`)|^</?\w+>|</\w+>$"
+    r"|(?<!\S)\*\*(?P<bold>[^*\s](?:[^*\n]*[^*\s])?)\*\*(?!\w)|(?<!\S)\[(?P<label>[^\]\n]+)\]\([^)\s]*[/.][^)\s]*\)",
+    re.MULTILINE,
+)
+_LEAVING = re.compile(r"(?i)\W*(?:exit|quit|bye|thanks|thank you|ok)\W*")
 _FAREWELL = re.compile(r"(?i)\s*(?:$|you(?:['’]re| are) (?:very )?welcome)")
 _LATER_SENTENCES = re.compile(r"(?s)\A(.{25,}?[a-z`)][.!?])\s.*")
 _NO_CAUSE = "Nothing that rules can see explains the failure."
@@ -55,7 +62,8 @@ def _starts(trace: Trace) -> list[int]:
 
 
 def _sentence(text: str, limit: int) -> str:
-    return escape(one_line(re.sub(_MARKS, "", text[:2000]), limit))
+    plain = _MARKS.sub(lambda mark: mark["code"] or mark["bold"] or mark["label"] or "", text[:2000])
+    return escape(one_line(plain, limit))
 
 
 def _blamed(attempt: Attempt) -> str:
@@ -66,10 +74,31 @@ def _label(attempt: Attempt) -> str:
     return code(_blamed(attempt))
 
 
+def _work(part: Part) -> list[str]:
+    return [word for word in part.words if not ties.is_idle(word)]
+
+
+def _again(failed: Attempt, later: Attempt, edited: bool) -> str:
+    """How a later call that worked made up for the failed one, if it did."""
+    if failed.parts:
+        if _work(culprit(failed)) not in map(_work, later.parts):
+            return ""
+        return "it passed after edits" if edited else "it worked when run again"
+    if set(failed.files) & set(later.files):
+        return f"a later {code(later.action)} call changed the file"
+    if (later.tool, later.path) != (failed.tool, failed.path):
+        return ""
+    return (
+        "it worked when called again"
+        if later.input == failed.input
+        else "a call with other arguments was accepted"
+    )
+
+
 def _past(trace: Trace, index: int) -> tuple[Attempt, str] | None:
     """The call with which an error was left behind, and how."""
     failed = trace.attempts[index]
-    if fix := fix_of(trace, index):
+    if (fix := fix_of(trace, index)) and (fix[1].tied or fix[1].kind != "swap"):
         words = {"first": "after", "folder": "in", "swap": "as", "bare": "without"}.get(fix[1].kind, "with")
         change = one_line(str(fix[1].fixed), 80) if fix[1].kind in ("quote", "drop") else fix[1].change
         return fix[0], f"it worked {words} {code(trace.relative(change))}"
@@ -77,13 +106,15 @@ def _past(trace: Trace, index: int) -> tuple[Attempt, str] | None:
         return way.call, f"the way past was to {way.advice.replace('{}', way.option)}"
     edited = False
     for later in trace.after(index, _REACH):
-        heads = {later.action, *(part.head for part in later.doing)}
-        if later.fate == "worked" and _blamed(failed) in heads and later.path == failed.path:
-            if not failed.command or not same_work(failed, later):
-                return later, f"a later {_label(failed)} call worked"
-            return later, "it passed after edits" if edited else "it worked when run again"
+        if later.fate == "worked" and (how := _again(failed, later, edited)):
+            return later, how
         edited = edited or later.edits
     return None
+
+
+def _interrupts(step: Step) -> bool:
+    notice = step["kind"] == "system" and text_of(step).startswith("[Request interrupted")
+    return notice or step.get("type") == "turn_aborted"
 
 
 class _Account:
@@ -95,7 +126,7 @@ class _Account:
         self.attempts = [trace.attempts[index] for index in indexes]
         self.mended: list[str] = []
         self.open: list[str] = []
-        self.last_error = 0  # of those that were got past
+        self.last_error = self.last_open = 0  # of those that were got past, and of the others
         same: dict[tuple[str, str], list[int]] = {}
         for index, attempt in zip(indexes, self.attempts, strict=True):
             # A look that finds nothing is how one explores a project.
@@ -116,37 +147,71 @@ class _Account:
             self.last_error = max(self.last_error, failed.result)
             self.mended.append(f"{told}; {past[1]} ({self.link([past[0].call])}).")
         else:
-            self.open.append(f"{told}, and was not seen to work afterwards.")
+            self.last_open = max(self.last_open, failed.result)
+            self.open.append(f"{told}, and {self._rerun(repeats[-1])}.")
+
+    def _rerun(self, index: int) -> str:
+        """After edits, a wider or narrower run of a check is worth knowing of, though it proves less."""
+        failed, edited = self.trace.attempts[index], False
+        for later in self.trace.after(index, _REACH) if failed.parts else ():
+            other = next((part for part in later.doing if part.head == _blamed(failed)), None)
+            if edited and other and later.fate == "worked" and not (other.edits or other.inline):
+                shown = code(one_line(self.trace.relative(str(other)), 80))
+                passed = f"{shown} passed ({self.link([later.call])})"
+                return f"was not seen to work in that form; after edits, {passed}"
+            edited = edited or later.edits
+        return "was not seen to work afterwards"
 
     def _spoken(self, kind: str) -> list[tuple[int, str]]:
         steps = ((number, self.trace.steps.get(number)) for number in self.span)
         return [(number, text_of(step)) for number, step in steps if step and step["kind"] == kind]
 
-    def _cause(self, outcome: str) -> str:
-        spoken = [note for note in self._refusals() if note.endswith("”")]
+    def _claim(self) -> tuple[int, str]:
+        """What the agent said last, but for its answer to a goodbye."""
+        claim, leaving = (0, ""), False
+        for number, text in sorted(self._spoken("assistant") + self._spoken("user")):
+            if number in self.trace.said:
+                leaving = bool(_LEAVING.fullmatch(text)) and all(a.call < number for a in self.attempts)
+            elif not leaving and not _FAREWELL.match(text):
+                claim = number, text
+        return claim
+
+    def _interruption(self, claim: int) -> int:
+        """The step at which the task was cut short, unless work went on afterwards."""
+        last = max([claim, *(attempt.call for attempt in self.attempts)])
+        steps = ((number, self.trace.steps.get(number)) for number in range(last + 1, self.span.stop) if last)
+        return next((number for number, step in steps if step and _interrupts(step)), 0)
+
+    def _cause(self, outcome: str, claim: int) -> str:
+        objections = [
+            self._refusal(a) for a in self.attempts if a.fate == "refused" and corrections.is_order(a.said)
+        ]
         if not self.attempts:
             return "The agent called no tool."
         if outcome == "failure":
             return self.open[-1] if self.open else _NO_CAUSE
-        if spoken or len(self.mended) == 1:
-            return (spoken or self.mended)[0]
+        if objections or len(self.mended) == 1:
+            return (objections or self.mended)[0]
         if self.mended:
             return f"It got past {len(self.mended)} errors, the last at {self.link([self.last_error])}."
-        return self.open[-1] if self.open else f"No error stopped its {count(len(self.attempts), 'call')}."
+        if self.open and claim > self.last_open:  # the agent went on, so the error may have been a probe
+            last = self.link([self.last_open])
+            return f"It went on after {count(len(self.open), 'error')}, the last at {last}."
+        refusals = [self._refusal(attempt) for attempt in self.attempts if attempt.fate == "refused"]
+        return (self.open or refusals or [f"No error stopped its {count(len(self.attempts), 'call')}."])[-1]
 
     def why(self, outcome: str) -> str:
-        closing = [(number, text) for number, text in self._spoken("assistant") if not _FAREWELL.match(text)]
-        if not closing:
-            return self._cause(outcome)
-        number, text = closing[-1]
+        number, text = self._claim()
+        if stop := self._interruption(number):
+            return f"It was interrupted at {self.link([stop])}, after {count(len(self.attempts), 'call')}."
+        if not text:
+            return self._cause(outcome, number)
         opening = _sentence(_LATER_SENTENCES.sub(r"\1", text[:2000]), 130)
-        return f"{self._cause(outcome)} The agent's last claim ({self.link([number])}): “{opening}”"
+        return f"{self._cause(outcome, number)} The agent's last claim ({self.link([number])}): “{opening}”"
 
-    def _refusals(self) -> Iterator[str]:
-        for attempt in self.attempts:
-            if attempt.fate == "refused":
-                words = f": “{_sentence(attempt.said, 140)}”" if attempt.said else "."
-                yield f"{_label(attempt)} was refused ({self.link([attempt.result])}){words}"
+    def _refusal(self, attempt: Attempt) -> str:
+        words = f": “{_sentence(attempt.said, 140)}”" if attempt.said else "."
+        return f"{_label(attempt)} was refused ({self.link([attempt.result])}){words}"
 
     def _decisions(self) -> Iterator[str]:
         for kind, who in (("user", "the user"), ("assistant", "the agent")):
@@ -154,6 +219,10 @@ class _Account:
                 if _DECIDED.search(text[:600]):
                     said = next(filter(_DECIDED.search, re.split(r"(?<=[.!?])\s|\n", text[:900])), text)
                     yield f"{who} said “{_sentence(said, 140)}” ({self.link([number])})"
+
+    def _times(self, name: str, calls: list[int]) -> str:
+        times = f"{len(calls)} times, last " if len(calls) > 3 else ""
+        return f"{code(name)} ({times}{self.link(calls[-3:])})"
 
     def _done(self) -> Iterator[str]:
         files: dict[str, int] = {}
@@ -165,7 +234,10 @@ class _Account:
                 if attempt.is_deed:
                     acts.setdefault(attempt.action, []).append(attempt.call)
         shown = {
-            "Did": [f"{code(name)} ({self.link(calls[-3:])})" for name, calls in acts.items()],
+            "Did": [self._times(name, calls) for name, calls in acts.items()],
+            "The user did": [
+                self._times(name, calls) for name, calls in self.trace.done_by_user(self.span).items()
+            ],
             "Files": [f"{code(name)} ({self.link([call])})" for name, call in files.items()],
         }
         for label, items in shown.items():
@@ -174,7 +246,8 @@ class _Account:
                 yield f"{label}: {listed(items[:_FILES] + rest)}"
 
     def notes(self, why: str) -> Iterator[str]:
-        turns = [note for note in (*self._refusals(), *self.mended) if note not in why]
+        refusals = (self._refusal(attempt) for attempt in self.attempts if attempt.fate == "refused")
+        turns = [note for note in (*refusals, *self.mended) if note not in why]
         yield from (f"Turning point: {note}" for note in turns[:_NOTES])
         yield from (f"Decision: {note}" for note in list(self._decisions())[:_NOTES])
         yield from self._done()

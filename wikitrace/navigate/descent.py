@@ -1,5 +1,6 @@
 """`wt descend PAGE`: why each cited run went as it did, and the cited steps. Counter-evidence first."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,8 @@ from wikitrace.errors import NotFound
 from wikitrace.format.citation import Citation
 from wikitrace.format.markup import code, with_refs
 from wikitrace.format.page import Page
+from wikitrace.format.refs import parse_span
+from wikitrace.format.summary import Summary
 from wikitrace.format.text import clip, count, one_line, room, tokens, wt
 from wikitrace.navigate.excerpt import excerpt
 from wikitrace.navigate.shown import Shown, reach_run, tags
@@ -76,10 +79,27 @@ def _choose(page: Page, most: int) -> list[tuple[Citation, bool]]:
     return [(citation, True) for citation in against] + [(citation, False) for citation in support]
 
 
+def _why(summary: Summary, citation: Citation) -> str:
+    """What the summary says of the cited steps. A long task has other stories, which would mislead here."""
+    if (task := summary.task_at(citation.steps[0])) is None:
+        return ""
+    if summary.author != "rules" or summary.edited:
+        return task.why
+
+    def tells(text: str) -> bool:
+        spans = re.findall(rf"\[steps? ([\d,-]+)\]\([^)]*{citation.run.id}", text)
+        return any(step in citation.steps for span in spans for step in parse_span(span))
+
+    turns = (note.partition(": ")[2] for note in task.notes if note.startswith(("Turning point", "Open")))
+    told = next(filter(tells, (*turns, task.why)), f"These steps are from the task “{task.title}”.")
+    return (
+        f"{told} Why the run failed: {task.why}" if task.outcome == "failure" and told != task.why else told
+    )
+
+
 def _evidence(store: Store, citation: Citation, against: bool, budget: int) -> Evidence:
     summary = store.summary(citation.run)
-    task = summary.task_at(citation.steps[0]) if summary else None
-    why = with_refs(task.why) if task else ""
+    why = with_refs(_why(summary, citation)) if summary else ""
     why += f" It counts as no evidence: {summary.disputed}" if summary and summary.disputed else ""
 
     def made(why: str, text: str = "", problem: str = "") -> Evidence:

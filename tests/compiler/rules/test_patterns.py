@@ -16,7 +16,7 @@ def test_a_refusal_with_a_reason_and_a_replacement_is_active_and_quoted(store):
     "steps",
     [
         (sh("npm install"), say("No, use pnpm here."), sh("pnpm install")),
-        (refused("git stash", "do not stash anything"),),
+        (refused("git stash", "never stash my work"),),
         (say("Looks good. From now on, write commit messages in French."),),
     ],
 )

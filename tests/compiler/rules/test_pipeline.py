@@ -109,14 +109,14 @@ def test_a_run_that_another_author_summarised_is_still_learned_from(store):
 
 
 def test_a_summary_tells_each_task(store):
-    first = (*FIX, edit(), refused("git push", "not now"), say("It is fixed.", "assistant"))
+    first = (*FIX, edit(), refused("git push", "do not do it"), say("It is fixed.", "assistant"))
     second = (say("Now make the linter pass as well"), bad("make lint", "error: no config"))
     key = add(store, *first, *second)
     learn(store)
     one, two = store.summary(key).tasks
     run = key.short
     assert with_refs(one.why) == (
-        f"`git push` was refused ({run}:10): “not now” The agent's last claim ({run}:11): “It is fixed.”"
+        f"`git push` was refused ({run}:10): “do not do it” The agent's last claim ({run}:11): “It is fixed.”"
     )
     assert [with_refs(note) for note in one.notes] == [
         "Turning point: `python3 check.py` failed with `ModuleNotFoundError: No module named 'calc'` "

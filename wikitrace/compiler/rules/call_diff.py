@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules import errors, ties
 from wikitrace.compiler.rules.lesson import listed
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
@@ -26,6 +26,7 @@ class Way(NamedTuple):
     detail: int = EXACT
     option: str = ""  # stands for `{}` in the advice; other runs may show others
     steps: tuple[int, ...] = ()  # of a look-up that it needed
+    less: bool = False  # it asks for less, which an accepted call does not show to be right
 
 
 def _total(value: Any) -> float:
@@ -100,6 +101,12 @@ def _reshaped(old: str, new: str) -> str:
     return shapes[1] if same and shapes[0] != shapes[1] else ""
 
 
+def _blames(failed: Attempt, retry: Attempt, name: str) -> bool:
+    """The error names a value of this argument that the retry no longer has."""
+    gone = set(leaves(failed.input.get(name))) - set(leaves(retry.input.get(name)))
+    return any(_holds(failed.error, value) for value in gone)
+
+
 def _sourced(trace: Trace, index: int, retry: Attempt, name: str) -> Way | None:
     """Where the new value came from."""
     failed = trace.attempts[index]
@@ -109,17 +116,18 @@ def _sourced(trace: Trace, index: int, retry: Attempt, name: str) -> Way | None:
     calls = trace.attempts[max(0, index - _MEMORY) : index + _REACH + 1]
     looks = [a for a in calls if a.result < retry.call and a.fate == "worked" and a.looks]
     guessed = not any(_holds(a.text, value) for a in looks if a.call < failed.call for value in old - new)
+    blamed = isinstance(retry.input[name], list) and _blames(failed, retry, name)
     for look in reversed(looks):
         gave = all(_holds(look.text, value) and value not in leaves(look.input) for value in fresh)
         late = look.call > failed.call
         if (
             gave
             and look.tool != failed.tool
-            and (late or guessed or (len(new) == 1 and _shared(failed, look)))
+            and (late or guessed or blamed or (len(new) == 1 and _shared(failed, look)))
         ):
-            return Way(
-                retry, f"take {code(name)} from {{}}", GUIDED, code(look.tool), look.steps if late else ()
-            )
+            entry = f"replace the entry of {code(name)} that the error names with one from {{}}"
+            advice = entry if blamed else f"take {code(name)} from {{}}"
+            return Way(retry, advice, GUIDED, code(look.tool), look.steps if late or blamed else ())
     told = (text for number, text in trace.said.items() if failed.result < number < retry.call)
     if guessed and any(_holds(text, value.lstrip("#")) for text in told for value in fresh):
         return Way(retry, f"ask the user to check {code(name)}", GUIDED)
@@ -137,13 +145,16 @@ def _changed(trace: Trace, index: int, retry: Attempt, names: list[str]) -> Way:
     gone, come = ([code(n) for n in names if n not in side.input] for side in (retry, failed))
     if come:
         return Way(retry, f"pass {listed(come)}" + (f", not {listed(gone)}" if gone else " too"))
-    if len(names) == 1 and (way := _sourced(trace, index, retry, name)):
+    suspects = names if len(names) == 1 else [one for one in names if _blames(failed, retry, one)]
+    if suspects and suspects[0] in retry.input and (way := _sourced(trace, index, retry, suspects[0])):
         return way
-    if isinstance(old, list) and isinstance(new, list):
-        if any(_holds(failed.error, value) for value in set(leaves(old)) - set(leaves(new))):
-            return Way(retry, f"replace or drop the entry of {code(name)} that the error names", GUIDED)
-        if len(new) < len(old) and all(item in old for item in new):
-            return Way(retry, f"leave the entries at fault out of {shown}", GUIDED)
+    if (
+        isinstance(old, list)
+        and isinstance(new, list)
+        and len(new) < len(old)
+        and all(item in old for item in new)
+    ):
+        return Way(retry, f"leave the entries at fault out of {shown}", GUIDED, less=True)
     return Way(retry, "change {}", VAGUE, shown)
 
 
@@ -183,6 +194,9 @@ def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -
         or len(both) > max(1, len(failed.input) // 2)
         or any(_is_target(trace, index, n) for n in both)
     ):
+        return None
+    switched = (f"--{name.replace('_', '-')}" for name in names if retry.input.get(name) is True)
+    if ties.is_evasion(list(switched)):
         return None
     way = _changed(trace, index, retry, names)
     unrelated = way.detail == VAGUE and not _shared(failed, retry)

@@ -17,6 +17,10 @@ _HABIT = 3  # a slip with a host's file tools is worth a page only once it is a 
 _STUCK = 2
 _WAYS = 4
 _NO_FILE = re.compile(r"(?i)does not exist|no such file|ENOENT|file not found")
+_SHORT = re.compile(
+    r"(?:not enough|insufficient) (?:\w+ )*?(\w+)(?= (?:in|on|to|for)\b|$)"
+    r"|(\w+) is (?:not enough|insufficient)"
+)
 
 
 class _Advice(NamedTuple):
@@ -38,6 +42,7 @@ def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
             "advice": way.advice,
             "option": way.option,
             "detail": way.detail,
+            "less": way.less,
         }
     if way and way.detail == EXACT:
         return way.call.steps, {"in vain": way.advice}
@@ -48,6 +53,14 @@ def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
     return (), {"passed": passed}
 
 
+def _subject(trace: Trace, failed: Attempt, message: str) -> str:
+    """Two wordings of what one thing should be, or of what there is too little of, are one lesson."""
+    words = re.sub(r"^((?:\w+ ){2,}(?:should|must) be) .*", r"\1", errors.signature(message))
+    if short := _SHORT.search(words):
+        return f"{trace.domain} not enough {short[1] or short[2]}".strip()
+    return words if words.count(" ") >= 2 else f"{failed.name} {words}"
+
+
 def observe(trace: Trace) -> Iterator[Sighting]:
     for index, failed in enumerate(trace.attempts):
         if failed.command or not failed.error or errors.is_passing(failed.error):
@@ -56,11 +69,9 @@ def observe(trace: Trace) -> Iterator[Sighting]:
         if on_file and _NO_FILE.search(failed.error):
             continue
         message = _message(failed)
-        # Two wordings of what one thing should be are one lesson.
-        words = re.sub(r"^((?:\w+ ){2,}(?:should|must) be) .*", r"\1", errors.signature(message))
         steps, told = _sequel(trace, index)
         told |= {"tool": failed.tool, "message": message, "file": on_file, "topic": trace.domain}
-        subject = words if words.count(" ") >= 2 else f"{failed.name} {words}"
+        subject = _subject(trace, failed, message)
         yield Sighting(subject, sorted({*failed.steps, *steps}), errors.quote_of(failed.error), told)
 
 
@@ -69,23 +80,41 @@ def _advice(seen: list[Seen]) -> list[_Advice]:
     found = []
     for advice in facts(seen, "advice"):
         runs = [item for item in seen if item.facts.get("advice") == advice]
+        if runs[0].facts["less"] and all(item.by.outcome != "success" for item in runs):
+            continue
         options = [one for one in facts(runs, "option") if one != code(facts(runs, "tool")[0])]
         found.append(
             _Advice(advice.replace("{}", listed((options or facts(runs, "option"))[:3], "or")), runs)
         )
 
-    def merit(advice: _Advice) -> tuple[bool, bool, int, int]:
+    def merit(advice: _Advice) -> tuple[bool, int, int]:
         runs = once(advice.runs)
         detail: int = runs[0].facts["detail"]
-        return detail > VAGUE, any(run.by.outcome != "failure" for run in runs), len(runs) + detail, detail
+        return any(run.by.outcome != "failure" for run in runs), len(runs) + detail, detail
 
-    return sorted(found, key=merit, reverse=True)[:_WAYS]
+    telling = [advice for advice in found if advice.runs[0].facts["detail"] > VAGUE]
+    return sorted(telling or found, key=merit, reverse=True)[:_WAYS]
 
 
 def _remedies(ways: list[_Advice]) -> str:
     if len(ways) == 1:
         return f"To get it accepted, {ways[0].text}."
-    return "To get it accepted:\n\n" + "\n".join(f"- {way.text[0].upper()}{way.text[1:]}." for way in ways)
+    failing = ([code(tool) for tool in facts(way.runs, "tool")[:3]] for way in ways)
+    tools = [
+        listed([tool for tool in some if tool not in way.text] or some, "or")
+        for some, way in zip(failing, ways, strict=True)
+    ]
+    lines = (
+        f"With {tool}, {way.text}" if len(set(tools)) > 1 else way.text[0].upper() + way.text[1:]
+        for tool, way in zip(tools, ways, strict=True)
+    )
+    return "To get it accepted:\n\n" + "\n".join(f"- {line}." for line in lines)
+
+
+def _doubt(ways: list[_Advice]) -> str:
+    if not ways:
+        return "no way past this error has been seen"
+    return "runs show what to change, not to what" if ways[0].runs[0].facts["detail"] == VAGUE else ""
 
 
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
@@ -112,7 +141,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         when=f"calling {listed(tools, 'or')}",
         topic=next(iter(facts(seen, "topic")), "tools"),
         name=errors.gist(message),
-        thin="" if ways else "no way past this error has been seen",
+        thin=_doubt(ways),
         tally=f"got past in {passed} of {count(len(once(seen)), 'run')} with this error",
         hosts=tuple(sorted(hosts)) if on_file and hosts <= HOSTS else (),
     )

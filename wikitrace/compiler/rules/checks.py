@@ -8,17 +8,18 @@ from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, listed, once
 from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.markup import code
+from wikitrace.format.text import one_line
 
 _CHECK = re.compile(r"test|lint|fmt|format|check|\bvet\b|mypy|ruff|\btsc\b|clippy|rspec|\btox\b|pre-commit")
 _SOURCE = re.compile(r"\.(?:py|go|rs|[jt]sx?|rb|exs?|java|kt|swift|cs|c|cc|cpp|php|scala|vue|svelte)$")
 # Anyone would try these, so a page about them tells nothing.
 _OBVIOUS = re.compile(r"(?:go|cargo|mix|dotnet|swift|npm) \w+|gofmt|(?:python[\d.]* -m )?pytest")
 _RUNS = 4
-_SHARE = 0.5
+_SHARE, _NEARLY_ALL = 0.5, 0.8
 
 
 def observe(trace: Trace) -> Iterator[Sighting]:
-    edited: dict[str, dict[str, tuple[int, int]]] = {}
+    edited: dict[str, dict[str, tuple[tuple[int, int], str, str]]] = {}
     written: set[str] = set()
     for attempt in trace.attempts:
         if attempt.fate != "worked":
@@ -27,21 +28,30 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             written.add(name.rpartition("/")[2])
             if kind := _SOURCE.search(name):
                 edited.setdefault(kind[0], {})
-        for head in (part.head for part in attempt.doing if not part.edits):
+        for head, part in ((part.head, part) for part in attempt.doing if not part.edits):
             # A script that the run wrote for itself is not the project's.
             if (
                 _CHECK.search(head)
                 and not _OBVIOUS.fullmatch(head)
                 and re.split("[ /]", head)[-1] not in written
             ):
+                quote = head if head in attempt.command else head.split()[-1]
                 for checks in edited.values():
-                    checks.setdefault(head, attempt.steps)
+                    checks.setdefault(head, (attempt.steps, quote, trace.relative(" ".join(part.typed))))
     yield from (Sighting(kind, (), "", checks) for kind, checks in edited.items())
 
 
-def _rate(runs: list[Seen], heads: list[str], outcome: str) -> str:
+def _rate(runs: list[Seen], head: str, outcome: str) -> tuple[int, int]:
     side = [item for item in runs if item.by.outcome == outcome]
-    return f"{sum(heads[0] in item.facts for item in side)} of {len(side)}" if side else ""
+    return sum(head in item.facts for item in side), len(side)
+
+
+def _example(runs: list[Seen], head: str) -> str:
+    """Of a check that no run used bare."""
+    typed = sorted(
+        (item.facts[head][2] for item in runs if head in item.facts), key=lambda one: (len(one), one)
+    )
+    return "" if head in typed else f" They give it arguments, as in {code(one_line(typed[0], 120))}."
 
 
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
@@ -56,12 +66,22 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         ", ".join(f"{head} in {uses[head]}" for head in usual)
         + f" of {len(runs)} runs that edited such files"
     )
-    if (good := _rate(runs, usual, "success")) and (bad := _rate(runs, usual, "failure")):
-        tally += f"; {usual[0]} in {good} successful and {bad} failed ones"
+    (good, successes), (bad, failures) = (_rate(runs, usual[0], side) for side in ("success", "failure"))
+    if successes and failures:
+        tally += f"; {usual[0]} in {good} of {successes} successful and {bad} of {failures} failed ones"
+    # A check that many runs do without, and succeed as often, belongs to some of these files at most.
+    idle = (
+        successes
+        and failures
+        and uses[usual[0]] < _NEARLY_ALL * len(runs)
+        and good * failures <= bad * successes
+    )
+    examples = "".join(_example(runs, head) for head in usual)
     page = Proposal(
         key=f"checks {subject}",
         title=f"After editing {code(subject)} files, run {listed([code(head) for head in sorted(usual)])}",
-        body="This is how runs here usually check their edits. A pass does not show that the task is done.",
+        body=f"This is how runs here usually check their edits.{examples} "
+        "A pass does not show that the task is done.",
         when=f"about to test, lint or commit changes to {subject} files",
         topic="checks",
         name=f"check {subject} edits",
@@ -69,6 +89,6 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     )
     backing = [(item, next((head for head in usual if head in item.facts), "")) for item in runs]
     support = [
-        item._replace(steps=item.facts[head], quote=head.split()[-1]) for item, head in backing if head
+        item._replace(steps=item.facts[head][0], quote=item.facts[head][1]) for item, head in backing if head
     ]
-    yield Lesson(page, support, ready=uses[usual[0]] >= _RUNS)
+    yield Lesson(page, support, ready=uses[usual[0]] >= _RUNS and not idle)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules import errors, ties
 from wikitrace.compiler.rules.shell import Part
+from wikitrace.compiler.rules.ties import names
 from wikitrace.compiler.rules.trace import Attempt
 
 # Arguments of a shell tool that make no difference to how the command runs.
@@ -14,22 +15,15 @@ _REMARKS = re.compile(
 )
 _FOLDERS = ("workdir", "cwd", "dir_path", "directory")
 _WAITS = re.compile(r"timeout\w*|run_in_background|is_background")
-# These get past a check by switching it off, which is for a person to decide each time.
-_BYPASS = re.compile(
-    r"(?i)^(?:sudo|-f|-k|--force\S*|--no-verify|--no-gpg-sign|--insecure|--no-check\S*|--break-system\S*|--admin"
-    r"|--(?:skip|ignore|exclude|deselect|disable|allow|dry-run|exit-zero|pass)\S*|-DskipTests|\S*sslVerify=\S*"
-    r"|(?:HUSKY|\w*SKIP\w*|\w*NO_VERIFY|\w*UNAUTHORIZED|\w*INSECURE\w*)=.*)$"
-)
-_IDLE = re.compile(r"-[hvqsn]+|--(?:verbose|quiet|silent|debug|list\S*|collect-only|stacktrace|info|json)")
-_ABSENT = re.compile(r"(?i)not found|not recognized|not installed|no such file|no version is set")
 _LAUNCHER = re.compile(
     r"python[\d.]*|uvx?|poetry|pipenv|pdm|hatch|conda|npx|pnpm|yarn|bunx?|node|bundle|docker|mise|nix|direnv"
     r"|dotenv|xvfb-run|(?:ba|z)?sh"
 )
 _TRACING = re.compile(r"\w*(?:DEBUG|VERBOSE|TRACE|LOG_LEVEL|COLOR)\w*|RUST_LOG")
-_SETUP = re.compile(
-    r"\b(?:install|ci|sync|add|build\w*|compile|gen\w*|codegen|migrate|fmt|format|fix|tidy|vendor|download|get"
-    r"|init|setup|bootstrap|configure|up|start|fetch|activate|trust|use|chmod|login)\b"
+_CHANNEL = re.compile(r"(?i)nightly|stable|toolchain|requires rustc")
+_UNKNOWN = re.compile(
+    r"(?i)unknown|unrecogni[sz]ed|invalid|illegal|unsupported|unexpected|no such|bad "
+    r"|not (?:supported|defined)|removed"
 )
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/\S*|\$\(mktemp.*|\$\{?TMPDIR.*")
 
@@ -40,11 +34,20 @@ class Remedy(NamedTuple):
     change: str  # what to set, add, drop or run
     part: Part  # of the command that failed
     fixed: Part
+    tied: bool = True  # something besides the order of events says that it mended the error
     values: tuple[str, ...] = ()  # words of this run only, to be masked in the message
+    value: str = ""  # of a variable or an argument
+    old: str = ""  # what a swap replaced
+
+
+def env_value(value: str) -> str:
+    return _TEMPORARY.sub("/tmp", value.strip("'\"")).removeprefix("./")
 
 
 def _env_key(name: str, value: str) -> str:
-    return f"env {name}={_TEMPORARY.sub('/tmp', value.strip(chr(34) + chr(39))).removeprefix('./')}"
+    """Where a thing is installed differs from machine to machine, and is still one lesson."""
+    value = env_value(value)
+    return f"env {name}" if value.startswith(("/", "~", "$(")) else f"env {name}={value}"
 
 
 def _settings(attempt: Attempt) -> dict[str, str]:
@@ -52,13 +55,26 @@ def _settings(attempt: Attempt) -> dict[str, str]:
     return {name: str(value) for name, value in given if value and not _REMARKS.fullmatch(name)}
 
 
-def applied(attempt: Attempt) -> Iterator[str]:
-    """The keys of the remedies that a call already has in it."""
+def applied(attempt: Attempt, before: list[Part], folder: str) -> Iterator[tuple[str, str]]:
+    """The key and value of each remedy that a call already has in it, or that ran `before` it."""
+    for part in [*before, *attempt.doing[:-1]]:
+        yield f"first {' '.join(part.typed)}", ""
     for part in attempt.doing:
-        yield from (_env_key(name, value) for name, value in part.env)
+        yield from ((_env_key(name, value), env_value(value)) for name, value in part.env)
         for name, value in _settings(attempt).items():
-            if name not in _FOLDERS and not _WAITS.fullmatch(name):
-                yield f"argument {part.program} {name}={value}"
+            if _WAITS.fullmatch(name):
+                yield f"argument {part.head} wait", value
+            elif name not in _FOLDERS:
+                yield f"argument {part.program} {name}={value}", value
+        if not part.inline:
+            yield from ((_add_key(part, word), "") for word in part.words if word.startswith(("-", "+")))
+            yield from ((f"swap {' '.join(part.words[:end])}", "") for end in range(1, 6))
+        if folder:
+            yield f"folder {part.head} {folder}", ""
+
+
+def _add_key(part: Part, option: str) -> str:
+    return f"add {part.program} {option.partition('=')[0]}"
 
 
 def _acting(attempt: Attempt) -> list[Part]:
@@ -73,7 +89,7 @@ def folder_of(attempt: Attempt) -> str:
 def culprit(failed: Attempt) -> Part:
     """The part of a chain that the error names, or else its last."""
     parts = _acting(failed) or failed.parts
-    named = (part for part in reversed(parts) if _names(failed.error, part.head.rpartition(" ")[2]))
+    named = (part for part in reversed(parts) if names(failed.error, part.head.rpartition(" ")[2]))
     return next(named, parts[-1])
 
 
@@ -86,18 +102,29 @@ def _around(failed: Attempt, worked: Attempt, part: Part, folder: str) -> Remedy
         if before.get(name) != value and name not in _FOLDERS and (not waited or "timed out" in failed.text):
             shown = value.lower() if value == "True" else value
             key = f"argument {part.head} wait" if waited else f"argument {part.program} {name}={value}"
-            return Remedy("argument", key, f"{name}: {shown}", part, fixed)
+            return Remedy("argument", key, f"{name}: {shown}", part, fixed, value=value)
     for old, new in zip(_acting(failed), _acting(worked), strict=True):
         added = [pair for pair in new.env if pair not in old.env and not _TRACING.fullmatch(pair[0])]
         if added and not old.looks:
-            change = " ".join(f"{name}={value}" for name, value in added)
-            return Remedy("env", _env_key(*added[0]), change, old, new)
+            return _with_env(failed, added, old, new)
         quoted = [word for word, a, b in zip(old.words, old.typed, new.typed, strict=True) if word == a != b]
         if quoted and "no matches found" in failed.error and (mark := re.search(r"[?*\[]", quoted[0])):
-            return Remedy("quote", "quote", mark[0], old, new, (quoted[0],))
-    if not part.looks and not re.match(r"$|[/~$-]|\.\.", folder):
-        return Remedy("folder", f"folder {part.head} {folder}", folder, part, fixed)
-    return None
+            return Remedy("quote", "quote", mark[0], old, new, values=(quoted[0],))
+    # Tests that pass in another folder are other tests.
+    if part.looks or re.match(r"$|[/~$-]|\.\.", folder) or errors.is_verdict(failed.text):
+        return None
+    tied = ties.lacks_file(failed.error)
+    return Remedy("folder", f"folder {part.head} {folder}", folder, part, fixed, tied)
+
+
+def _with_env(failed: Attempt, added: list[tuple[str, str]], old: Part, new: Part) -> Remedy | None:
+    if any(ties.does_other_work(name, failed.text) for name, _ in added):
+        return None
+    change = " ".join(f"{name}={value}" for name, value in added)
+    tied = all(ties.setting_fits(name, failed.error, failed.text) for name, _ in added)
+    if not tied and errors.is_verdict(failed.text):  # the test may be flaky, or now skipped
+        return None
+    return Remedy("env", _env_key(*added[0]), change, old, new, tied, value=env_value(added[0][1]))
 
 
 def _edit(old: Part, new: Part) -> tuple[int, list[str], list[str]]:
@@ -110,21 +137,45 @@ def _edit(old: Part, new: Part) -> tuple[int, list[str], list[str]]:
     return at, gone, come
 
 
-def _relaunched(error: str, old: Part, new: Part, gone: list[str], come: list[str]) -> Remedy | None:
+def _relaunched(failed: Attempt, old: Part, new: Part, gone: list[str], come: list[str]) -> Remedy | None:
     """The same arguments, given to another program or through one."""
-    program = old.words[0]
-    absent = _ABSENT.search(error) and _names(error, program)
+    program, launched = old.words[0], _LAUNCHER.fullmatch(new.program)
+    absent = ties.is_missing(failed.error) and names(failed.error, program)
     if not come:
         return Remedy("bare", f"bare {program}", program, old, new) if absent else None
-    if not gone and _LAUNCHER.fullmatch(new.program):
-        come = [*come, program]
-    elif (
-        len(gone) != 1
-        or (len(come) > 1 and not _LAUNCHER.fullmatch(new.program))
-        or not (_same_tool(gone, come) or (absent and len(come) == 1 and old.words[1:]))
-    ):
+    if not gone and launched:
+        come, gone = [*come, program], [program]
+    if len(gone) != 1 or (len(come) > 1 and not launched and "-".join(come) != program):
         return None
-    return Remedy("swap", f"swap {program} {' '.join(come)}", " ".join(come), old, new)
+    if ties.same_tool(program, come):
+        tied = ties.is_missing(failed.error) or not errors.is_verdict(failed.text)
+    elif absent and len(come) == 1 and old.words[1:] and ties.same_job(program, come[0]):
+        tied = True
+    else:
+        return None
+    return Remedy("swap", f"swap {' '.join(come)}", " ".join(come), old, new, tied, old=program)
+
+
+def _added(failed: Attempt, old: Part, new: Part, come: list[str]) -> Remedy | None:
+    options = [word for word in come if word.startswith(("-", "+")) and not ties.is_idle(word)]
+    if old.looks or not options or not come[0].startswith(("-", "+")):
+        return None
+    values = tuple(word for word in come[1:] if names(failed.error, word) and not word.startswith("-"))
+    if any(ties.does_other_work(option, failed.text) for option in options):
+        return None
+    tied = bool(values) or all(ties.setting_fits(option, failed.error, failed.text) for option in options)
+    change = " ".join("<name>" if word in values else word for word in come)
+    return Remedy("add", _add_key(old, options[0]), change, old, new, tied, values)
+
+
+def _retargeted(failed: Attempt, old: Part, new: Part, word: str, instead: str) -> Remedy | None:
+    """Another target stands in only for one that does not exist. One that ran and failed is left undone."""
+    unknown = ties.is_missing(failed.error) and word in old.head.split() and old.head != new.head
+    if not unknown or old.looks or ("." in word and not ties.same_tool(word, [instead])):
+        return None
+    if re.search(rf"(?<!\S){re.escape(word)}\.\w+", failed.error):  # a script of that name ran
+        return None
+    return Remedy("swap", f"swap {new.head}", new.head, old, new, ties.same_job(word, instead), old=old.head)
 
 
 def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
@@ -132,41 +183,23 @@ def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
     if old.inline or new.inline or len(gone) > 2 or len(come) > 4 or (new.looks and not old.looks):
         return None
     if at == 0:
-        return _relaunched(failed.error, old, new, gone, come)
-    # Other options make a test or a linter pass only by making it check less.
-    if errors.is_verdict(failed.text) or (old.edits and old.program != "sed"):
+        return _relaunched(failed, old, new, gone, come)
+    # Other options make a test or a linter pass only by making it check less. Another toolchain does not.
+    toolchain = not gone and len(come) == 1 and come[0].startswith("+") and _CHANNEL.search(failed.text)
+    if (errors.is_verdict(failed.text) and not toolchain) or (old.edits and old.program != "sed"):
         return None
     if not gone:
-        if old.looks or not come[0].startswith("-") or all(map(_IDLE.fullmatch, come)):
-            return None
-        values = tuple(word for word in come[1:] if _names(failed.error, word) and not word.startswith("-"))
-        message = errors.signature(errors.masked(failed.error, *values))
-        change = " ".join("<name>" if word in values else word for word in come)
-        return Remedy("add", f"add {old.head} {message}", change, old, new, values)
+        return _added(failed, old, new, come)
     word = gone[0].partition("=")[0]
-    if not _names(failed.error, word.lstrip("-")):
+    if not names(failed.error, word.lstrip("-")):
         return None
-    if word.startswith("-") and (not come or come[0].startswith("-")):
-        same_option = come and come[0].partition("=")[0] == word
-        return (
-            None
-            if same_option
-            else Remedy("drop", f"drop {old.head} {word}", " ".join([word, *come]), old, new)
-        )
-    other_script = "." in word and not _same_tool(gone, come or [""])
-    if come and old.head != new.head and word in old.head.split() and not old.looks and not other_script:
-        return Remedy("swap", f"swap {old.head} {new.head}", new.head, old, new)
-    return None
-
-
-def _same_tool(gone: list[str], come: list[str]) -> bool:
-    """`pip` and `pip3`, or `pytest` and `.venv/bin/pytest`."""
-    names = {words[-1].rpartition("/")[2].rstrip("0123456789.w") for words in (gone, come)}
-    return len(names) == 1
-
-
-def _names(line: str, word: str) -> bool:
-    return bool(word and re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", line))
+    if not word.startswith("-"):
+        return _retargeted(failed, old, new, word, come[0]) if come else None
+    if come and (not come[0].startswith("-") or come[0].partition("=")[0] == word):
+        return None
+    if not _UNKNOWN.search(failed.error):  # the option was understood, and did its job
+        return None
+    return Remedy("drop", f"drop {old.head} {word}", " ".join([word, *come]), old, new)
 
 
 def _prepared(failed: Attempt, steps: list[Part]) -> Remedy | None:
@@ -175,12 +208,13 @@ def _prepared(failed: Attempt, steps: list[Part]) -> Remedy | None:
     if len(steps) != 1 or part.looks or part.inline or (first := steps[0]).inline or first.edits:
         return None
     change = " ".join(first.typed)
-    told = change in failed.text and first.head != part.head
-    if first.head == part.head or _TEMPORARY.search(change) or not (told or _SETUP.search(change)):
+    asked = change in failed.text or (len(first.typed) > 2 and " ".join(first.typed[1:]) in failed.error)
+    tied = asked or ties.prepares(change, failed.error)
+    if first.head == part.head or _TEMPORARY.search(change):
         return None
-    if not told and errors.is_verdict(failed.text) and not re.search("fmt|format|fix|gen|build", change):
+    if not tied and (errors.is_verdict(failed.text) or not ties.prepares(change)):
         return None
-    return Remedy("first", f"first {change}", change, part, part)
+    return Remedy("first", f"first {change}", change, part, part, tied)
 
 
 def same_work(failed: Attempt, later: Attempt) -> bool:
@@ -200,6 +234,4 @@ def remedy(failed: Attempt, worked: Attempt, between: list[Part], folder: str) -
     elif len(old) == len(new) and not between:
         changed = [(a, b) for a, b in zip(old, new, strict=True) if a.words != b.words]
         found = _reworded(failed, *changed[0]) if len(changed) == 1 else None
-    if found and (any(map(_BYPASS.match, found.change.split())) or "REDACTED" in found.change.upper()):
-        return None
-    return found
+    return None if found and ties.is_evasion(found.change.split()) else found

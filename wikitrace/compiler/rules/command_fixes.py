@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules import command_diff, errors
+from wikitrace.compiler.rules import command_diff, errors, ties
 from wikitrace.compiler.rules.command_diff import Remedy
-from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts, listed, ranked
+from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts, listed, once, ranked
 from wikitrace.compiler.rules.shell import Part, topic_of
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
@@ -15,6 +15,7 @@ from wikitrace.trust.origin import is_outside
 
 _REACH = 10
 _LONGEST = 120
+_HABIT = 3  # runs, before a command that the error itself prints is worth a page
 
 
 def fix_of(trace: Trace, index: int) -> tuple[Attempt, Remedy] | None:
@@ -55,13 +56,31 @@ def _shown(trace: Trace, attempt: Attempt, part: Part) -> str:
     return "" if part.inline else one_line(alone, _LONGEST)
 
 
+def _causes(failed: Attempt, *values: str) -> list[str]:
+    """The error, and the error without the command's own name: `npm` and `pnpm` can be missing alike."""
+    part = command_diff.culprit(failed)
+    own = (part.program, part.head.rpartition(" ")[2])
+    return [errors.signature(errors.masked(failed.error, *words)) for words in (values, own)]
+
+
+def _in_vain(trace: Trace, index: int) -> Iterator[Sighting]:
+    """Each remedy that was in place when a command failed."""
+    failed = trace.attempts[index]
+    earlier = (a for a in trace.attempts[max(0, index - _REACH) : index] if a.fate == "worked")
+    before = {part: a for a in earlier for part in a.doing if ties.prepares(str(part))}
+    steps = {f"first {' '.join(part.typed)}": attempt.steps for part, attempt in before.items()}
+    folder = trace.relative(command_diff.folder_of(failed))
+    quote, causes = errors.quote_of(failed.error), _causes(failed)
+    for key, value in dict(command_diff.applied(failed, list(before), folder)).items():
+        told = {"despite": causes, "value": trace.relative(value)}
+        yield Sighting(trace.relative(key), (*steps.get(key, ()), *failed.steps), quote, told)
+
+
 def observe(trace: Trace) -> Iterator[Sighting]:
     for index, failed in enumerate(trace.attempts):
-        if not failed.command or not failed.error:
+        if not failed.parts or not failed.error:
             continue
-        quote, message = errors.quote_of(failed.error), errors.masked(failed.error)
-        for key in set(command_diff.applied(failed)):
-            yield Sighting(key, failed.steps, quote, {"despite": errors.signature(message)})
+        yield from _in_vain(trace, index)
         if not (fix := fix_of(trace, index)):
             continue
         worked, remedy = fix
@@ -79,11 +98,18 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             "failed": _shown(trace, failed, remedy.part),
             "worked": _shown(trace, worked, remedy.fixed),
             "message": errors.masked(failed.error, *remedy.values),
+            "causes": _causes(failed, *remedy.values),
+            "value": trace.relative(remedy.value),
+            "old": remedy.old,
+            "tied": remedy.tied,
+            "printed": remedy.kind in ("add", "first", "swap")
+            and (remedy.change if remedy.kind == "first" else str(remedy.fixed)) in failed.text,
+            "unset": [name for name, _ in remedy.part.env if name not in dict(remedy.fixed.env)],
         }
-        yield Sighting(trace.relative(remedy.key), sorted(steps), quote, told)
+        yield Sighting(trace.relative(remedy.key), sorted(steps), errors.quote_of(failed.error), told)
 
 
-def _advice(subject: str, fixes: list[Seen]) -> tuple[str, str]:
+def _advice(fixes: list[Seen]) -> tuple[str, str]:
     """The title, and words for the file name."""
     kind, change, heads = fixes[0].facts["kind"], facts(fixes, "change")[0], facts(fixes, "head")
     what = listed([code(head) for head in heads[:3]])
@@ -91,12 +117,8 @@ def _advice(subject: str, fixes: list[Seen]) -> tuple[str, str]:
         marks = listed([code(mark) for mark in facts(fixes, "change")], "or")
         return f"Under zsh, quote a URL or other argument that holds {marks}", "quote arguments under zsh"
     if kind == "swap":
-        old = (
-            facts(fixes, "program")[0]
-            if subject == f"swap {facts(fixes, 'program')[0]} {change}"
-            else heads[0]
-        )
-        return f"Run {code(change)}, not {code(old)}", f"{change} not {old}"
+        old = facts(fixes, "old")[:3]
+        return f"Run {code(change)}, not {listed([*map(code, old)], 'or')}", f"{change} not {old[0]}"
     if kind == "bare":
         return f"Run commands without {code(change)}, which is not installed", f"no {change}"
     if kind == "drop":
@@ -107,7 +129,15 @@ def _advice(subject: str, fixes: list[Seen]) -> tuple[str, str]:
         where = "the project's root" if change == "." else code(change)
         return f"Run {what} from {where}", f"{heads[0]} from {where}"
     if kind in ("env", "argument"):
-        return f"Run {what} with {code(change)}", f"{heads[0]} with {re.split('[=:]', change)[0]}"
+        values = {
+            fix.facts["value"]: fix.facts["change"]
+            for fix in sorted(fixes, key=lambda fix: fix.facts["change"])
+        }
+        changes = [change] if len(values) == 1 or kind == "argument" else sorted(values.values())[:3]
+        return (
+            f"Run {what} with {listed([*map(code, changes)], 'or')}",
+            f"{heads[0]} with {re.split('[=:]', change)[0]}",
+        )
     message = code(errors.gist(facts(fixes, "message")[0]))
     if kind == "add":
         return f"Add {code(change)} when {what} says {message}", f"{heads[0]} {change}"
@@ -118,7 +148,10 @@ def _example(fix: Seen) -> str:
     told = fix.facts
     failed = f"{code(told['failed'] or told['head'])} failed with {code(told['message'])}."
     if told["kind"] == "argument":
-        return f"{failed} The same command worked with the tool argument {code(told['change'])}."
+        same = told["worked"] == told["failed"] and not told["unset"]
+        command = "The same command" if same else code(told["worked"] or told["head"])
+        unset = f", and without {listed([*map(code, told['unset'])])}" if told["unset"] else ""
+        return f"{failed} {command} worked with the tool argument {code(told['change'])}{unset}."
     if told["kind"] == "first":
         return f"{failed} It worked after {code(told['change'])}."
     if told["kind"] == "folder":
@@ -130,13 +163,15 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     if not (fixes := [item for item in seen if "kind" in item.facts]):
         return
     kind, heads = fixes[0].facts["kind"], facts(fixes, "head")[:3]
-    title, name = _advice(subject, fixes)
+    title, name = _advice(fixes)
     examples = [ranked([fix for fix in fixes if fix.facts["head"] == head], _example)[0] for head in heads]
     running = "passing a URL or a glob to a command" if kind == "quote" else f"running {listed(heads, 'or')}"
     fetched = all(fix.facts["fetched"] for fix in fixes)
     # The arguments of a shell tool are its host's own, and so is its sandbox.
     hosts = {fix.by.host for fix in fixes}
     walled = hosts == {"codex"} and all("not permitted" in fix.facts["message"] for fix in fixes)
+    runs = len(once(fixes))
+    firm = runs > 1 or any(fix.facts["tied"] for fix in fixes)
     page = Proposal(
         key=subject,
         title=title,
@@ -144,8 +179,18 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         when=f"{running}, or on the error: {errors.gist(facts(fixes, 'message')[0])}",
         topic="shell" if kind == "quote" else facts(fixes, "topic")[0],
         name=name,
+        thin="" if firm else "it worked once, and nothing ties the change to the error",
         outside=f"the remedy came from {facts(fixes, 'fetched')[0]}" if fetched else "",
         hosts=tuple(sorted(hosts)) if hosts <= HOSTS and (kind == "argument" or walled) else (),
     )
-    cured = {errors.signature(fix.facts["message"]) for fix in fixes}
-    yield Lesson(page, fixes, [item for item in seen if item.facts.get("despite") in cured])
+    cured = {(cause, fix.facts["value"]) for fix in fixes for cause in fix.facts["causes"]}
+    against = [
+        item
+        for item in seen
+        if any((cause, item.facts["value"]) in cured for cause in item.facts.get("despite", ()))
+    ]
+    # A setting was at least meant for this command. Another command or folder may be other work altogether.
+    ready = firm or kind in ("add", "env")
+    yield Lesson(
+        page, fixes, against, runs >= _HABIT if all(fix.facts["printed"] for fix in fixes) else ready
+    )

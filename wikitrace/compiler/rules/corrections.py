@@ -5,8 +5,9 @@ from bisect import bisect
 from collections.abc import Iterator
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules import errors, ties
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, facts, once
+from wikitrace.compiler.rules.shell import Part
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code, escape
 from wikitrace.format.text import one_line
@@ -24,6 +25,9 @@ _STANDING = re.compile(
 _FOR_NOW = re.compile(
     r"(?i)\b(?:for now|right now|yet|this time|today|just this|for this (?:one|task|change|pr))\b"
 )
+_ANY = re.compile("")
+_DENIAL = r"(?i)\b(?:not|don.?t|never|avoid|instead of)\b"
+_SEQUENCE = re.compile(r"(?i)\b(?:first|before|forget|then|afterwards)\b")
 _TYPED = 400  # a longer turn is a plan or a paste, whose orders are for that task alone
 _LONGEST = 160
 
@@ -33,34 +37,58 @@ def _sentence(text: str, shape: re.Pattern[str]) -> str:
         return ""
     sentences = (one_line(part) for part in re.split(r"(?<=[.!?])\s+|\n", text))
     fits = (part for part in sentences if shape.match(part) and not part.endswith(("?", ":")))
-    return next((part for part in fits if part.count(" ") >= 2 and len(part) <= _LONGEST), "")
+    return next(
+        (part for part in fits if part.count(" ") >= (1 if shape is _ANY else 2) and len(part) <= _LONGEST),
+        "",
+    )
 
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"[a-z][a-z0-9]+", text.lower()))
 
 
+def is_order(text: str) -> bool:
+    return bool(_sentence(text, _ORDER))
+
+
+def _replaces(said: str, old: Part, new: Part) -> bool:
+    """The words ask for the new command or deny the old one, and the two are for the same job."""
+    dropped, taken = _words(old.head) - _words(new.head), _words(new.head) - _words(old.head)
+    clauses = [re.split(_DENIAL, clause, maxsplit=1) for clause in re.split(r"[,;.] ", said)]
+    asked = taken & _words(" ".join(clause[0] for clause in clauses))
+    denied = dropped & _words(" ".join(word for clause in clauses for word in clause[1:]))
+    alike = _words(old.head) & _words(new.head) or ties.same_job(old.program, new.program)
+    if old.head == new.head or _SEQUENCE.search(said):
+        return False
+    return bool((asked or denied) if alike else asked and (denied or "instead" in said))
+
+
 def _objection(stopped: Attempt, step: int, text: str, following: list[Attempt]) -> Sighting | None:
     """The words must name the command, or the one that took its place."""
-    if not (said := _sentence(text, _ORDER)):
-        return None
+    refused, order = stopped.fate == "refused", _sentence(text, _ORDER)
     instead = next((a for a in following if a.doing), None)
-    new = instead.doing[0] if instead and instead.fate == "worked" else None
+    # The reason for a refusal is about that call, however it is put.
+    wordings = [
+        order,
+        _sentence(text, _ANY) if refused else "",
+        one_line(text) if order and len(text) <= _LONGEST else "",
+    ]
     for old in stopped.doing:
-        dropped = _words(old.head) - _words(new.head if new else "")
-        if new and instead and old.head != new.head and _words(old.head) & _words(new.head):
-            taken = _words(new.head) - _words(old.head)
-            if _words(said) & (dropped if re.search(r"(?i)\b(?:not|don.?t|never|avoid)\b", said) else taken):
-                told = {"said": said, "stopped": old.head, "command": str(old), "instead": new.head}
-                told["refused"] = "yes" if stopped.fate == "refused" else ""
+        told = {"stopped": old.head, "command": str(old)}
+        if any(part.words == old.words for a in following if a.fate == "worked" for part in a.doing):
+            continue  # it was only put off
+        if instead and instead.fate == "worked":
+            new = instead.doing[0]
+            if said := next((words for words in wordings if _replaces(words, old, new)), ""):
+                told |= {"said": said, "instead": new.head, "refused": "yes" if refused else ""}
                 return Sighting(f"avoid {old.head}", sorted({stopped.call, step, *instead.steps}), said, told)
         if (
-            stopped.fate == "refused"
-            and old.head.split()[-1] in _words(said)
-            and not re.match("(?i)use|run", said)
+            refused
+            and old.head.split()[-1] in _words(order)
+            and re.search(_DENIAL, order)
+            and not _SEQUENCE.search(order)
         ):
-            told = {"said": said, "stopped": old.head, "command": str(old)}
-            return Sighting(f"avoid {old.head}", (stopped.call, step), said, told)
+            return Sighting(f"avoid {old.head}", (stopped.call, step), order, told | {"said": order})
     return None
 
 
@@ -95,4 +123,6 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     # A refusal with a reason, and a replacement that was let through, is more than a passing remark.
     firm = len(once(seen)) > 1 or bool(facts(seen, "refused"))
     thin = "" if firm else "the user said it once, and may have meant only that task"
-    yield Lesson(Proposal(subject, title, body, when, "preferences", name, thin=thin), seen)
+    # A bare "don't" is about the task at hand, until it is said again or said to stand.
+    lasting = firm or bool(facts(seen, "instead")) or any(map(_STANDING.match, facts(seen, "said")))
+    yield Lesson(Proposal(subject, title, body, when, "preferences", name, thin=thin), seen, ready=lasting)

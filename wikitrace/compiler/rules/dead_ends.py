@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules import errors, ties
 from wikitrace.compiler.rules.command_diff import culprit
 from wikitrace.compiler.rules.command_fixes import fix_of
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, facts, once
-from wikitrace.compiler.rules.shell import topic_of
+from wikitrace.compiler.rules.shell import Part, topic_of
 from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.markup import code
 from wikitrace.format.text import count
@@ -19,6 +19,15 @@ _WALL = re.compile(
     r"|(?:error connecting|cannot connect) to"
 )
 _RUNS = 2
+_REACH = 10
+
+
+def _stands_in(old: Part, new: Part) -> bool:
+    """The same program by another way, a sibling of it, or another program given the same things."""
+    if old.program == new.program:
+        return False
+    through = any(ties.same_job(old.program, word) for word in new.words[:4])
+    return through or (len(old.words) > 1 and old.words[1:] == new.words[1 - len(old.words) :])
 
 
 def observe(trace: Trace) -> Iterator[Sighting]:
@@ -26,7 +35,12 @@ def observe(trace: Trace) -> Iterator[Sighting]:
     for index, failed in enumerate(trace.attempts):
         if failed.doing and _WALL.search(failed.error) and not (part := culprit(failed)).inline:
             message = errors.masked(failed.error)
-            passed = last_worked.get(part.head, 0) > failed.call or bool(fix_of(trace, index))
+            later = (new for a in trace.after(index, _REACH) if a.fate == "worked" for new in a.doing)
+            passed = (
+                last_worked.get(part.head, 0) > failed.call
+                or any(_stands_in(part, new) for new in later)
+                or bool(fix_of(trace, index))
+            )
             told = {"head": part.head, "message": message, "topic": topic_of(part), "passed": passed}
             subject = f"{part.head} {errors.signature(message)}"
             yield Sighting(subject, failed.steps, errors.quote_of(failed.error), told)
@@ -37,7 +51,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     stuck, passed = ([item for item in seen if item.facts["passed"] is side] for side in (False, True))
     page = Proposal(
         key=f"dead end {subject}",
-        title=f"Do without {code(head)}: it fails here with {code(errors.gist(message))}",
+        title=f"Expect {code(head)} to fail here with {code(errors.gist(message))}",
         body=f"{code(head)} failed with {code(message)}, and never worked later in those runs.",
         when=f"about to run {head}",
         topic=facts(seen, "topic")[0],

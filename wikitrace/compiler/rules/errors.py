@@ -16,6 +16,7 @@ _DRESSING = re.compile(
     r"|(?:\(eval\)|(?:/[\w/]+/)?(?:ba|z|da)?sh):(?: ?(?:line )?\d+:)?)"
 )
 _RAISED = re.compile(r"[\w.]*(?:Error|Exception|Configured|NotExist|NotFound)\b: ")
+_CODED = re.compile(r"error\[[\w…]+\]: ")
 _CAUSE = re.compile(
     r"not permitted|permission denied|not found|no such|no matches found|read-only file|cannot|can't"
     r"|could ?n.t|unable to|unknown|unrecognized|unsupported|invalid|illegal|missing|undefined"
@@ -33,7 +34,8 @@ _PRINTED = re.compile(
 )
 _VERDICT = re.compile(
     r"^(?:--- )?FAIL|\b[1-9]\d* (?:failed|failures?|failing|issues?|problems?)\b|AssertionError|SyntaxError"
-    r"|^(?:\[\S+\] )?\S+\.\w+[:(]\d+[:,]\d+|^CONFLICT|Found \d+ errors?",
+    r"|^(?:\[\S+\] )?\S+\.\w+[:(]\d+[:,]\d+|^CONFLICT|Found \d+ errors?"
+    r"|^(?:test |\S+ > ).* FAILED$|^error\[E\d+\]|^ *--> \S+:\d+|^\S+\.\w+:\d+: error",
     re.MULTILINE,
 )
 _PASSING = re.compile(
@@ -63,6 +65,7 @@ def error_line(text: str) -> str:
     plain = [line for line in lines if not _ASIDE.match(line)] or lines
     choices = (
         (line for line in reversed(plain) if _RAISED.match(line) and not line.startswith("Error")),
+        (line for line in plain if _CODED.match(line)),
         (line for line in plain if _CAUSE.search(line[:400])),
         (line for line in plain if _ALARM.search(line[:400])),
         iter(plain if len(plain) <= 4 else plain[-1:]),
@@ -111,11 +114,16 @@ def is_passing(line: str) -> bool:
 
 def gist(message: str) -> str:
     """The clause of a masked message that holds the cause, for a title."""
-    message = re.split(r"(?<=[a-z])\. |, (?=[^,]*…)", message.removeprefix("fatal: "))[0]
+    message = re.split(r"(?<=[a-z])\. ", _CODED.sub("", message.removeprefix("fatal: ")))[0]
+    start, *rest = re.split(r", (?=[^,]*…)", message)
+    message = message if _CAUSE.search(" ".join(rest)) and not _CAUSE.search(start) else start
     if len(message) > 60:
         clauses = re.split(r"[:,;] ", message)
-        message = next(
-            (clause for clause in reversed(clauses) if _CAUSE.search(clause)), max(clauses, key=len)
-        )
-        message = clauses[0] if not _CAUSE.search(message) and clauses[0].count(" ") > 2 else message
+        causes = [at for at, clause in enumerate(clauses) if _CAUSE.search(clause)]
+        if not causes:
+            message = clauses[0] if clauses[0].count(" ") > 2 else max(clauses, key=len)
+        elif (at := causes[-1]) and clauses[at].count(" ") < 2:  # `not found` alone fits any error
+            message = message[message.index(clauses[at - 1]) : message.rindex(clauses[at]) + len(clauses[at])]
+        else:
+            message = clauses[at]
     return one_line(message.strip("…:. "), 80)

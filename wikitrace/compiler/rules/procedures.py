@@ -41,6 +41,12 @@ def _following(runs: list[Seen], order: tuple[str, ...]) -> list[Seen]:
     return found
 
 
+def _restates(order: tuple[str, ...], task: str) -> bool:
+    """The task itself names all the steps but one, and none is done twice."""
+    unnamed = [act for act in order if act.lower() not in re.findall(r"\w+", task.lower())]
+    return len(set(order)) == len(order) and len(unnamed) <= 1
+
+
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     good, bad = ([item for item in once(seen) if item.by.outcome == side] for side in ("success", "failure"))
     uses = [Counter(act for act, _ in item.facts["acts"]) for item in good]
@@ -49,7 +55,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     core = {act for (act, _), runs in steady.items() if runs >= _SHARED * len(good)}
     orders = Counter(_order(item, core) for item in good)
     order = min(orders, key=lambda one: (-orders[one], one), default=())
-    if len(set(order)) < 2:
+    if len(set(order)) < 2 or any(_restates(order, item.facts["task"]) for item in good):
         return
     followed, in_vain = _following(good, order), _following(bad, order)
     rate = len(followed) / len(good)

@@ -148,6 +148,20 @@ class Trace:
                     running[session[1]] = line
         return sorted(found.values(), key=lambda attempt: attempt.call)
 
+    def done_by_user(self, span: range) -> dict[str, list[int]]:
+        """The tools with which the person changed something, each with its calls."""
+        done: dict[str, list[int]] = {}
+        for number in span:
+            step = self.steps.get(number)
+            if (
+                step
+                and step["kind"] == "call"
+                and step.get("actor") == "user"
+                and not _LOOKS.search(tool := str(step.get("tool")))
+            ):
+                done.setdefault(tool, []).append(number)
+        return done
+
     @property
     def domain(self) -> str:
         """What the run's set of tasks is about, whichever benchmark holds it."""

@@ -1,0 +1,76 @@
+"""A summary says nothing that its steps do not, and a descent tells of the steps that are cited."""
+
+import pytest
+
+from tests.compiler.rules.runs import FIX, add, bad, edit, learn, refused, say, sh, use
+from wikitrace.format.markup import with_refs
+from wikitrace.navigate.descent import descend_page
+
+FAILING = bad("pytest tests/a.py", "1 failed")
+
+
+def told(store, *steps):
+    key = add(store, *steps)
+    learn(store)
+    (task,) = store.summary(key).tasks
+    return with_refs("\n".join((task.why, *task.notes)))
+
+
+@pytest.mark.parametrize("words", [r"It is `(?P<hours>-?\d+)` now", "Pass **kwargs to List<int> and a[0](b)"])
+def test_a_quotation_keeps_what_only_looks_like_markup(store, words):
+    assert f"“{words}”" in told(store, sh("make"), say(words, "assistant"))
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [
+        ((sh("pytest --collect-only"),), "was not seen to work afterwards"),
+        (
+            (edit(), sh("pytest tests/b.py")),
+            "not seen to work in that form; after edits, `pytest tests/b.py`",
+        ),
+        ((edit(), sh("make && pytest -q tests/a.py")), "it passed after edits"),
+    ],
+)
+def test_only_the_same_command_makes_up_for_a_failure(store, later, words):
+    assert words in told(store, FAILING, *later)
+
+
+def test_a_failed_edit_is_not_open_once_the_file_is_rewritten(store):
+    slip = use("Edit", "String to replace not found", True, file_path="a.py", old_string="a")
+    assert "a later `Write` call changed the file" in told(store, slip, use("Write", file_path="a.py"))
+
+
+@pytest.mark.parametrize(
+    "stop", [[{"kind": "event", "type": "turn_aborted"}], say("[Request interrupted by user]", "system")]
+)
+def test_an_interrupted_task_says_so_and_claims_nothing(store, stop):
+    text = told(store, say("I will look.", "assistant"), sh("make"), stop)
+    assert text.startswith("It was interrupted") and "claim" not in text
+
+
+def test_neither_a_probe_nor_a_goodbye_leads(store):
+    ending = (say("No findings.", "assistant"), say("exit"), say("Done.", "assistant"))
+    why, note = told(store, bad("app --bogus", "unknown flag: --bogus"), *ending).split("\n")
+    assert why.endswith("“No findings.”") and "--bogus" not in why and "--bogus" in note
+
+
+def test_an_order_leads_before_a_passing_refusal(store):
+    text = told(
+        store, refused("gh pr view", "i'll let you know"), refused("make ci", "don't run the slow ones")
+    )
+    assert text.startswith("`make ci` was refused")
+
+
+def test_repeats_are_counted_and_what_the_user_did_is_told(store):
+    theirs = [{"kind": "call", "tool": tool, "actor": "user"} for tool in ("check_signal", "reset_apn")]
+    text = told(store, *[use("go")] * 5, theirs)
+    assert (
+        "`go` (5 times, last" in text and "The user did: `reset_apn`" in text and "check_signal" not in text
+    )
+
+
+def test_a_descent_tells_of_the_cited_steps(store):
+    add(store, refused("git rebase main", "do not do it"), *FIX)
+    (evidence,) = descend_page(store, learn(store)[0], 1000).evidence
+    assert "it worked with `PYTHONPATH=src`" in evidence.why and "rebase" not in evidence.why

@@ -1,0 +1,136 @@
+"""Whether a change mended an error. That the next command passed is no proof: it may have done less."""
+
+import re
+from collections.abc import Sequence
+
+from wikitrace.compiler.rules import errors
+
+# These get past a check by switching it off, which is for a person to decide each time.
+_BYPASS = re.compile(
+    r"(?i)(?:sudo|-f|-k|--force\S*|--no-verify|--no-gpg-sign|--insecure|--no-check\S*|--break-system\S*|--admin"
+    r"|--(?:skip|ignore|exclude|deselect|disable|allow|dry-run|exit-zero|pass|unsafe|trusted|accept|privil)\S*"
+    r"|--no-(?:sandbox|strict|hooks|lint|deps|cov|frozen)\S*|-D\S*skip\S*|\S*(?:sslVerify|hooksPath|strict-ssl)=\S*"
+    r"|(?:HUSKY|\w*(?:SKIP|NO_VERIFY|UNAUTHORIZED|INSECURE|DISABLE|IGNORE|DRY_?RUN|FORCE|UPDATE|MOCK|FAKE)\w*)=.*"
+    r"|CI=(?:false|0|)|\w*FLAGS=\W*(?:-A|-w\b|-Wno|--cap-lints).*|777)$"
+)
+# With these a command leaves out part of its work, or does other work.
+_LESS = re.compile(
+    r"(?i)-[cimnptx]|-pl|--(?:no-(?:run|build|exec\w*|emit|tests?|fail\S*)|fake\S*|dry\S*|check|noop|simulate|plan"
+    r"|if-present|keep-going|continue|update\S*|snapshot\S*|only\S*|\S+-only|filter|grep|tests?|test(?:Name|Path)\S*"
+    r"|package|projects?|workspace|lib|bin|example|doc|target|scope|omit|lf|last-failed|max-warnings|abort|co)"
+)
+_OFF = re.compile(r"(?i)--(?:no-|without)\S+|-\S+=(?:false|off|0)")
+_IDLE = re.compile(r"-[hvqs]+|--(?:verbose|quiet|silent|debug|list\S*|stacktrace|info|json|tb\S*|no-header)")
+_ELSEWHERE = re.compile(
+    r"(?i)(?:host|hostname|url|uri|dsn|database|(?<![a-z])db|dbname|server|endpoint|context|profile|region"
+    r"|namespace|kubeconfig|cluster|account|registry|index|remote|(?<![a-z])env|environment|stage|addr)(?![a-z])"
+)
+_LIVE = re.compile(r"(?i)(?<![a-z])(?:prod|production|live|staging)(?![a-z])")
+# These say where tools are, or how they run, and leave the work as it was.
+_NEUTRAL = re.compile(
+    r"\w*(?:PATH|HOME|CACHE|_DIR|TMPDIR|ENCODING|UTF8|TOOLCHAIN|_PLATFORM|BUILDKIT|TIMEOUT)"
+    r"|\w*CA_(?:CERTS|BUNDLE)"
+    r"|TZ|LANG|LC_\w+|CC|CXX|CGO_ENABLED|(?:C|CPP|CXX|LD)FLAGS|(?:NODE|JAVA\w*|GRADLE|MAVEN)_OPT(?:ION)?S"
+    r"|\+\S+|--(?:legacy-peer-deps|no-cache\S*|no-daemon|refresh\S*|encoding|platform|timeout|rebase|runInBand)"
+)
+_MISSING = re.compile(
+    r"(?i)not found|not recognized|not installed|no such|no version is set|no module named|cannot find"
+    r"|ENOENT|could ?n.t (?:find|read|open|resolve)|can't (?:find|open)|no \w+(?: \w+)? (?:found|provided)"
+    r"|missing|does(?: not|n't) (?:exist|contain)|not a git repo"
+    r"|no rule to make|unknown (?:command|task|target)|is not a\b"
+)
+# An error, and the kind of command that removes its cause.
+_PREPARES = [
+    (re.compile(error, re.IGNORECASE), re.compile(rf"\b(?:{command})\b"))
+    for error, command in (
+        (
+            _MISSING.pattern,
+            r"install|ci|sync|(?<!git )add|build\w*|compile|gen\w*|codegen|tidy|vendor|download|get|init|setup"
+            r"|bootstrap|configure|activate|use|migrate",
+        ),
+        (r"revision|invalid reference|pathspec|bad object|merge.base", "fetch"),
+        (r"connection.*refused|ECONNREFUSED|(?:cannot|can't|could not) (?:connect|reach)", "up|start"),
+        (r"permission denied|not executable", "chmod"),
+        (r"format|prettier|code style", "fmt|format|fix"),
+        (
+            r"out of date|outdated|stale|needs? to be updated|inconsistent",
+            r"gen\w*|tidy|vendor|install|sync|lock",
+        ),
+        (r"logged in|unauthori[sz]ed|authenticat|trust", "login|trust"),
+    )
+]
+_SIBLINGS = (
+    {"npm", "pnpm", "yarn", "bun"},
+    {"npx", "bunx", "pnpx"},
+    {"pip", "uv", "poetry", "pdm", "pipenv"},
+    {"docker", "podman", "nerdctl"},
+    {"rg", "grep", "ag"},
+    {"curl", "wget"},
+    {"terraform", "tofu"},
+    {"gcc", "clang", "cc"},
+    {"test", "check"},
+    {"fmt", "format"},
+    {"dev", "start", "serve"},
+)
+
+
+def names(text: str, word: str) -> bool:
+    return bool(word and re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text))
+
+
+def _speaks_of(error: str, change: str) -> bool:
+    """`--platform` and `no match for platform`."""
+    return any(names(error.lower(), word) for word in re.findall(r"[a-z]{5,}", change.lower()))
+
+
+def is_missing(error: str) -> bool:
+    return bool(_MISSING.search(error))
+
+
+def lacks_file(error: str) -> bool:
+    """Unlike a missing module or program, this says that the command ran in the wrong folder."""
+    return is_missing(error) and not re.search(r"(?i)no module named|find module|command not found", error)
+
+
+def is_idle(word: str) -> bool:
+    """It changes only what is printed."""
+    return bool(_IDLE.fullmatch(word))
+
+
+def is_evasion(words: Sequence[str]) -> bool:
+    """No number of runs makes a lesson of these."""
+    return any(_BYPASS.match(word) or _LIVE.search(word) or "REDACTED" in word.upper() for word in words)
+
+
+def does_other_work(setting: str, output: str) -> bool:
+    """An option or variable that narrows the work or aims it elsewhere, unasked by the error."""
+    name = setting.partition("=")[0]
+    other = _LESS.fullmatch(name) or _ELSEWHERE.search(name) or _OFF.fullmatch(setting)
+    return bool(other) and not _NEUTRAL.fullmatch(name) and not names(output, name)
+
+
+def setting_fits(setting: str, error: str, output: str) -> bool:
+    """An option or variable that the error asks for, or that cannot have changed the work."""
+    name = setting.partition("=")[0]
+    asked = (len(name) > 2 and names(output, name)) or _speaks_of(error, name)
+    return bool(_NEUTRAL.fullmatch(name)) or (asked and not errors.is_verdict(output))
+
+
+def prepares(command: str, error: str | None = None) -> bool:
+    """It is of a kind that removes the cause of this error, or of some error."""
+    return any(cure.search(command) and (error is None or cause.search(error)) for cause, cure in _PREPARES)
+
+
+def _stem(name: str) -> str:
+    return name.rpartition("/")[2].rstrip("0123456789.w")
+
+
+def same_tool(old: str, new: Sequence[str]) -> bool:
+    """`pip` and `pip3`, `pytest` and `.venv/bin/pytest`, or `docker-compose` and `docker compose`."""
+    return bool(new) and _stem(old) in (_stem(new[-1]), "-".join(new))
+
+
+def same_job(old: str, new: str) -> bool:
+    """Two programs, or two targets of one, whose names say that they do the same."""
+    ours, theirs = ({word.rstrip("s") for word in re.findall("[a-z]+", _stem(name))} for name in (old, new))
+    return bool(ours & theirs) or any(ours & group and theirs & group for group in _SIBLINGS)
