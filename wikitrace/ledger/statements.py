@@ -5,47 +5,54 @@ from collections.abc import Iterator
 
 from wikitrace.format.text import one_line
 from wikitrace.ledger.decision import DECIDED, REQUIRED, RULED_OUT
+from wikitrace.ledger.superseding import MANNER
+from wikitrace.search.words import term_set
 
 _LONGEST = 300  # characters of one statement
 _READ = 6000  # of one turn: past that it is a paste
+_TYPED = 1000  # a longer turn is often a pasted review or log, where a bare `instead` decides nothing
 _MOST = 8  # statements from one turn
 
 _WE = r"\b(?:i|we)"
-_WILL = rf"(?:{_WE}(?:'ll| will|'m going to|'re going to| am going to| are going to)|\blet'?s|\blet us)"
 _SOFT = r"(?: (?:just|also|now|then|still|simply|instead|rather|therefore|actually))*"
 _OPENS = r"(?:^|[,;:] |\b(?:and|but|so) )(?:(?:ok|okay|yes|yeah|no|please|just|also|then|now|actually),? )*"
+_LETS = rf"(?:\blet's|{_OPENS}let(?:s| us))"
+_WILL = rf"(?:{_WE}(?:'ll| will|'m going to|'re going to| am going to| are going to)|{_LETS})"
 _CHOOSE = (
-    r"(?:use|go with|go for|keep|stick|switch|stay|settle|choose|pick|adopt|pin|drop|leave|store|name|rename"
-    r"|default|standardi[sz]e|replace|treat|target|cap|limit|move (?!on))"
+    r"(?:use|go with|go for|keep(?! (?:going|moving|looking|digging|working))|stick|switch|stay|settle|choose"
+    r"|pick(?! up)|adopt|pin|drop|leave|store|name|rename|default to|standardi[sz]e|replace|treat|target|cap"
+    r"|limit|move(?! on\b))\b(?! (?:is|are|was|has|of)\b)"
 )
 _NOT_A_RULE = r"(?! (?:know|see|think|have|understand|remember|get|worry|mind|find|care|believe|recall|seem))"
 
 _ANYONE = {
     RULED_OUT: (
         r"^(?:rejected|ruled out):|\brul(?:ed?|ing) (?:\w+ )?out\b|\bdecided (?:against|not to)\b",
-        r"\b(?:off the table|not an option|out of scope|dead end|(?:won't|will not) work|let'?s not)\b",
+        r"\b(?:off the table|not an option|(?:is|are) out of scope|dead end|(?:won't|will not) work)\b",
+        rf"{_LETS} not\b",
         rf"{_WE}(?: won't| will not|'re not going to|'m not going to| can't use| cannot use){_NOT_A_RULE}",
     ),
     REQUIRED: (r"^(?:requirement|constraint|rule):",),
     DECIDED: (
-        r"^(?:decision|decided):|\bthe (?:decision|plan) is\b",
+        r"^(?:decision|decided):|\bthe (?:decision|plan) is\b(?! \w+ed\b)",
         rf"{_WE}(?:'ve| have)? (?:decided|chose|chosen|opted|settled|picked|went with|switched)\b",
-        rf"{_WILL}{_SOFT} {_CHOOSE}\b",
+        rf"{_WILL}{_SOFT} {_CHOOSE}",
         r"(?:^|'m |'re |\bam |\bare )(?:going with|switching|sticking|opting|settling)\b",
         rf"(?:{_WILL}|{_WE} (?:used|changed|kept))\b.*\b(?:instead|rather than)\b",
     ),
 }
 _USER = {
     RULED_OUT: (
-        rf"{_OPENS}(?:don'?t|do not|never|avoid|stop \w+ing|no more){_NOT_A_RULE}\b",
+        rf"{_OPENS}(?:don'?t|do not|never(?! \w+[^su]s\b)|avoid|stop \w+ing|no more){_NOT_A_RULE}\b",
         r"\b(?:(?:must|should)(?: not|n't| never)|not allowed|(?:don't|do not) want)\b",
     ),
     REQUIRED: (
-        rf"{_OPENS}(?:always|only use|make sure|ensure|remember)\b|\bfrom now on\b",
+        rf"{_OPENS}(?:always|only use|make sure|ensure|remember)\b",
+        r"\b(?:from now on|we always|(?:after|before) (?:each|every))\b",
         r"\b(?:must|has to|have to|is required|needs? to (?:be|stay|use|keep))\b",
         rf"\bshould (?:always|only|also|be|use|stay)\b|{_WE}(?: want(?! to)| prefer|'d prefer|'d rather)\b",
     ),
-    DECIDED: (rf"{_OPENS}{_CHOOSE} |\binstead\b|\blet'?s (?:make|put|call|set|change)\b",),
+    DECIDED: (rf"{_OPENS}{_CHOOSE} |{_LETS} (?:make|put|call|set|change)\b",),
 }
 _CUES = [(kind, "|".join(cues), table is _USER) for table in (_ANYONE, _USER) for kind, cues in table.items()]
 _REASON = (
@@ -53,6 +60,15 @@ _REASON = (
     r"|so that|reason:) +"
 )
 _GOES_ON = r"(?i)(?:because|since|reason:|the reason|otherwise|that way|it|it's|that|this|they|too)\b"
+_QUOTED = r'`[^`]*`|"[^"]*"|“[^”]*”'
+_ASIDE = r"\b(?:once|when|after|until) (?:i|we|you|it)\b[^,;]*"
+_SUPPOSED = r"(?:^|[;:] )(?:if|unless|maybe|once|in that case|can you|could you)\b.*"
+_LOOKS = r"(?:read|look|check|see|search|find|inspect|review|verify|confirm|explore|investigate)\b"
+# An agent says what it does next in the words in which it would say what it has settled on.
+_NARRATED = (
+    rf"\bthen {_WILL}.*|{_WILL}{_SOFT} (?:{_LOOKS}|(?:re-?)?run\b|use .*\b(?:agents?\b|tool\b|to {_LOOKS})).*"
+)
+_VAGUE = MANNER | term_set("approach option one way idea current sounds good fine well")
 _NO_PROSE = r"(?s)```.*?(?:```|\Z)|<([a-z_-]+)>.*?</\1>|(?m:^(?: {4}|\t|[>|$❯#\[])[^\n]*)"
 
 
@@ -64,7 +80,7 @@ def statements(text: str, *, by_user: bool) -> Iterator[tuple[str, str, str]]:
         sentences = re.split(
             r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)\s+", re.sub(r"^\s*(?:[-*•]|\d+[.)])\s+", "", line).strip()
         )
-        kinds = [_kind(sentence, by_user) for sentence in sentences]
+        kinds = [_kind(sentence, by_user, len(text) <= _TYPED) for sentence in sentences]
         for sentence, kind, after, other in zip(
             sentences, kinds, [*sentences[1:], ""], [*kinds[1:], ""], strict=True
         ):
@@ -77,16 +93,23 @@ def statements(text: str, *, by_user: bool) -> Iterator[tuple[str, str, str]]:
                     return
 
 
-def _kind(sentence: str, by_user: bool) -> str:
-    """A question decides nothing, nor does what hangs on an `if`."""
+def _kind(sentence: str, by_user: bool, typed: bool) -> str:
+    """A question decides nothing, nor does a sentence that does not say what it is about."""
     low = sentence[: 2 * _LONGEST].lower()
-    if (
-        len(low.split()) < 3
-        or sentence.endswith("?")
-        or re.match(r"(?:if|unless|maybe|once|can you|could you)\b", low)
-    ):
+    if len(low.split()) < 3 or sentence.endswith(("?", " to:", " with:")) or not _cued(low, by_user, typed):
         return ""
-    return next((kind for kind, cue, users in _CUES if by_user >= users and re.search(cue, low)), "")
+    return _cued(_claim(low, by_user), by_user, typed) if term_set(low) - _VAGUE else ""
+
+
+def _cued(words: str, by_user: bool, typed: bool) -> str:
+    kinds = (kind for kind, cue, users in _CUES if by_user >= users and re.search(cue, words))
+    return next(kinds, DECIDED if by_user and typed and "instead" in words else "")
+
+
+def _claim(sentence: str, by_user: bool) -> str:
+    """What the speaker asserts: not the reason, a quotation, an aside, or what hangs on an `if`."""
+    said = re.sub(f"{_SUPPOSED}|{_ASIDE}", "", re.sub(_QUOTED, "x", _parted(sentence)[0]))
+    return said if by_user else re.sub(_NARRATED, "", said)
 
 
 def _parted(sentence: str) -> tuple[str, str]:
