@@ -8,6 +8,9 @@ from tests.made import ERROR, make_page, make_run
 from wikitrace import Wiki, WikiError
 from wikitrace.format.text import tokens
 from wikitrace.search import for_call, for_error, recall, render_hits
+from wikitrace.search.gate import fit_of
+from wikitrace.search.pages import find_pages
+from wikitrace.search.query import parse_query
 from wikitrace.store import Store
 
 CHECK = {"command": "python3 check.py"}
@@ -59,6 +62,30 @@ def test_the_gate_can_be_lifted_or_set(learned):
     assert refs(learned, query) == []
     assert refs(learned, query, gate=False) == ["deploy/rate-limit"]
     assert refs(configure(learned, "{gate: 0.05}"), query) == ["deploy/rate-limit"]
+
+
+def test_everyday_words_do_not_outrank_a_telling_one(store):
+    make_page(store, "sums", title="Round the sums", body="Look it up, and give it back.")
+    make_page(store, "invoices", title="Archive monthly", body="That is where invoices are.")
+    for number in range(4):
+        make_page(store, f"other-{number}", title=f"Topic t{number}", body="Unrelated.")
+    first, second = recall(store, "look up invoices", gate=False)
+    assert first.ref == "invoices" and first.signals["words"] > second.signals["words"]
+
+
+def test_a_page_does_not_fit_by_its_cited_steps_alone(learned):
+    [hit] = recall(learned, "traceback most recent", layer="insights", gate=False)
+    assert hit.signals["coverage"] == 0
+
+
+def test_a_near_miss_is_shown_only_beside_a_hit(store):
+    make_page(store, "both", title="Kafka brokers", body="Mind the quota and the lag.")
+    make_page(store, "near", title="Kafka consumers", body="Mind the quota.")
+    query = "kafka quota lag"
+    fits = {item.ref: fit_of(item, 1) for item in find_pages(store, parse_query(query), 5)}
+    strict = configure(store, f"{{gate: {fits['near'] + 0.01}}}")
+    assert refs(strict, query) == ["both", "near"]
+    assert refs(configure(store, f"{{gate: {fits['both'] + 0.01}}}"), query) == []
 
 
 def test_each_layer_answers_its_own_questions(learned):

@@ -59,7 +59,9 @@ def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[
         own = head | cue | body
         held = {t: weights[t] * (1 if t in own else lent) for t in (own | scene) & weights.keys()}
         shares = (sum(held[t] for t in part & own) / weight for part, weight in parts)
-        coverage = max([sum(held.values()) / whole, *shares])
+        # A scene holds all sorts of words by chance, so it can at most double what the document says itself.
+        covered = min(sum(held.values()), 2 * sum(held[t] for t in own & held.keys()))
+        coverage = max([covered / whole, *shares])
         named = max(_named(part, weights, typical) for part in (head, cue))
         found[number] = Match(scores[number] / best, coverage, named, set(held), own)
     return found
@@ -86,9 +88,14 @@ def _candidates(db: Db, holders: dict[str, int], count: int) -> dict[int, float]
         postings += holders[term]
         if chosen and postings > _POSTINGS:
             break
-        chosen.append(f'"{term}"')
+        chosen.append(term)
     sql = f"SELECT rowid, -{_BM25} AS score FROM words WHERE words MATCH ? ORDER BY score DESC LIMIT ?"
-    return dict(db.execute(sql, (" OR ".join(chosen), count))) if chosen else {}
+    scores: dict[int, float] = {}
+    for plain, weight in ((False, 1), (True, _PLAIN)):
+        match = " OR ".join(f'"{term}"' for term in chosen if (term in PLAIN) == plain)
+        for number, score in db.execute(sql, (match, 2 * count)) if match else ():
+            scores[number] = scores.get(number, 0) + weight * score
+    return dict(sorted(scores.items(), key=lambda item: -item[1])[:count])
 
 
 def _named(part: set[str], weights: dict[str, float], typical: float) -> float:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from wikitrace.search.hit import Hit
 
 _ALIKE = 0.85
+_BESIDE = 0.75  # the share of the gate that a hit needs once another has passed it, if they were asked for
 _TAIL = 0.6  # through the gate, a hit must rank this well beside the best of its layer
 
 
@@ -93,13 +94,14 @@ def choose(
 ) -> "list[Hit]":
     """Each layer comes with how much it counts. Its first hit scores its best fit, and the rest by rank."""
     least = _setting(store, query, "gate") if gate else 0
+    beside = least if query.unasked else _BESIDE * least
     scored = []
     for weight, found in layers:
         fits = [fit_of(item, weight) for item in found]
         if (fit := max(fits, default=-1)) >= least:
             # A step that answers may share few words with the question that its neighbour holds.
             passed = [
-                item for item, own in zip(found, fits, strict=True) if own >= least or item.layer == "steps"
+                item for item, own in zip(found, fits, strict=True) if own >= beside or item.layer == "steps"
             ]
             best = max(item.rank for item in passed) or 1
             scored += [(fit * i.rank / best, i) for i in passed if not gate or i.rank >= _TAIL * best]
