@@ -9,10 +9,11 @@ placed so that it falls on step 124; a `planted` one is put there. Questions are
 # ruff: noqa: E501
 
 import argparse
+import math
 import random
 import tempfile
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from tools.bench.recall_baselines import Bm25, Vectors, percent, row
 from wikitrace import Wiki
@@ -105,9 +106,9 @@ def cases(store):
 
 
 def needs(search, texts, words, question):
-    """The tokens of hits that must be read before the decision is among them; None if 50 do not hold it."""
+    """The tokens of hits that must be read before the decision is among them; None if it never is."""
     spent = 0
-    for name, _ in search(question, 50):
+    for name, _ in search(question, len(texts)):
         spent += tokens(texts[name])
         if words in texts[name]:
             return spent
@@ -145,14 +146,16 @@ def main():
         "decisions found.\n",
     )
     hits = found["real"] + found["planted"]
-    row("Method", "Found within our largest block", "Tokens to find as many as we do")
-    row("Context block", percent(hits), f"{max(sizes)} (mean {mean(sizes):.0f})")
+    row("Method", "Found within our largest block", "Tokens to find as many as we do", "Median tokens")
+    row(*["---"] * 4)
+    row("Context block", percent(hits), max(sizes), round(median(sizes)))
     for name, costs in needed.items():
         enough = sorted(cost for cost in costs if cost)[sum(hits) - 1 :]
         row(
             name,
             percent([bool(cost) and cost <= max(sizes) for cost in costs]),
             enough[0] if enough else "never",
+            round(median(cost or math.inf for cost in costs)),
         )
 
 

@@ -2,14 +2,15 @@
 
 usage: python -m tools.bench.recall_pages WIKI [--embed] [--misses]
 
-Make the wiki with `wt learn CORPUS`. A query whose label no page matches is counted apart.
+Make the wiki with `wt learn CORPUS`. A query whose label no page matches is counted apart: the runs
+hold its lesson, but compiling made no page of it.
 """
 
 import argparse
 import re
 import shutil
 import tempfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from tools.bench.recall_baselines import Bm25, Vectors, configure, percent, row
@@ -21,20 +22,28 @@ from wikitrace.store import Store
 
 
 def labelled(texts):
+    """Every answerable query with its right pages, of which the wiki may have none."""
     for label, queries in ANSWERABLE.items():
         right = {ref for ref, text in texts.items() if re.search(label, text, re.IGNORECASE)}
-        yield from ((query, right) for query in queries if right)
+        yield from ((query, right) for query in queries)
 
 
 def report(name, cases, ranked, gated, misses=False):
     """`ranked` gives refs with no gate, and `gated` those that would be shown."""
-    top = [bool(right & set(ranked(query)[:3])) for query, right in cases]
-    shown = [bool(right & set(gated(query)[:3])) for query, right in cases]
-    silent = [not gated(query) for query in UNANSWERABLE]
-    halves = (f"{percent(shown[n::2])} / {percent(silent[n::2])}" for n in (0, 1))
-    row(name, percent(top), percent(shown), percent(silent), *halves)
-    for query, good in zip([*(query for query, _ in cases), *UNANSWERABLE], shown + silent, strict=True):
-        if misses and not good:
+
+    def found(search, cases):
+        return percent([bool(right & set(search(query)[:3])) for query, right in cases if right])
+
+    def silent(queries):
+        return percent([not gated(query) for query in queries]) if queries else "-"
+
+    gated = cache(gated)
+    halves = (f"{found(gated, cases[n::2])} / {silent(UNANSWERABLE[n::2])}" for n in (0, 1))
+    lacking = [query for query, right in cases if not right]
+    row(name, found(ranked, cases), found(gated, cases), silent(UNANSWERABLE), *halves, silent(lacking))
+    if misses:
+        wrong = [query for query, right in cases[::2] if right and not right & set(gated(query)[:3])]
+        for query in [*wrong, *filter(gated, UNANSWERABLE[::2])]:
             print(f"    {query} -> {gated(query)[:3]}")
 
 
@@ -74,7 +83,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wiki")
     parser.add_argument("--embed", action="store_true", help="also vector search, and recall with the extra")
-    parser.add_argument("--misses", action="store_true", help="list the queries that went wrong")
+    parser.add_argument("--misses", action="store_true", help="list what went wrong in the tuning half")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         wiki = Wiki(shutil.copytree(Wiki(options.wiki).path, Path(folder, ".wikitrace")))
@@ -83,11 +92,11 @@ def main():
             page.ref: with_refs(store.read(f"insights/{page.ref}.md")) for page in wiki.ls(all=True).insights
         }
         cases = list(labelled(texts))
-        lacking = sum(map(len, ANSWERABLE.values())) - len(cases)
-        print(f"{len(texts)} pages; {len(cases)} queries with a page, and {lacking} whose page is missing;")
-        print(f"{len(UNANSWERABLE)} with no answer.\n")
-        row("Method", "Top 3, no gate", "Top 3", "Silent", "Tuning half", "Other half")
-        row(*["---"] * 6)
+        lacking = sum(not right for _, right in cases)
+        print(f"{len(texts)} pages; {len(cases) - lacking} queries with a page, {lacking} with no page yet,")
+        print(f"and {len(UNANSWERABLE)} with no answer.\n")
+        row("Method", "Top 3, no gate", "Top 3", "Silent", "Tuning half", "Other half", "No page: silent")
+        row(*["---"] * 7)
         baseline("BM25", cases, Bm25(texts).search)
         ours("WikiTrace, insights", cases, wiki, "insights")
         ours("WikiTrace", cases, wiki, None, options.misses)

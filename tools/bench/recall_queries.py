@@ -2,6 +2,8 @@
 
 They were written from the runs' situations, before any page was seen and before any tuning. A label is
 a pattern that the right page's file must match, so it outlives a change of refs or of wording.
+
+Tune only on the first, third, fifth and so on of each list. The rest are held out, so keep the order.
 """
 
 # ruff: noqa: E501
@@ -33,19 +35,6 @@ ANSWERABLE = {
         "The customer wants to exchange a jacket for a larger size, but the order is still pending.",
         "can I do a second exchange on an order that is no longer in delivered status?",
     ),
-    r"non-delivered order cannot be returned": (
-        "the return was refused, order status isn't delivered",
-        "She already exchanged boots from this order and now also wants to return the backpack in it.",
-    ),
-    r"non-pending order cannot be cancelled": (
-        "cancellation fails on an order that was already processed and is not pending",
-        "Cancel my order please, I bought it by mistake. It shipped yesterday.",
-    ),
-    r"non-pending order cannot be modified": (
-        "unable to modify the address, order is not pending any more",
-        "Change an item in the order and after that also modify the shipping address of the same order.",
-        "modify_pending_order_address refused right after the items were changed",
-    ),
     r"not enough balance in payment method": (
         "booking declined: the chosen payment method has an insufficient balance",
         "Book a one way ticket to Chicago and put all of it on my gift card, whatever its balance.",
@@ -74,11 +63,6 @@ ANSWERABLE = {
         "I'm returning the headphones and want the money on my PayPal, not the card that I paid with originally.",
         "which payment methods may receive the refund for a return?",
     ),
-    r"number of items to be exchanged should match": (
-        "item_ids and new_item_ids have different lengths and the call failed",
-        "Remove one item from my pending order without replacing it with a new item.",
-        "mismatch in the number of old and new items",
-    ),
     r"user not found": (
         "can't find the customer's account by name and zip code",
         "no user matches the email address that the caller gave",
@@ -87,10 +71,6 @@ ANSWERABLE = {
     r"different from the old item": (
         "modification rejected because the new item id equals the old one",
         "Modify two items in the order and keep the other items the same, listing all their ids.",
-    ),
-    r"exactly one payment": (
-        "cannot change how a pending order is paid, it already has more than one payment",
-        "modify_pending_order_payment failed after an earlier change to the order",
     ),
     r"has not been read yet": (
         "the edit tool refuses to write a file that I haven't read",
@@ -127,6 +107,34 @@ ANSWERABLE = {
         "which command formats the code before a commit? is it mise?",
         "gofmt check fails in the lint task",
     ),
+    r"no such host": ("go get can't resolve the module proxy host",),
+    r"cancel_reservation": (
+        "The passenger insists on cancelling a basic economy reservation and getting a full refund.",
+        "is it ok to cancel a reservation booked last week with no insurance?",
+    ),
+    r"update_reservation_baggages": ("Add two checked bags to my reservation, baggage fees on my card.",),
+    r"non-delivered order cannot be returned": (
+        "the return was refused, order status isn't delivered",
+        "She already exchanged boots from this order and now also wants to return the backpack in it.",
+    ),
+    r"non-pending order cannot be cancelled": (
+        "cancellation fails on an order that was already processed and is not pending",
+        "Cancel my order please, I bought it by mistake. It shipped yesterday.",
+    ),
+    r"non-pending order cannot be modified": (
+        "unable to modify the address, order is not pending any more",
+        "Change an item in the order and after that also modify the shipping address of the same order.",
+        "modify_pending_order_address refused right after the items were changed",
+    ),
+    r"number of items to be exchanged should match": (
+        "item_ids and new_item_ids have different lengths and the call failed",
+        "Remove one item from my pending order without replacing it with a new item.",
+        "mismatch in the number of old and new items",
+    ),
+    r"exactly one payment": (
+        "cannot change how a pending order is paid, it already has more than one payment",
+        "modify_pending_order_payment failed after an earlier change to the order",
+    ),
     r"String to replace not found": (
         "Edit can't locate the old string that I want replaced",
         "the text to replace is not in the file any more",
@@ -153,20 +161,14 @@ ANSWERABLE = {
     ),
     r"CI: unbound variable": ("the lint script dies on an unset CI variable",),
     r"no go files to analyze": ("golangci-lint claims that there are no go files and suggests go mod tidy",),
-    r"no such host": ("go get can't resolve the module proxy host",),
     r"switch case": ("does the user prefer a switch over chained if else?",),
     r"fmt first": ("Resolve the conflict and continue the rebase. Anything to run first, like fmt?",),
     r"HOMEBREW_TAP_GITHUB_TOKEN": ("may I use a personal token to publish to the homebrew tap?",),
-    r"cancel_reservation": (
-        "The passenger insists on cancelling a basic economy reservation and getting a full refund.",
-        "is it ok to cancel a reservation booked last week with no insurance?",
-    ),
     r"send_certificate": (
         "My flight was delayed for hours and I want a certificate as compensation.",
         "when should I send a compensation certificate?",
     ),
     r"transfer_to_human_agents": ("should I transfer this caller to a human agent?",),
-    r"update_reservation_baggages": ("Add two checked bags to my reservation, baggage fees on my card.",),
     r"(?s)\bclean\b.*sinkbasin|sinkbasin.*\bclean\b": (
         "put a clean mug on the shelf",
         "wash a plate so it is clean, then put it away",
