@@ -33,6 +33,31 @@ _DATA_URL = re.compile(r"data:image/([\w.+-]+);base64,")
 _BESIDE = re.compile(r"images/[0-9a-f]{16}\.[a-z]{3,4}")
 
 
+class Cleaner:
+    """For one run: line 1, then its steps in order."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor.for_run()
+        self.hidden: set[str] = set()  # the keys of withheld steps
+
+    def header(self, header: Draft) -> Draft:
+        clean = {**redacted(header, self._redactor), "id": header["id"]}
+        if len(clean.get("task", "")) > _LONGEST_TASK:
+            clean["task"] = clean["task"][:_LONGEST_TASK] + "…"
+        return clean
+
+    def step(self, step: Draft) -> Draft:
+        named = [step[name] for name in ("input", "data") if name in step]
+        if step.get("answers") in self.hidden or (named and self._redactor.forbids(named)):
+            self.hidden.add(step["key"])
+            step = withheld(step)
+        return step if isinstance(step, Clean) else redacted(step, self._redactor)
+
+
+class Clean(Draft):
+    """A step that a worker has cleaned. A copy of it is a plain one, and is cleaned again."""
+
+
 def redacted(step: Draft, redactor: Redactor) -> Draft:
     clean = {}
     for name, value in step.items():
@@ -44,13 +69,6 @@ def redacted(step: Draft, redactor: Redactor) -> Draft:
             clean[name] = redactor.value(value)
         else:
             clean.update(redactor.value({name: value}))
-    return clean
-
-
-def redacted_header(header: Draft, redactor: Redactor) -> Draft:
-    clean = {**redacted(header, redactor), "id": header["id"]}
-    if len(clean.get("task", "")) > _LONGEST_TASK:
-        clean["task"] = clean["task"][:_LONGEST_TASK] + "…"
     return clean
 
 

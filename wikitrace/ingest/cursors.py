@@ -41,6 +41,10 @@ def _proof(store: Store, file: IO[bytes], cursor: Cursor) -> list[object]:
     return [_VERSION, ends.hexdigest(), *(files.stamp(store.root / run.path) for run in cursor.runs)]
 
 
+def exists(store: Store, path: Path) -> bool:
+    return _file(store, path).exists()
+
+
 def load(store: Store, path: Path, file: IO[bytes]) -> Cursor | None:
     try:
         saved = json.loads(_file(store, path).read_bytes())

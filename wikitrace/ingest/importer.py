@@ -13,6 +13,7 @@ from wikitrace import readers
 from wikitrace.errors import Busy, WikiError
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.ingest import cursors, kin, opencode_db
+from wikitrace.ingest.ahead import Ahead, read_ahead
 from wikitrace.ingest.commits import commit_runs
 from wikitrace.ingest.discovery import opencode_sessions, project_of
 from wikitrace.ingest.inputs import STDIN, StrPath, expand, opened, size_of
@@ -20,7 +21,7 @@ from wikitrace.ingest.results import Imported, ImportedRun, Skipped
 from wikitrace.ingest.trajectory import Trajectory
 from wikitrace.readers.drafts import run_id
 from wikitrace.readers.source import Source
-from wikitrace.store import Store
+from wikitrace.store import Store, files
 from wikitrace.store.repair import make_ready
 
 COMPILER_MARK = "[wikitrace-compiler]"
@@ -62,15 +63,15 @@ class _Import:
                 raise  # The wiki cannot be written, whatever the file.
             self.skip(name, error)
 
-    def file(self, name: str) -> None:
+    def file(self, name: str, ahead: Ahead | None) -> None:
         with self.skipping(name), opened(name) as file:
             if name == STDIN or not file.seekable():
                 self.source(name, Source.of(file, taken=self.taken), self.format)
             else:
                 with self.store.lock():
-                    self._from_cursor(name, file)
+                    self._from_cursor(name, file, ahead)
 
-    def _from_cursor(self, name: str, file: IO[bytes]) -> None:
+    def _from_cursor(self, name: str, file: IO[bytes], ahead: Ahead | None) -> None:
         path = Path(name)
         cursor = cursors.load(self.store, path, file)
         if cursor and self.format not in (None, cursor.format):
@@ -79,13 +80,18 @@ class _Import:
             self.note(cursor.runs)
             if os.fstat(file.fileno()).st_size <= cursor.offset + 1 and not self.outcome:
                 return
-        source = Source.of(file, path, cursor.offset if cursor else 0, self.taken)
-        source.state = cursor.state if cursor else {}
-        if source.start.startswith(opencode_db.MAGIC):
-            self._database(name)
-            return
-        format = cursor.format if cursor else self.format or readers.detect(source)
-        runs = self.source(name, source, format)
+        source: Source | Ahead
+        if ahead and not cursor and ahead.stamp == files.stamp(name):
+            source, format = ahead, ahead.format
+            runs = self._each(name, ahead.runs, format, path)
+        else:
+            source = Source.of(file, path, cursor.offset if cursor else 0, self.taken)
+            source.state = cursor.state if cursor else {}
+            if source.start.startswith(opencode_db.MAGIC):
+                self._database(name)
+                return
+            format = cursor.format if cursor else self.format or readers.detect(source)
+            runs = self.source(name, source, format)
         if runs and source.offset and readers.resumes(format):
             if len(runs) > 1:
                 source.state["run"] = {"id": runs[-1].id}  # Only the last part is loaded to go on.
@@ -104,11 +110,21 @@ class _Import:
     def source(
         self, name: str, source: Source, format: str | None, session: str | None = None
     ) -> list[ImportedRun]:
-        """Store each run, and return the parts of the last one."""
         format = format or readers.detect(source)
+        return self._each(name, readers.read(source, format), format, source.path, session)
+
+    def _each(
+        self,
+        name: str,
+        runs: Iterable[readers.Run],
+        format: str,
+        path: Path | None,
+        session: str | None = None,
+    ) -> list[ImportedRun]:
+        """Store each run, and return the parts of the last one."""
         parts: list[ImportedRun] = []
         found = empty = 0
-        for run in readers.read(source, format):
+        for run in runs:
             parts = []
             found += 1
             if run.empty:
@@ -116,8 +132,8 @@ class _Import:
                 continue
             if session is not None:
                 run.header.update(id=session_run(session), session=session)
-            elif run.opening and source.path and found == 1:
-                kin.keep_id(self.store, source.path, run)
+            elif run.opening and path and found == 1:
+                kin.keep_id(self.store, path, run)
             if run.header["id"] in self.forgotten:
                 self.skip(name, f"run {run.header['id']} was forgotten, and stays so")
             elif COMPILER_MARK in run.header.get("task", ""):
@@ -177,10 +193,11 @@ def import_runs(
             progress(done, total)
 
     work.taken = taken
-    for name, size in sizes.items():
-        end += size
-        work.file(name)
-        taken(size)
+    with read_ahead(store, sizes, format) as ready:
+        for (name, size), ahead in zip(sizes.items(), ready, strict=True):
+            end += size
+            work.file(name, ahead)
+            taken(size)
     return work.finish(live)
 
 

@@ -133,17 +133,16 @@ class Trajectory:
         self.store = store
         self._forgotten = forgotten
         self.parts: list[Part] = []
-        self._redactor = store.redactor.for_run()
+        self._cleaner = cleaning.Cleaner(store.redactor)
         self._keys = Keys()
-        self._hidden: set[str] = set()
         self._last_kind = ""
         id = header["id"]
         while key := locate(store, id):
-            self._turn_to(key).load(self._keys, self._hidden)
+            self._turn_to(key).load(self._keys, self._cleaner.hidden)
             id = next_part(id)
         if not self.parts or not self.parts[-1].steps:
             id = self.parts.pop().key.id if self.parts else id
-            self._begin(cleaning.redacted_header({**header, "id": id}, self._redactor))
+            self._begin(self._cleaner.header({**header, "id": id}))
 
     def _turn_to(self, key: RunKey) -> Part:
         if self.parts:
@@ -161,7 +160,7 @@ class Trajectory:
         try:
             for step in steps:
                 if self._keys.add(step["key"]):
-                    self._append(self._clean(step))
+                    self._append(self._cleaner.step(step))
         finally:
             self.parts[-1].flush()
 
@@ -170,13 +169,6 @@ class Trajectory:
         if part.outcome != outcome:
             key = digest(f"{part.key.id}:{part.steps}:{outcome}")
             self.extend([{"kind": "outcome", "key": key, "outcome": outcome, "known": "given at import"}])
-
-    def _clean(self, step: Draft) -> Draft:
-        named = [step[name] for name in ("input", "data") if name in step]
-        if step.get("answers") in self._hidden or (named and self._redactor.forbids(named)):
-            self._hidden.add(step["key"])
-            step = cleaning.withheld(step)
-        return cleaning.redacted(step, self._redactor)
 
     def _go_on(self, full: Part, step: Draft) -> Part:
         id = next_part(full.key.id)

@@ -27,22 +27,26 @@ class Redactor:
         phones: bool = False,
         scrubbed: Iterable[Mapping[str, Any]] = (),
     ) -> None:
+        patterns, allow, scrubbed = list(patterns), list(allow), list(scrubbed)
         self._patterns = [compile_linear(pattern) for pattern in patterns]
         self._allow = [compile_linear(pattern) for pattern in allow]
         self._never = tuple(never)
         self._emails = emails
         self._phones = phones
         self._scrubbed = [Scrubbed(row) for row in scrubbed]
+        self._given = (patterns, allow, self._never, emails, phones, scrubbed)
         self._clean: set[str] = set()
         self._plain: set[str] = set()  # field names that are clean and say nothing of their values
         self._seen: list[str] | None = None
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker makes its own, since patterns that we compiled do not pickle."""
+        return Redactor, self._given
+
     def for_run(self) -> "Redactor":
         """A copy for one run's steps, in order: a secret once found is masked when it comes again unnamed."""
-        from copy import copy
-
-        other = copy(self)
-        other._clean, other._plain, other._seen = set(), set(), []
+        other = object.__new__(Redactor)
+        vars(other).update(vars(self), _clean=set(), _plain=set(), _seen=[])
         return other
 
     def text(self, text: str) -> str:

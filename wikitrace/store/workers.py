@@ -14,7 +14,7 @@ from typing import IO, Any, TypeVar
 T = TypeVar("T")
 Jobs = Sequence[tuple[Any, ...]]
 
-_SHARE = 150  # jobs that repay the start of a worker
+_SHARE = 150  # runs that repay the start of a worker
 _MOST = 8  # the parent stores every result, and cannot keep up with more
 
 
@@ -22,11 +22,16 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def workers_for(runs: int) -> int:
+    """How many to start for as much work as reading this many runs. One alone would gain nothing."""
+    count = min(runs // _SHARE, cores(), _MOST)
+    return 0 if count < 2 or getattr(sys, "frozen", False) else count
+
+
 @contextmanager
-def spread(function: Callable[..., T], jobs: Jobs) -> Iterator[Iterator[T]]:
-    """Gives `function(*job)` for each job, in order. All three must pickle."""
-    count = min(len(jobs) // _SHARE, cores(), _MOST)
-    if count < 2 or getattr(sys, "frozen", False):
+def spread(function: Callable[..., T], jobs: Jobs, count: int | None = None) -> Iterator[Iterator[T]]:
+    """Gives `function(*job)` for each job, in order, from `count` workers. All three must pickle."""
+    if not (count := workers_for(len(jobs)) if count is None else count):
         yield (function(*job) for job in jobs)
         return
     with ExitStack() as stack:
