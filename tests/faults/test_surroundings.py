@@ -156,7 +156,7 @@ def test_a_disk_that_is_really_full(store, wt, project, free):
         ]
     )
     assert (full[0] == 0 and free > 60) or "space" in full[1].lower() or "disk is full" in full[1], full
-    assert all(code == 0 and "check.py" in said for code, said in read), read
+    assert all(code == 0 and ("PYTHONPATH" in said or "calc" in said) for code, said in read), read
     assert again[0] == checked[0] == 0 and len(only_page(store).evidence) == 2
     assert_committed(store)
 

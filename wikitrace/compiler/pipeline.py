@@ -39,7 +39,10 @@ def compile_runs(store: Store, progress: Progress) -> Compiled:
                 return _commit(store, progress)
             except sqlite3.DatabaseError:
                 drop_cache(store)
+            try:
                 return _commit(store, progress)
+            except sqlite3.OperationalError as error:  # with a new cache, the fault is the disk's
+                raise OSError(str(error)) from error
     except Exception as error:
         log_event(store.root, "error", where="compile", message=str(error) or type(error).__name__)
         raise

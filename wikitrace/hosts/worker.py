@@ -5,6 +5,8 @@ There is one at a time for a wiki. An entry leaves the inbox only after its run 
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,7 +24,6 @@ from wikitrace.errors import WikiError
 from wikitrace.format.refs import RunKey
 from wikitrace.hosts import inbox
 from wikitrace.hosts.answer import run_note
-from wikitrace.hosts.program import on_path
 from wikitrace.ingest import Imported, import_data, import_runs
 from wikitrace.llm import compiles_after_session
 from wikitrace.search.catalog import entries
@@ -119,8 +120,8 @@ def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
 
 def _from_opencode(store: Store, session: str) -> Imported:
     """Its sessions are in a database of its own. It cuts a long export short in a pipe, but not in a file."""
-    program = on_path("opencode")
-    if program is None or session.startswith("-"):
+    program = shutil.which("opencode")  # on Windows it is a batch file, whose arguments a shell reads
+    if program is None or not re.fullmatch(r"\w[\w-]*", session):
         raise WikiError(f"Could not run `opencode export {session}`. Put `opencode` on the PATH.")
     with tempfile.TemporaryFile() as export:
         quiet: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

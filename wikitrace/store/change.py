@@ -72,7 +72,15 @@ class Change:
 
     @property
     def paths(self) -> list[str]:
-        return [path for path, text in self._after.items() if text != self._before[path]]
+        changed = [path for path, text in self._after.items() if text != self._before[path]]
+        kept = {path.casefold(): path for path, text in self._after.items() if text is not None}
+        return [p for p in changed if self._after[p] is not None or not self._same(p, kept.get(p.casefold()))]
+
+    def _same(self, path: str, other: str | None) -> bool:
+        """Where names ignore case, deleting `Page.md` to keep `page.md` would leave neither."""
+        with suppress(OSError):
+            return other is not None and (self.store.root / path).samefile(self.store.root / other)
+        return False
 
     def apply(self) -> None:
         if not (paths := self.paths) and not self.head:

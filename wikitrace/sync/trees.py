@@ -9,7 +9,9 @@ from wikitrace.store.git import US, Git
 
 SCRATCH = "refs/wikitrace/next"
 
-_NOT_OURS = re.compile(r"^(?:\.local|trajectories)(?:/|$)|(?:^|[/\\])(?:\.git|git~1|\.\.?)(?:[/\\]|$)", re.I)
+# Windows takes a backslash for a slash, and drops the dots, spaces and `:stream` that end a name.
+_END = r"[. ]*(?:[/\\:]|$)"
+_NOT_OURS = re.compile(rf"^(?:\.local|trajectories){_END}|(?:^|[/\\])(?:\.git|git~1|\.){_END}", re.I)
 
 
 def listing(git: Git, commit: str, *folders: str) -> dict[str, str]:
