@@ -16,8 +16,8 @@ from wikitrace.compiler.waiting import resolve_waiting
 from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
 from wikitrace.format.text import count, inert, one_line
-from wikitrace.store import Run, Store, files
-from wikitrace.store.backlog import pending_runs
+from wikitrace.store import Run, Store
+from wikitrace.store.backlog import note_compiled, pending_runs, run_stamps
 from wikitrace.store.change import Change, retrying
 from wikitrace.store.events import log_event
 from wikitrace.store.workers import spread
@@ -51,10 +51,12 @@ def compile_runs(store: Store, progress: Progress) -> Compiled:
 @retrying
 def _commit(store: Store, progress: Progress) -> Compiled:
     with open_cache(store) as cache, store.write("") as change:
-        result = _compile(change, cache, progress)
+        later, stamps = later_outcomes(store), run_stamps(store)
+        unread = _unread(store, cache, stamps, later)
+        result = _compile(change, cache, unread, later, progress) if unread else Compiled()
         change.message = _message(result)
     if change.paths:
-        pending_runs(store)  # notes these runs as done, so that the next compile need not look into them
+        note_compiled(store, {key: stamps[key] for key in unread})
         log_event(
             store.root,
             "compile",
@@ -66,10 +68,9 @@ def _commit(store: Store, progress: Progress) -> Compiled:
     return result
 
 
-def _compile(change: Change, cache: Cache, progress: Progress) -> Compiled:
-    later = later_outcomes(change.store)
-    if not (unread := _unread(change.store, cache, later)):
-        return Compiled()
+def _compile(
+    change: Change, cache: Cache, unread: dict[RunKey, str], later: dict[str, Outcome], progress: Progress
+) -> Compiled:
     subjects: set[tuple[str, str]] = set()
     with spread(_read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]) as readings:
         for done, reading in enumerate(readings, 1):
@@ -92,17 +93,18 @@ def _compile(change: Change, cache: Cache, progress: Progress) -> Compiled:
     return Compiled(summaries, tuple(merge.added), tuple(merge.updated), {p.ref: p.title for p in pages if p})
 
 
-def _unread(store: Store, cache: Cache, later: dict[str, Outcome]) -> dict[RunKey, str]:
+def _unread(
+    store: Store, cache: Cache, stamps: dict[RunKey, int], later: dict[str, Outcome]
+) -> dict[RunKey, str]:
     """With their stamps, oldest day first. A run that another author has summarised is still unread."""
-    paths = store.trajectory_files()
-    for id in cache.runs.keys() - {key.id for key in paths}:
+    for id in cache.runs.keys() - {key.id for key in stamps}:
         cache.forget(id)
-    pending, unread = set(pending_runs(store)), {}
-    for key in sorted(paths, key=lambda key: (key.day, key.id)):
-        stamp = f"{files.stamp(paths[key])} {later.get(key.id, '')}"
-        if key in pending or key.id not in cache.runs or cache.runs[key.id].stamp != stamp:
-            unread[key] = stamp
-    return unread
+    pending, unread = set(pending_runs(store, stamps)), []
+    for key, number in stamps.items():
+        stamp, known = f"{number} {later.get(key.id, '')}", cache.runs.get(key.id)
+        if known is None or known.stamp != stamp or key in pending:
+            unread.append((key.day, key, stamp))
+    return {key: stamp for _, key, stamp in sorted(unread)}
 
 
 def _read(root: Path, key: RunKey, stamp: str, later: dict[str, Outcome]) -> Reading:

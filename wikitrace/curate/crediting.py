@@ -1,6 +1,7 @@
 """After a compile: put on each page's record what the new runs show of it."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
@@ -9,35 +10,42 @@ from wikitrace.curate.learning import signals_of
 from wikitrace.curate.lifecycle import BY
 from wikitrace.curate.record import BAR, KIND, SAID, Use, records
 from wikitrace.curate.usage import Usage, counts
+from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
 from wikitrace.format.text import count
 from wikitrace.store import Run, Store, files
+from wikitrace.store.git import GitError
 from wikitrace.store.records import Row
 
-_READ = ".local/credited.json"
+_READ = ".local/credited.json"  # the commit up to which runs were read
 _SIGNS = (b'"memory"', b"wikitrace", b"wt ", b"wt_", b"wt.")
 _RECENT = 200
 
 
 def credit_runs(store: Store) -> None:
     """A run is read again when its summary changes, as it does when the run grows or gets an outcome."""
-    stamps = {key: files.stamp(path) for key, path in store.summary_files().items()}
-    known = {}
-    with suppress(ValueError, TypeError):
-        known = dict(json.loads(store.read(_READ) or "{}"))
-    if not (fresh := sorted((key.day, key) for key in stamps if known.get(key.id) != stamps[key])):
+    head = store.git.run("rev-parse", "HEAD").strip()
+    if not (fresh := sorted((key.day, key) for key in _summarised(store, head))):
         return
     usage, uses = Usage(store), records(store)
     demoted = {ref: uses[ref] for ref in uses if (page := store.page(ref)) and page.status == "demoted"}
-    rows = []
+    rows: list[Row] = []
     for _, key in fresh:
         if (run := store.run(key)) and counts(run) and (summary := store.summary(key)):
             rows += _rows(usage, run, summary, demoted)
     old = {(ref, use.run): use for ref in uses for use in uses[ref]}
     if news := [row for row in rows if _is_news(row, old.get((row["page"], row["run"])))]:
         _write(store, news, {run for _, run in old} | {row["run"] for row in rows})
-    read = json.dumps({key.id: stamp for key, stamp in stamps.items()})
-    files.replace(store.root / _READ, read.encode(), durable=False)
+    files.replace(store.root / _READ, json.dumps(head).encode(), durable=False)
+
+
+def _summarised(store: Store, head: str) -> Collection[RunKey]:
+    """Git tells which summaries changed since the last reading, so the others are not looked at."""
+    with suppress(ValueError, GitError):
+        if re.fullmatch(r"[0-9a-f]+", last := str(json.loads(store.read(_READ) or ""))):
+            paths = store.git.run("diff-tree", "-r", "-z", "--name-only", last, head, "--", "summaries")
+            return [RunKey(id, day) for day, id in re.findall(r"summaries/([^/\0]+)/([^/\0]+)\.md\0", paths)]
+    return store.summary_files()
 
 
 def _rows(usage: Usage, run: Run, summary: Summary, demoted: dict[str, list[Use]]) -> Iterator[Row]:

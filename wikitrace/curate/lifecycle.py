@@ -61,7 +61,7 @@ def review_pages(store: Store, refs: Sequence[str] | None = None) -> list[Moved]
 
     uses = records(store)
     if refs is None:
-        refs = sorted({*uses, *(entry.ref for entry in entries(store) if entry.status == "candidate")})
+        refs = sorted({*uses, *(entry.ref for entry in entries(store, "candidate"))})
     due = [page.ref for ref in refs if (page := store.page(ref)) and _due(store, page, uses.get(ref, []))]
     return [moved for ref in due if (moved := _move(store, ref, uses.get(ref, [])))]
 

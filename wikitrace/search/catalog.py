@@ -39,10 +39,10 @@ class Entry(NamedTuple):
     depends: str  # JSON: the stamp of each other file that the flags were read from
 
 
-def entries(store: Store) -> list[Entry]:
-    """Every page, best standing first."""
-    sql = f"SELECT {COLUMNS} FROM files ORDER BY standing DESC, name"
-    return with_catalog(store, lambda db: list(map(Entry._make, db.execute(sql))))
+def entries(store: Store, status: str = "%") -> list[Entry]:
+    """Every page, or those of one status, best standing first."""
+    sql = f"SELECT {COLUMNS} FROM files WHERE status LIKE ? ORDER BY standing DESC, name"
+    return with_catalog(store, lambda db: list(map(Entry._make, db.execute(sql, (status,)))))
 
 
 def best(

@@ -8,6 +8,7 @@ from wikitrace.errors import NotFound
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey, Span, parse_span
 from wikitrace.format.text import wt
+from wikitrace.store import files
 from wikitrace.store.core import Store
 from wikitrace.store.runs import Run, run_files
 
@@ -80,6 +81,10 @@ def _run(store: Store, prefix: str) -> RunKey | None:
 
 def _by_ending(store: Store, name: str) -> Page | None:
     """Also follows a page that was moved, by us or by hand."""
+    last = name.rpartition("/")[2]
+    spelled = [start + last for start, _ in files.walk(store.root / "insights", f"{last}.md")]
+    if len(found := [ref for ref in spelled if f"/{ref}".endswith(f"/{name}")]) == 1:
+        return store.page(found[0])  # the usual case, which need not list every page
     refs = store.page_files()
     moves: dict[str, str] | None = None
     tried = set()
