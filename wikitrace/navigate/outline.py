@@ -1,6 +1,7 @@
 """`wt descend RUN`: a numbered outline of a whole run. A long one keeps what people said and what failed."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from wikitrace.format.markup import with_refs
 from wikitrace.format.refs import RunKey, Span
@@ -85,8 +86,9 @@ def _fit(run: Run, steps: dict[int, Step], budget: int) -> list[Line]:
     """All that matters, as wide as fits. Failing that, whole ranks, and an even sample of the next."""
     ranks = _ranks(run, steps)
     matter = [number for number in steps if ranks[number] < _BOOKKEEPING or len(steps) <= 15]
+    line = cache(lambda number, width: _line(number, steps[number], width))
     for width in _WIDTHS if len(matter) < budget // 3 else ():
-        lines = [_line(number, steps[number], width) for number in matter]
+        lines = [line(number, width) for number in matter]
         if _cost(lines) <= budget:
             return lines
     kept: list[Line] = []
@@ -94,7 +96,7 @@ def _fit(run: Run, steps: dict[int, Step], budget: int) -> list[Line]:
         group = [number for number in matter if ranks[number] == rank]
         for size in range(min(len(group), max(budget // 4, 0)), 0, -1):
             sample = [group[index * (len(group) - 1) // max(size - 1, 1)] for index in range(size)]
-            lines = [_line(number, steps[number], _WIDTHS[-1 if rank > 1 else -2]) for number in sample]
+            lines = [line(number, _WIDTHS[-1 if rank > 1 else -2]) for number in sample]
             if _cost(lines) <= budget:
                 kept += lines
                 budget -= _cost(lines)
