@@ -13,7 +13,7 @@ import math
 import random
 import tempfile
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 from tools.bench.recall_baselines import Bm25, Vectors, percent, row
 from wikitrace import Wiki
