@@ -83,12 +83,14 @@ def _why(summary: Summary, citation: Citation) -> str:
     """What the summary says of the cited steps. A long task has other stories, which would mislead here."""
     if (task := summary.task_at(citation.steps[0])) is None:
         return ""
+    links = re.compile(rf"\[steps? ([\d,-]+)\]\([^)]*{citation.run.id}")
     if summary.author != "rules" or summary.edited:
         return task.why
 
     def tells(text: str) -> bool:
-        spans = re.findall(rf"\[steps? ([\d,-]+)\]\([^)]*{citation.run.id}", text)
-        return any(step in citation.steps for span in spans for step in parse_span(span))
+        """Its first link is its subject: one later call can end several errors."""
+        link = links.search(text)
+        return link is None or not set(parse_span(link[1])).isdisjoint(citation.steps)
 
     turns = (note.partition(": ")[2] for note in task.notes if note.startswith(("Turning point", "Open")))
     told = next(filter(tells, (*turns, task.why)), f"These steps are from the task “{task.title}”.")

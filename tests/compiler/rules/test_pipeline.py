@@ -29,13 +29,15 @@ def test_one_compile_is_one_readable_commit(store, git):
     assert compile_runs(store) == Compiled()
 
 
-def test_a_failed_compile_is_logged_and_leaves_its_runs_pending(store):
+def test_a_failed_compile_is_logged_and_leaves_its_runs_pending(store, monkeypatch):
+    def fail(*_):
+        raise WikiError("The disk is full.")
+
     add(store, *FIX)
-    (store.root / ".git/MERGE_HEAD").touch()
-    with pytest.raises(WikiError):
+    with monkeypatch.context() as patch, pytest.raises(WikiError):
+        patch.setattr(pipeline, "put_summary", fail)
         compile_runs(store)
     assert read_events(store.root)[-1]["where"] == "compile"
-    (store.root / ".git/MERGE_HEAD").unlink()
     assert len(learn(store)) == 1
 
 

@@ -74,3 +74,11 @@ def test_a_descent_tells_of_the_cited_steps(store):
     add(store, refused("git rebase main", "do not do it"), *FIX)
     (evidence,) = descend_page(store, learn(store)[0], 1000).evidence
     assert "it worked with `PYTHONPATH=src`" in evidence.why and "rebase" not in evidence.why
+
+
+def test_a_descent_tells_of_the_cited_error_where_one_call_ends_two(store):
+    lost = use("pay", "Error: the card was not found", True, a=1, card="card_1")
+    barred = use("pay", "Error: a certificate cannot pay", True, a=1, card="certificate_2")
+    add(store, lost, barred, use("pay", a=1, card="gift_card_3"))
+    page = next(page for page in learn(store) if "certificate cannot" in page.title)
+    assert "certificate cannot" in descend_page(store, page, 1000).evidence[0].why

@@ -45,8 +45,8 @@ _PREPARES = [
     for error, command in (
         (
             _MISSING.pattern,
-            r"install|ci|sync|(?<!git )add|build\w*|compile|gen\w*|codegen|tidy|vendor|download|get|init|setup"
-            r"|bootstrap|configure|activate|use|migrate",
+            r"install|ci|sync|(?<!git )add|build\w*|compile|gen\w*|codegen|tidy|vendor|download|get|init"
+            r"|setup|bootstrap|configure|activate|use|migrate",
         ),
         (r"revision|invalid reference|pathspec|bad object|merge.base", "fetch"),
         (r"connection.*refused|ECONNREFUSED|(?:cannot|can't|could not) (?:connect|reach)", "up|start"),
