@@ -87,7 +87,8 @@ def _fit(run: Run, steps: dict[int, Step], budget: int) -> list[Line]:
     ranks = _ranks(run, steps)
     matter = [number for number in steps if ranks[number] < _BOOKKEEPING or len(steps) <= 15]
     line = cache(lambda number, width: _line(number, steps[number], width))
-    for width in _WIDTHS if len(matter) < budget // 3 else ():
+    fits = len(matter) < budget // 3 and _cost([line(number, _WIDTHS[-1]) for number in matter]) <= budget
+    for width in _WIDTHS if fits else ():
         lines = [line(number, width) for number in matter]
         if _cost(lines) <= budget:
             return lines

@@ -45,7 +45,7 @@ def _gather(function: Callable[..., T], jobs: Jobs, pipes: list[IO[bytes] | None
         if pipe := pipes[turn := index % len(pipes)]:
             try:
                 result = pickle.load(pipe)
-            except (EOFError, pickle.UnpicklingError):
+            except Exception:  # it has died, or something else wrote to its output
                 pipes[turn] = None
         yield result if pipes[turn] else function(*job)
 
