@@ -43,10 +43,10 @@ def kill_git(event, arguments):
 
 
 def fill_disk(event, arguments):
-    """This call fails, and so does every later write: ours, SQLite's and git's."""
+    """Every write from this one on fails: ours, SQLite's and git's."""
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGXFSZ])
     kill_git(event, arguments)
-    if event != GIT:
+    if event not in (GIT, "sqlite3.connect"):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
