@@ -36,7 +36,8 @@ def credit_runs(store: Store) -> None:
     old = {(ref, use.run): use for ref in uses for use in uses[ref]}
     if news := [row for row in rows if _is_news(row, old.get((row["page"], row["run"])))]:
         _write(store, news, {run for _, run in old} | {row["run"] for row in rows})
-    files.replace(store.root / _READ, json.dumps(head).encode(), durable=False)
+    with suppress(OSError):
+        files.replace(store.root / _READ, json.dumps(head).encode(), durable=False)
 
 
 def _summarised(store: Store, head: str) -> Collection[RunKey]:

@@ -7,6 +7,7 @@ The seed is the number of uses, so the same records give the same weights on eve
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
@@ -73,4 +74,5 @@ def weights_of(arms: Sequence[Arm]) -> Mapping[str, float]:
 def keep_weights(store: Store) -> None:
     if store.settings["recall.learn_weights"]:
         learned = json.dumps(weights_of(learn(ranked_uses(store))))
-        files.replace(store.root / LEARNED, learned.encode(), durable=False)
+        with suppress(OSError):  # the older weights serve until the next compile
+            files.replace(store.root / LEARNED, learned.encode(), durable=False)

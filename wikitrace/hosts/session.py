@@ -54,7 +54,7 @@ class Session:
         self._files: list[str] = state.get("files", [])
         self._held = [_Part(*part) for part in state.get("held", [])]
         if self._new and not agent:
-            self.log("session", holdout=self.holdout)
+            self.log("session", holdout=self.holdout, rate=store.settings["impact.holdout_rate"])
 
     @property
     def state(self) -> dict[str, Any]:

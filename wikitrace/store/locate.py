@@ -41,7 +41,7 @@ def locate(path: Where = None, start: Where = None) -> Path:
     if named := path or os.environ.get("WIKITRACE_DIR"):
         folder = Path(named).expanduser().resolve()
         ours = folder.name == NAME or is_wiki(folder) or (folder / ".local/lock").exists()
-        return folder / NAME if not ours and folder.is_dir() and any(folder.iterdir()) else folder
+        return (folder / NAME).resolve() if not ours and folder.is_dir() and any(folder.iterdir()) else folder
     here = Path(start or ".").resolve()
     project = None
     for folder in (here, *here.parents):
