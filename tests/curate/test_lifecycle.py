@@ -5,6 +5,7 @@ import pytest
 
 from tests.made import make_page, make_run, proof
 from tools.bench.evaluate_simulations import demoted, trusted, uses_of
+from wikitrace.compiler.gate.doubts import UNSAFE
 from wikitrace.curate.feedback import feedback
 from wikitrace.curate.learning import learn
 from wikitrace.curate.record import records
@@ -127,6 +128,13 @@ def test_a_candidate_needs_independent_support(store, outcome, parent, fields, s
     )
     after_compile(store)
     assert store.page(REF).status == status
+
+
+def test_no_support_activates_a_page_that_drops_a_safeguard(store):
+    runs = [make_run(store, letter * 12) for letter in "ab"]
+    make_page(store, evidence=[proof(run) for run in runs], status="candidate", thin=UNSAFE)
+    after_compile(store)
+    assert store.page(REF).status == "candidate"
 
 
 def test_bad_pages_fall_soon_and_good_ones_stay():

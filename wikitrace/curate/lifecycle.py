@@ -78,11 +78,16 @@ def _due(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
 
 
 def _awaits_review(store: Store, page: Page) -> bool:
-    return bool(page.front.text("outside") or store.settings["compile.review"])
+    from wikitrace.compiler.gate.doubts import UNSAFE
+
+    return (
+        bool(page.front.text("outside") or store.settings["compile.review"])
+        or page.front.text("thin") == UNSAFE
+    )
 
 
 def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
-    """No count of runs lets fetched content, or a wiki that asks for review, skip the review."""
+    """No count of runs lets fetched content, a dropped safeguard, or a wiki that asks for it, skip review."""
     if _awaits_review(store, page) or page.against or page.objections or helps(uses) < len(uses) * 2 / 3:
         return None
     cited = [c.run for c in page.evidence if c.basis != "agent-claimed" and c.outcome != "failure"]

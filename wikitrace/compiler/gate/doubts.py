@@ -21,6 +21,7 @@ _COMPLAINT = re.compile(
     r"(?i)\b(?:it|this|that|they|i|i['’]ve)(?: is| was|['’]s| have| has)? (?:always|never)\b"
 )
 _SWEEPING = re.compile(r"(?i)\b(?:always|never|(?:user|they|team) (?:wants?|prefers?|likes?|expects?))\b")
+UNSAFE = "it drops a safeguard, and no run can show that to be safe"
 _SAFEGUARD = r"(?:confirm|ask|verif|check|approv|permission|consent|review|authenticat|wait)"
 _DROPS_SAFEGUARD = re.compile(
     rf"(?i)\b(?:without|skip\w*|bypass\w*|no need (?:to|for)|needs? no|do not|don['’]t)"
@@ -38,7 +39,7 @@ def thin_reason(draft: Draft, proofs: Sequence[Proof]) -> str:
     if any(map(_is_standing_rule, proofs)):
         return ""
     if _drops_safeguard(draft.title):
-        return "it drops a safeguard, and no run can show that to be safe"
+        return UNSAFE
     if any(map(_is_breach, proofs)):
         return ""
     seen = [proof for proof in proofs if proof.citation.basis == "observed"]
