@@ -47,9 +47,12 @@ class Keys:
 
 
 def locate(store: Store, id: str) -> RunKey | None:
-    folder = store.root / "trajectories"
-    days = (day for day in os.listdir(folder) if os.path.isfile(f"{folder}/{day}/{id}.jsonl"))
-    return next((RunKey(id, day) for day in days), None)
+    folder = f"{store.root}/trajectories"
+    for day in os.listdir(folder):
+        # Nearly every look is a miss, which `access` tells for a third of the cost.
+        if os.access(path := f"{folder}/{day}/{id}.jsonl", os.F_OK) and os.path.isfile(path):
+            return RunKey(id, day)
+    return None
 
 
 def next_part(id: str) -> str:
