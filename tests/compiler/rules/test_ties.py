@@ -210,3 +210,9 @@ def test_a_check_that_runs_succeed_as_well_without_is_no_page(store):
         for command in ("./runtests", "./runtests", "ls"):
             add(store, edit(), sh(command), outcome=outcome)
     assert titles(store) == []
+
+
+def test_two_untied_options_do_not_vouch_for_each_other(store):
+    for option in ("--loose", "--calm"):
+        run(store, "app sync", "error: row 3 is bad", f"app sync {option}")
+    assert [page.status for page in learn(store)] == ["candidate"]

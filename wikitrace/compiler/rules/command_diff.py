@@ -36,7 +36,7 @@ class Remedy(NamedTuple):
     fixed: Part
     tied: bool = True  # something besides the order of events says that it mended the error
     values: tuple[str, ...] = ()  # words of this run only, to be masked in the message
-    value: str = ""  # of a variable or an argument
+    value: str = ""  # of a variable or an argument, or an option's name
     old: str = ""  # what a swap replaced
 
 
@@ -67,14 +67,16 @@ def applied(attempt: Attempt, before: list[Part], folder: str) -> Iterator[tuple
             elif name not in _FOLDERS:
                 yield f"argument {part.program} {name}={value}", value
         if not part.inline:
-            yield from ((_add_key(part, word), "") for word in part.words if word.startswith(("-", "+")))
+            key = _add_key(part, attempt.error)
+            yield from ((key, word.partition("=")[0]) for word in part.words if word.startswith(("-", "+")))
             yield from ((f"swap {' '.join(part.words[:end])}", "") for end in range(1, 6))
         if folder:
             yield f"folder {part.head} {folder}", ""
 
 
-def _add_key(part: Part, option: str) -> str:
-    return f"add {part.program} {option.partition('=')[0]}"
+def _add_key(part: Part, error: str, *values: str) -> str:
+    head = part._replace(words=tuple(word for word in part.words if not word.startswith("+"))).head
+    return f"add {head} {errors.signature(errors.masked(error, *values))}"
 
 
 def _acting(attempt: Attempt) -> list[Part]:
@@ -165,7 +167,8 @@ def _added(failed: Attempt, old: Part, new: Part, come: list[str]) -> Remedy | N
         return None
     tied = bool(values) or all(ties.setting_fits(option, failed.error, failed.text) for option in options)
     change = " ".join("<name>" if word in values else word for word in come)
-    return Remedy("add", _add_key(old, options[0]), change, old, new, tied, values)
+    key = _add_key(old, failed.error, *values)
+    return Remedy("add", key, change, old, new, tied, values, options[0].partition("=")[0])
 
 
 def _retargeted(failed: Attempt, old: Part, new: Part, word: str, instead: str) -> Remedy | None:

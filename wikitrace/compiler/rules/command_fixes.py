@@ -71,7 +71,7 @@ def _in_vain(trace: Trace, index: int) -> Iterator[Sighting]:
     steps = {f"first {' '.join(part.typed)}": attempt.steps for part, attempt in before.items()}
     folder = trace.relative(command_diff.folder_of(failed))
     quote, causes = errors.quote_of(failed.error), _causes(failed)
-    for key, value in dict(command_diff.applied(failed, list(before), folder)).items():
+    for key, value in dict.fromkeys(command_diff.applied(failed, list(before), folder)):
         told = {"despite": causes, "value": trace.relative(value)}
         yield Sighting(trace.relative(key), (*steps.get(key, ()), *failed.steps), quote, told)
 
@@ -109,6 +109,20 @@ def observe(trace: Trace) -> Iterator[Sighting]:
         yield Sighting(trace.relative(remedy.key), sorted(steps), errors.quote_of(failed.error), told)
 
 
+def _ways(fixes: list[Seen]) -> list[list[Seen]]:
+    """One error can have several remedies, such as two options, and each stands on its own runs."""
+    values = sorted({fix.facts["value"] for fix in fixes})
+    return [[fix for fix in fixes if fix.facts["value"] == value] for value in values]
+
+
+def _choices(fixes: list[Seen]) -> str:
+    return listed([code(facts(way, "change")[0]) for way in _ways(fixes)[:3]], "or")
+
+
+def _is_firm(way: list[Seen]) -> bool:
+    return len(once(way)) > 1 or any(fix.facts["tied"] for fix in way)
+
+
 def _advice(fixes: list[Seen]) -> tuple[str, str]:
     """The title, and words for the file name."""
     kind, change, heads = fixes[0].facts["kind"], facts(fixes, "change")[0], facts(fixes, "head")
@@ -129,18 +143,11 @@ def _advice(fixes: list[Seen]) -> tuple[str, str]:
         where = "the project's root" if change == "." else code(change)
         return f"Run {what} from {where}", f"{heads[0]} from {where}"
     if kind in ("env", "argument"):
-        values = {
-            fix.facts["value"]: fix.facts["change"]
-            for fix in sorted(fixes, key=lambda fix: fix.facts["change"])
-        }
-        changes = [change] if len(values) == 1 or kind == "argument" else sorted(values.values())[:3]
-        return (
-            f"Run {what} with {listed([*map(code, changes)], 'or')}",
-            f"{heads[0]} with {re.split('[=:]', change)[0]}",
-        )
+        changes = code(change) if kind == "argument" else _choices(fixes)
+        return f"Run {what} with {changes}", f"{heads[0]} with {re.split('[=:]', change)[0]}"
     message = code(errors.gist(facts(fixes, "message")[0]))
     if kind == "add":
-        return f"Add {code(change)} when {what} says {message}", f"{heads[0]} {change}"
+        return f"Add {_choices(fixes)} when {what} says {message}", f"{heads[0]} {change}"
     return f"Run {code(change)} when {what} says {message}", f"{change} first"
 
 
@@ -162,6 +169,8 @@ def _example(fix: Seen) -> str:
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     if not (fixes := [item for item in seen if "kind" in item.facts]):
         return
+    firm = [fix for way in _ways(fixes) if _is_firm(way) for fix in way]
+    fixes = firm or fixes
     kind, heads = fixes[0].facts["kind"], facts(fixes, "head")[:3]
     title, name = _advice(fixes)
     examples = [ranked([fix for fix in fixes if fix.facts["head"] == head], _example)[0] for head in heads]
@@ -171,7 +180,6 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     hosts = {fix.by.host for fix in fixes}
     walled = hosts == {"codex"} and all("not permitted" in fix.facts["message"] for fix in fixes)
     runs = len(once(fixes))
-    firm = runs > 1 or any(fix.facts["tied"] for fix in fixes)
     page = Proposal(
         key=subject,
         title=title,
@@ -190,7 +198,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         if any((cause, item.facts["value"]) in cured for cause in item.facts.get("despite", ()))
     ]
     # A setting was at least meant for this command. Another command or folder may be other work altogether.
-    ready = firm or kind in ("add", "env")
+    ready = bool(firm) or kind in ("add", "env")
     yield Lesson(
         page, fixes, against, runs >= _HABIT if all(fix.facts["printed"] for fix in fixes) else ready
     )
