@@ -257,12 +257,15 @@ def test_meaning_without_the_extra_is_a_clear_error(learned, monkeypatch):
 
 
 def test_a_folder_that_holds_no_model_is_a_clear_error(learned, monkeypatch, tmp_path):
+    pytest.importorskip("onnxruntime")  # it comes late to each new Python
     monkeypatch.setenv("WIKITRACE_RERANK_MODEL", str(tmp_path))
     with pytest.raises(WikiError, match=r"tokenizer\.json.*WIKITRACE_RERANK_MODEL"):
         recall(configure(learned, "{rerank: true}"), "rate limit")
 
 
 def test_the_reranker_reorders_and_leaves_the_gate_alone(store, monkeypatch):
+    pytest.importorskip("onnxruntime")  # it comes late to each new Python
+
     class Contrary:
         def relevance(self, query, texts):
             return [float("weekly" in text) for text in texts]
