@@ -59,9 +59,9 @@ def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[
         own = head | cue | body
         held = {t: weights[t] * (1 if t in own else lent) for t in (own | scene) & weights.keys()}
         shares = (sum(held[t] for t in part & own) / weight for part, weight in parts)
-        # A scene holds all sorts of words by chance, so it can at most double what the document says itself.
-        covered = min(sum(held.values()), 2 * sum(held[t] for t in own & held.keys()))
-        coverage = max([covered / whole, *shares])
+        # A scene holds all sorts of words by chance, so it at most doubles the document's own telling ones.
+        most = sum(held[t] * (1 if t in PLAIN else 2) for t in own & held.keys())
+        coverage = max([min(sum(held.values()), most) / whole, *shares])
         named = max(_named(part, weights, typical) for part in (head, cue))
         found[number] = Match(scores[number] / best, coverage, named, set(held), own)
     return found
