@@ -98,8 +98,8 @@ def test_a_sync_loses_nothing(team, wt, sample):
 
 
 @samples(1)
-@pytest.mark.parametrize("who", ["purger", "old clone"])
-def test_a_purge_is_all_or_nothing_and_the_next_sync_finishes_it(team, wt, who, sample):
+@pytest.mark.parametrize(("who", "fault"), [("purger", kill), ("purger", fill_disk), ("old clone", kill)])
+def test_a_purge_is_all_or_nothing_and_the_next_sync_finishes_it(team, wt, who, fault, sample):
     first = team.start("first", "all")
     key, kept = learn(first, session(SECRET)[:2]), learn(first, session("kept"))
     first, second = team.pair(first)
@@ -108,14 +108,13 @@ def test_a_purge_is_all_or_nothing_and_the_next_sync_finishes_it(team, wt, who, 
         wt(*arguments)
         victim, arguments = second, ["sync", "--wiki", second.root]
     own = learn(victim, session("own"))
-    for ending in Trials(team.folder, arguments).each(
-        sample, [kill, fill_disk] if who == "purger" else [kill]
-    ):
+    for ending in Trials(team.folder, arguments).each(sample, [fault]):
         wt("check", "--wiki", victim.root)
         if first.records("forgotten"):
             sync(victim)
             assert not holders(victim.root, SECRET)
         else:
             assert ending.code != 0 and first.run(key) and first.summary(key)
+            victim.settle()
         assert {citation.run for citation in only_page(victim).evidence} == {kept, own}
         assert_committed(victim)
