@@ -93,6 +93,6 @@ def changes(store: Store, ref: str, query: dict[str, str]) -> Facts:
     with history(store) as past:
         for entry in (entry for entry in found.entries if ref and entry.pages):
             for edit in past.commit(entry.commit).edits(page_pathspec(entry.pages[0].ref)):
-                sides = (with_refs(text or "").splitlines() for text in (edit.before, edit.after))
-                diffs[entry.commit] = [row for row in list(unified_diff(*sides, n=0))[2:] if row[0] != "@"]
+                old, new = (with_refs(text or "").splitlines() for text in (edit.before, edit.after))
+                diffs[entry.commit] = [row for row in list(unified_diff(old, new, n=0))[2:] if row[0] != "@"]
     return {"ref": ref, "log": found, "diffs": diffs}
