@@ -116,9 +116,6 @@ def _traps(span: dict[int, Step]) -> list[tuple[str, str]]:
         and not step.get("cancelled")
         and step.get("call") in list(span)
     ]
-    if not failed:
-        return []
-    worked = [
-        step for n, step in span.items() if step["kind"] == "call" and n > failed[0] and n not in failed
-    ]
-    return [(inert(f"${trap.head}"), json.dumps(trap)) for trap in cues.traps(span[failed[0]], worked)]
+    calls = {n: step for n, step in span.items() if step["kind"] == "call" and n not in failed}
+    found = (trap for at in failed for trap in cues.traps(span[at], [calls[n] for n in calls if n > at]))
+    return [(inert(f"${trap.head}"), json.dumps(trap)) for trap in found]
