@@ -81,11 +81,12 @@ def _compile(
     ballot = Ballot(change, cache, {key.id for key in unread})
     for rule, subject in sorted(subjects):
         seen = cache.seen(rule, subject)
-        if rule == "contrast":
+        if rule in RULES:
+            for lesson in RULES[rule].weigh(subject, seen):
+                ballot.cast(lesson)
+        else:
             for parting in contrasts.partings([item for item in seen if ballot.is_news(item.by)]):
                 put_parting(change, parting.failed.by.run, contrasts.told(parting))
-        for lesson in RULES[rule].weigh(subject, seen):
-            ballot.cast(lesson)
     merge = ballot.merge
     resolve_waiting(merge, list(unread))
     written, pages = set(change.paths), map(merge.page, (*merge.added, *merge.updated))
@@ -114,7 +115,8 @@ def _read(root: Path, key: RunKey, stamp: str, later: dict[str, Outcome]) -> Rea
     task = f"{about.get('suite', host)}#{about['task_id']}" if "task_id" in about else ""
     parent = str(about.get("continues") or about.get("parent") or "")
     facts = Facts(*run.key, stamp, inert(parent), inert(host), inert(task), outcome.evidence)
-    found = ((name, sighting) for name, rule in RULES.items() for sighting in rule.observe(trace))
+    found = [(name, sighting) for name, rule in RULES.items() for sighting in rule.observe(trace)]
+    found += (("contrast", sighting) for sighting in contrasts.observe(trace))
     sightings = [(name, item._replace(subject=one_line(inert(item.subject), 200))) for name, item in found]
     return Reading(facts, summarize(trace, outcome), sightings)
 

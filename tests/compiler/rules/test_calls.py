@@ -103,6 +103,41 @@ def test_a_dead_end_is_thin_until_a_run_finds_the_way(store):
     assert "pass a `gift_card_…`" in page.title and page.status == "active"
 
 
+def test_an_error_that_orders_its_own_remedy_is_no_page(store):
+    add(
+        store,
+        use("send", "Error: no session. Call login first.", True, to="al"),
+        *WAYS["call `login` first"][1:],
+    )
+    assert titles(store) == []
+
+
+@pytest.mark.parametrize(
+    ("error", "found", "check"),
+    [
+        ("not enough beds in R101", '[{"room": "R202", "rate": 9, "free_beds": 2}]', "check `free_beds`"),
+        ("not enough credit on R101", '{"R101": {"left": 3}}', "check `left`"),
+        ("room R101 is not open", '[{"room": "R202", "open": true}]', "pick one with `open: true`"),
+        ("not enough credit on R101", '[{"room": "R101", "paid": 3}]', ""),
+        ("room R101 is not open", '{"R101": {"open": true}, "R202": {"open": true}}', ""),
+        ("not enough beds in R101", "R202 has free_beds {", ""),
+    ],
+)
+def test_a_field_that_foretells_the_error_is_the_title(store, error, found, check):
+    failed = use("hire", f"Error: {error}", True, guest="al", room="R101")
+    add(store, use("list_rooms", found), failed, use("hire", guest="al", room="R202"))
+    (page,) = learn(store)
+    assert page.title.startswith(f"Before `hire`, {check} in `list_rooms`" if check else "When `hire` says")
+    assert "`room`" in page.body and error.replace("R101", "…") in page.body
+
+
+def test_the_user_is_to_be_asked_while_every_run_asked(store):
+    add(store, pay("certificate_11", CERTIFICATE), say("Use my gift card."), pay("gift_card_22"))
+    assert "ask the user first, then pass a `gift_card_…`" in titles(store)[0]
+    add(store, pay("certificate_11", CERTIFICATE), pay("gift_card_22"))
+    assert "ask the user" not in titles(store)[0]
+
+
 def test_a_slip_with_a_file_tool_needs_three_runs(store):
     slip = use("Edit", "File has not been read yet.", True, file_path="src/app.py", old_string="a")
     for pages in (0, 0, 1):

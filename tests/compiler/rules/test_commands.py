@@ -130,6 +130,15 @@ def test_a_tool_argument_is_a_lesson_for_its_host_only(store):
     assert learn(store)[0].front.items("hosts") == ["codex"]
 
 
+def test_one_remedy_for_two_commands_is_one_page_that_cites_both(store):
+    fetch = bad("go get x", "dial tcp: no such host"), sh("go get x", sandbox_permissions="require_escalated")
+    add(store, *FIXES["Run `git add` with `sandbox_permissions: require_escalated`"], *fetch, source="codex")
+    (page,) = learn(store)
+    assert page.title == "Run `go get` and `git add` with `sandbox_permissions: require_escalated`"
+    assert "no such host" in page.body and "not permitted" in page.body
+    assert page.evidence[0].steps == tuple(range(3, 11))
+
+
 def test_a_slow_command_ends_in_its_poll(store):
     started = use("exec_command", "Process running with session ID 7\nOutput:\n", cmd="python3 check.py")
     add(store, started, use("write_stdin", MISSING, True, session_id=7), FIX[1])

@@ -8,7 +8,10 @@ from tests.compiler.rules.runs import add, edit, learn, refused, say, sh, titles
 def test_a_refusal_with_a_reason_and_a_replacement_is_active_and_quoted(store):
     add(store, refused("make test-ci", "don't run CI tests, too slow."), sh("make test"))
     (page,) = learn(store)
-    assert page.title == "Run `make test`, not `make test-ci`: the user said “don't run CI tests, too slow.”"
+    assert (
+        page.title
+        == "Run `make test`, not `make test-ci`, as this user asked: “don't run CI tests, too slow.”"
+    )
     assert (page.status, page.evidence[0].basis) == ("active", "user-said")
 
 
@@ -54,14 +57,12 @@ def trial(store, task, outcome, *steps):
     return add(store, use("get_booking"), *steps, outcome=outcome, task_id=task, suite="bench/air")
 
 
-def test_a_call_that_only_failures_make_in_three_tasks_is_a_thin_page(store):
+def test_a_call_that_only_failures_make_is_told_in_their_summaries_and_is_no_page(store):
     failed = [trial(store, task, "failure", use("cancel", id=task)) for task in "123"]
     for task in "123":
-        assert learn(store) == []
         trial(store, task, "success")
-    (page,) = learn(store)
-    assert "`cancel`" in page.title and page.status == "candidate"
-    assert {citation.run for citation in page.evidence} == set(failed)
+    assert learn(store) == []
+    assert all("called `cancel`" in store.summary(run).tasks[0].why for run in failed)
 
 
 def test_a_failed_runs_summary_says_where_it_parted_once_a_success_arrives(store):

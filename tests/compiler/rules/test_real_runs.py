@@ -19,13 +19,23 @@ def test_the_known_lessons_come_out_and_the_wrong_ones_do_not(store, shared):
     active = "\n".join(page.title for page in pages if page.status == "active")
     for lesson in (
         "as `payment_id`, not a `certificate_…`",
-        "Run `git checkout -b` with `sandbox_permissions: require_escalated`",
+        "Run `go get` and `git checkout -b` with `sandbox_permissions: require_escalated`",
+        "check `available_seats` in `search_",
+        "ask the user first, then make `payment_methods` add up",
+        "check `amount` in `get_user_details`",
         "with `GOCACHE=/tmp/go-build`",
         "Under zsh, quote a URL",
         "Run `mise run test`, not `mise run test:ci`",
     ):
         assert lesson in active
     text = "\n".join(f"{page.title} {page.body}" for page in pages)
-    for wrong in ("$76", "send_certificate", "BatchUploadTimeout", "oldest ref", "switch case"):
+    for wrong in (
+        "$76",
+        "send_certificate",
+        "BatchUploadTimeout",
+        "oldest ref",
+        "switch case",
+        "not been read",
+    ):
         assert wrong not in text
     assert not check(store).problems

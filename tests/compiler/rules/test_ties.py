@@ -147,7 +147,7 @@ def test_there_is_no_dead_end_where_a_sibling_program_got_past(store):
 def test_a_refusal_in_any_words_and_its_replacement_are_a_lesson(store, old, words, new):
     add(store, refused(f"{old} six", words), sh(f"{new} six"))
     (page,) = learn(store)
-    assert (page.title, page.status) == (f"Run `{new}`, not `{old}`: the user said “{words}”", "active")
+    assert (page.title, page.status) == (f"Run `{new}`, not `{old}`, as this user asked: “{words}”", "active")
 
 
 def test_a_call_that_was_put_off_or_refused_for_one_task_is_no_rule(store):

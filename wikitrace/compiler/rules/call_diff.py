@@ -27,6 +27,8 @@ class Way(NamedTuple):
     option: str = ""  # stands for `{}` in the advice; other runs may show others
     steps: tuple[int, ...] = ()  # of a look-up that it needed
     less: bool = False  # it asks for less, which an accepted call does not show to be right
+    same: bool = False  # it asks for the same thing, written another way
+    figure: bool = False  # it agrees to a figure that the error gives
 
 
 def _total(value: Any) -> float:
@@ -66,7 +68,7 @@ def _stated(error: str, name: str, old: Any, new: Any) -> str:
 def _exact(failed: Attempt, retry: Attempt, name: str) -> Way | None:
     old, new, error = failed.input.get(name), retry.input[name], failed.error.lower()
     if stated := _stated(failed.error, name, old, new):
-        return Way(retry, stated)
+        return Way(retry, stated, figure=True)
     gone, come = _kinds(old) - _kinds(new), _kinds(new) - _kinds(old)
     # `certificate_…` is to blame if the error speaks of certificates, and not of this one id.
     blamed = sorted(kind for kind in gone if kind[:-2].replace("_", " ").lower() in error)
@@ -84,7 +86,7 @@ def _exact(failed: Attempt, retry: Attempt, name: str) -> Way | None:
     if old is not None and _TYPES.get(type(old)) != _TYPES.get(type(new)):
         return Way(retry, f"pass {code(name)} as a JSON {_TYPES.get(type(new), 'number')}")
     if isinstance(old, str) and isinstance(new, str) and (shape := _reshaped(old, new)):
-        return Way(retry, f"write {code(name)} in the form {{}}", EXACT, code(shape))
+        return Way(retry, f"write {code(name)} in the form {{}}", EXACT, code(shape), same=True)
     return None
 
 

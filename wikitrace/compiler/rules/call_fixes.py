@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules import errors
 from wikitrace.compiler.rules.call_diff import EXACT, VAGUE, next_try
+from wikitrace.compiler.rules.forewarnings import forewarning
 from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts, listed, once
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
@@ -17,15 +18,24 @@ _HABIT = 3  # a slip with a host's file tools is worth a page only once it is a 
 _STUCK = 2
 _WAYS = 4
 _NO_FILE = re.compile(r"(?i)does not exist|no such file|ENOENT|file not found")
-_SHORT = re.compile(
-    r"(?:not enough|insufficient) (?:\w+ )*?(\w+)(?= (?:in|on|to|for)\b|$)"
-    r"|(\w+) is (?:not enough|insufficient)"
+_ORDER = re.compile(
+    r"(?i)(?:^|[.;:,!] )(?:please |you (?:must|need to|should) )?"
+    r"((?:read|call|use|run|pass|set|add|try|provide|specify|include) .*)"
 )
 
 
 class _Advice(NamedTuple):
     text: str
     runs: list[Seen]
+
+    @property
+    def remedy(self) -> str:
+        """What the user had a say in is not for the next run to decide alone."""
+        runs = once(self.runs)
+        share = sum(run.facts["asked"] for run in runs) / len(runs)
+        # A run that agreed to a new total unasked does not show that it was free to.
+        asked = share > 0.5 if runs[0].facts["figure"] else share == 1
+        return f"ask the user first, then {self.text}" if asked and "the user" not in self.text else self.text
 
 
 def _message(failed: Attempt) -> str:
@@ -38,11 +48,16 @@ def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
     """What came of an error, and the steps that show it."""
     failed, way = trace.attempts[index], next_try(trace, index)
     if way and way.call.fate == "worked":
-        return (*way.steps, *way.call.steps), {
+        sign = forewarning(trace, failed, way.call)
+        return (*way.steps, *way.call.steps, *(sign.look.steps if sign else ())), {
             "advice": way.advice,
             "option": way.option,
             "detail": way.detail,
             "less": way.less,
+            "same": way.same,
+            "figure": way.figure,
+            "asked": way.call.turn > failed.turn,
+            "check": sign.check if sign else "",
         }
     if way and way.detail == EXACT:
         return way.call.steps, {"in vain": way.advice}
@@ -56,8 +71,8 @@ def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
 def _subject(trace: Trace, failed: Attempt, message: str) -> str:
     """Two wordings of what one thing should be, or of what there is too little of, are one lesson."""
     words = re.sub(r"^((?:\w+ ){2,}(?:should|must) be) .*", r"\1", errors.signature(message))
-    if short := _SHORT.search(words):
-        return f"{trace.domain} not enough {short[1] or short[2]}".strip()
+    if short := errors.lacking(words):
+        return f"{trace.domain} not enough {short}".strip()
     return words if words.count(" ") >= 2 else f"{failed.name} {words}"
 
 
@@ -98,14 +113,14 @@ def _advice(seen: list[Seen]) -> list[_Advice]:
 
 def _remedies(ways: list[_Advice]) -> str:
     if len(ways) == 1:
-        return f"To get it accepted, {ways[0].text}."
+        return f"To get it accepted, {ways[0].remedy}."
     failing = ([code(tool) for tool in facts(way.runs, "tool")[:3]] for way in ways)
     tools = [
         listed([tool for tool in some if tool not in way.text] or some, "or")
         for some, way in zip(failing, ways, strict=True)
     ]
     lines = (
-        f"With {tool}, {way.text}" if len(set(tools)) > 1 else way.text[0].upper() + way.text[1:]
+        f"With {tool}, {way.remedy}" if len(set(tools)) > 1 else way.remedy[0].upper() + way.remedy[1:]
         for tool, way in zip(tools, ways, strict=True)
     )
     return "To get it accepted:\n\n" + "\n".join(f"- {line}." for line in lines)
@@ -115,6 +130,26 @@ def _doubt(ways: list[_Advice]) -> str:
     if not ways:
         return "no way past this error has been seen"
     return "runs show what to change, not to what" if ways[0].runs[0].facts["detail"] == VAGUE else ""
+
+
+def _goes_without_saying(way: _Advice) -> bool:
+    """The error orders this very remedy, or states a rule and the remedy is only to stop breaking it."""
+    message, told = facts(way.runs, "message")[0], way.runs[0].facts
+    if told["less"] or told["detail"] == VAGUE:
+        return bool(re.search(r"(?i)\b(?:should|must) ", message))
+    terms = " ".join(re.findall(r"`([^`]+)`", way.text.partition(" on the same ")[0]))
+    order = _ORDER.search(message)
+    return bool(order and set(errors.signature(terms).split()) <= set(errors.signature(order[1]).split()))
+
+
+def _title(ways: list[_Advice], error: str) -> str:
+    """How to keep from the error, where runs show that, or else how to get past it."""
+    support = [item for way in ways for item in way.runs]
+    if checks := facts(support, "check"):
+        runs = [item for item in support if item.facts["check"] == checks[0]]
+        message = code(errors.gist(facts(runs, "message")[0]))
+        return f"Before {code(facts(runs, 'tool')[0])}, {checks[0]}, to avoid {message}"
+    return f"When {error}, {ways[0].text if facts(ways[0].runs, 'same') else ways[0].remedy}"
 
 
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
@@ -128,8 +163,9 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     body += " The same call again fails the same way." if repeated else ""
     support = [item for way in ways for item in way.runs]
     if ways:
-        title, body = f"When {error}, {ways[0].text}", f"{body} {_remedies(ways)}"
+        title, body = _title(ways, error), f"{body} {_remedies(ways)}"
         ready = len(once(support)) >= (_HABIT if on_file else 1)
+        ready = ready and (bool(facts(support, "check")) or not all(map(_goes_without_saying, ways)))
     else:
         title, support = f"Do not repeat the call when {error}", repeated
         ready = len(once(repeated)) >= _STUCK and not facts(seen, "passed")

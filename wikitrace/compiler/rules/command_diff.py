@@ -65,7 +65,7 @@ def applied(attempt: Attempt, before: list[Part], folder: str) -> Iterator[tuple
             if _WAITS.fullmatch(name):
                 yield f"argument {part.head} wait", value
             elif name not in _FOLDERS:
-                yield f"argument {part.program} {name}={value}", value
+                yield f"argument {name}={value}", value
         if not part.inline:
             key = _add_key(part, attempt.error)
             yield from ((key, word.partition("=")[0]) for word in part.words if word.startswith(("-", "+")))
@@ -103,7 +103,7 @@ def _around(failed: Attempt, worked: Attempt, part: Part, folder: str) -> Remedy
         waited = _WAITS.fullmatch(name)
         if before.get(name) != value and name not in _FOLDERS and (not waited or "timed out" in failed.text):
             shown = value.lower() if value == "True" else value
-            key = f"argument {part.head} wait" if waited else f"argument {part.program} {name}={value}"
+            key = f"argument {part.head} wait" if waited else f"argument {name}={value}"
             return Remedy("argument", key, f"{name}: {shown}", part, fixed, value=value)
     for old, new in zip(_acting(failed), _acting(worked), strict=True):
         added = [pair for pair in new.env if pair not in old.env and not _TRACING.fullmatch(pair[0])]

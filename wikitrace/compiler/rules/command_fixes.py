@@ -1,7 +1,7 @@
 """A shell command that failed, and the one change after which it worked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules import command_diff, errors, ties
@@ -144,7 +144,8 @@ def _advice(fixes: list[Seen]) -> tuple[str, str]:
         return f"Run {what} from {where}", f"{heads[0]} from {where}"
     if kind in ("env", "argument"):
         changes = code(change) if kind == "argument" else _choices(fixes)
-        return f"Run {what} with {changes}", f"{heads[0]} with {re.split('[=:]', change)[0]}"
+        whose = heads[0] if len(facts(fixes, "program")) == 1 else "commands"
+        return f"Run {what} with {changes}", f"{whose} with {re.split('[=:]', change)[0]}"
     message = code(errors.gist(facts(fixes, "message")[0]))
     if kind == "add":
         return f"Add {_choices(fixes)} when {what} says {message}", f"{heads[0]} {change}"
@@ -166,6 +167,17 @@ def _example(fix: Seen) -> str:
     return f"{failed} {code(told['worked'] or told['change'])} worked."
 
 
+def _joined(fixes: list[Seen]) -> list[Seen]:
+    """A run is cited once, so its citation takes in the first fix of each command that it mended."""
+    steps: dict[str, dict[str, Sequence[int]]] = {}
+    for fix in fixes:
+        steps.setdefault(fix.by.run.id, {}).setdefault(fix.facts["head"], fix.steps)
+    return [
+        fix._replace(steps=sorted({step for some in [*steps[fix.by.run.id].values()][:3] for step in some}))
+        for fix in fixes
+    ]
+
+
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     if not (fixes := [item for item in seen if "kind" in item.facts]):
         return
@@ -179,13 +191,14 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     # The arguments of a shell tool are its host's own, and so is its sandbox.
     hosts = {fix.by.host for fix in fixes}
     walled = hosts == {"codex"} and all("not permitted" in fix.facts["message"] for fix in fixes)
-    runs = len(once(fixes))
+    runs, topics = len(once(fixes)), facts(fixes, "topic")
+    messages = (facts([fix for fix in fixes if fix.facts["head"] == head], "message")[0] for head in heads)
     page = Proposal(
         key=subject,
         title=title,
         body="\n\n".join(examples),
-        when=f"{running}, or on the error: {errors.gist(facts(fixes, 'message')[0])}",
-        topic="shell" if kind == "quote" else facts(fixes, "topic")[0],
+        when=f"{running}, or on the error: {listed([*dict.fromkeys(map(errors.gist, messages))], 'or')}",
+        topic="shell" if kind == "quote" or len(topics) > 1 else topics[0],
         name=name,
         thin="" if firm else "it worked once, and nothing ties the change to the error",
         outside=f"the remedy came from {facts(fixes, 'fetched')[0]}" if fetched else "",
@@ -200,5 +213,5 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     # A setting was at least meant for this command. Another command or folder may be other work altogether.
     ready = bool(firm) or kind in ("add", "env")
     yield Lesson(
-        page, fixes, against, runs >= _HABIT if all(fix.facts["printed"] for fix in fixes) else ready
+        page, _joined(fixes), against, runs >= _HABIT if all(fix.facts["printed"] for fix in fixes) else ready
     )

@@ -1,19 +1,18 @@
-"""Where failed and successful runs of one task part. That shows where to look, and never why."""
+"""Where failed and successful runs of one task part. That shows where to look, and never why.
 
-from collections import Counter, defaultdict
+So it goes into summaries only. A page needs the condition behind it, which rules cannot name.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 from zlib import crc32
 
-from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, listed, once
+from wikitrace.compiler.rules.lesson import Seen, Sighting, listed, once
 from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.markup import code
 from wikitrace.format.steps import leaves
-from wikitrace.format.text import count
 
-_TASKS = 3
-_ODDS = 3  # how many times more often it must hold than its reverse
 _COMPARED = 20
 _ACTS = 40
 _PROSE = 60  # a longer value is worded anew in every run
@@ -88,31 +87,3 @@ def told(parting: Parting) -> str:
         ways.append(f"passed other {names} to {code(act)} ({links})")
     other = f"[{there.short}](../../{there.summary})"
     return f"Unlike the successful runs of its task, such as {other}, it {listed(ways)}." if ways else ""
-
-
-def _at(item: Seen, act: str) -> Seen:
-    """A run as the witness of one thing that it did."""
-    return item._replace(steps=item.facts[act][0], quote=act.split()[0])
-
-
-def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
-    found = list(partings(seen))
-    extra = Counter(act for act, _ in {(act, p.failed.by.task) for p in found for act in p.extra})
-    missing = Counter(act for act, _ in {(act, p.failed.by.task) for p in found for act in p.missing})
-    for act in sorted(extra):
-        page = Proposal(
-            key=f"contrast {subject} {act}",
-            title=f"Check that {code(act)} is allowed and needed first: a needless call fails the task",
-            body=f"Failed runs called {code(act)} where no successful run of the same task did, and it gave "
-            "no error. That shows where they parted, not why: descend to see what each run had been told.",
-            when=f"about to call {act}",
-            topic=subject,
-            name=f"needless {act}",
-            thin="it shows where runs part, not why",
-            tally=f"called only by failures in {count(extra[act], 'task')}; the reverse in {missing[act]}",
-        )
-        support = [_at(parting.failed, act) for parting in found if act in parting.extra]
-        ready = extra[act] >= max(_TASKS, _ODDS * missing[act])
-        # Later runs can outweigh a page that early ones justified.
-        against = [_at(parting.nearest, act) for parting in found if act in parting.missing and not ready]
-        yield Lesson(page, support, against, ready)

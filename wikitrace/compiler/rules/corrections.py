@@ -114,12 +114,13 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         instead = facts(seen, "instead")
         advice = f"Run {code(instead[0])}, not {code(stopped[0])}" if instead else f"Avoid {code(stopped[0])}"
         title, when, name = (
-            f"{advice}: the user said “{said}”",
+            f"{advice}, as this user asked: “{said}”",
             f"about to run {stopped[0]}",
             f"avoid {stopped[0]}",
         )
         body = f"The user objected to {code(one_line(facts(seen, 'command')[0], _LONGEST))}."
         body += f" {code(instead[0])} was run in its place." if instead else ""
+        body += " That is this user's wish, not a fault in the command."
     # A refusal with a reason, and a replacement that was let through, is more than a passing remark.
     firm = len(once(seen)) > 1 or bool(facts(seen, "refused"))
     thin = "" if firm else "the user said it once, and may have meant only that task"

@@ -46,6 +46,10 @@ _PARTICULAR = re.compile(
     r"""https?://[^\s'"]+|(?<![\w.])[~.]{0,2}/[^\s'":,)]+|[\w.@-]+(?:/[\w.@*?=-]+){2,}|[\w.+-]+@[\w.-]+\w"""
     r"|(?<![\w.-])(?!python\d|[a-z]+\d\b|[A-Z]{1,2}\d{3,4}:)[#$]?(?:[A-Za-z_][\w-]*?)?\d(?:[\w-]|[.:]\d)*"
 )
+_SHORT = re.compile(
+    r"(?:not enough|insufficient) (?:\w+ )*?(\w+)(?= (?:in|on|to|for)\b|$)"
+    r"|(\w+) is (?:not enough|insufficient)"
+)
 _EDGE = 6000
 _QUOTE = 160
 
@@ -95,6 +99,11 @@ def masked(line: str, *values: str) -> str:
 def signature(message: str) -> str:
     """The same for two masked messages that say the same thing."""
     return " ".join(re.findall(r"[^\W_]+", message.lower())[:14])
+
+
+def lacking(words: str) -> str:
+    """What a signature says there is too little of."""
+    return short[1] or short[2] if (short := _SHORT.search(words)) else ""
 
 
 def prints_failure(text: str) -> bool:

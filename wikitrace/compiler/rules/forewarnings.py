@@ -1,0 +1,95 @@
+"""The field of a look-up that tells beforehand whether a call will be refused."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from wikitrace.compiler.rules import errors
+from wikitrace.compiler.rules.trace import Attempt, Trace
+from wikitrace.format.markup import code
+from wikitrace.format.steps import leaves
+
+_LOOKS = 40
+_DEPTH = 8
+_FILLER = frozenset({"not", "the", "and", "for", "has", "was", "are", "can", "error", "new"})
+
+Record = dict[str, Any]
+
+
+class Forewarning(NamedTuple):
+    look: Attempt
+    check: str  # an imperative clause
+
+
+def _words(text: str) -> set[str]:
+    found = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text)
+    return {word.lower().removesuffix("s") for word in found if word.lower() not in _FILLER}
+
+
+def _ids(attempt: Attempt) -> set[str]:
+    """Neither amounts nor dates, which many records share."""
+    values = (value for value in leaves(attempt.input) if re.search(r"\d", value))
+    return {value for value in values if re.fullmatch(r"\d{5,}|#?[\w-]*[A-Za-z][\w-]*", value)}
+
+
+def _records(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Record]]:
+    """Each object in a result, with the key that it stands under."""
+    if isinstance(value, dict):
+        yield key, value
+    if isinstance(value, dict | list) and depth < _DEPTH:
+        for name, item in value.items() if isinstance(value, dict) else (("", item) for item in value):
+            yield from _records(item, name, depth + 1)
+
+
+def _about(looks: list[Attempt], ids: set[str], own: bool = False) -> Iterator[tuple[Attempt, Record]]:
+    """The records that hold an id. Its `own` is not one that only refers to it, as a past payment does."""
+    for look in looks:
+        try:
+            result = json.loads(look.text) if any(id in look.text for id in ids) else None
+        except (ValueError, RecursionError):
+            continue
+        for key, record in _records(result):
+            values = [record.get("id")] if own else record.values()
+            if ids & {key, *(str(value) for value in values if isinstance(value, str | int))}:
+                yield look, record
+
+
+def _is_amount(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) and value else [value]
+    return all(type(item) in (int, float) for item in items)
+
+
+def _amount(record: Record, lacking: str, refused: bool) -> str:
+    """The field that is named for what there was too little of, or else the refused thing's only figure."""
+    amounts = [
+        name for name, value in record.items() if _is_amount(value) and not name.lower().endswith("id")
+    ]
+    named = [name for name in amounts if _words(name) & _words(lacking)]
+    only = refused and len(amounts) == 1 and not _words(amounts[0]) & {"price", "cost"}
+    return named[0] if named else amounts[0] if only else ""
+
+
+def forewarning(trace: Trace, failed: Attempt, accepted: Attempt) -> Forewarning | None:
+    """From the records of the id that was refused, and of the one that took its place."""
+    old, new = _ids(failed), _ids(accepted)
+    blamed = {id for id in old if id in failed.error}
+    if accepted.tool != failed.tool or not (gone := blamed or old - new):
+        return None
+    calls = (a for a in reversed(trace.attempts) if a.result < accepted.call and a.tool != failed.tool)
+    looks = [a for a in calls if a.looks and a.fate == "worked"][:_LOOKS]
+    refused, taken = list(_about(looks, gone)), list(_about(looks, new - old))
+    if lacking := errors.lacking(errors.signature(errors.masked(failed.error))):
+        # Of several ids that changed, the error must speak of the one whose figure is taken on trust.
+        meant = blamed or {id for id in gone if _words(id) & _words(failed.error)}
+        for found, sure in ((refused + taken, False), (list(_about(looks, meant, own=True)), True)):
+            for look, record in found:
+                if name := _amount(record, lacking, sure):
+                    return Forewarning(look, f"check {code(name)} in {code(look.tool)}")
+    for look, record in taken:
+        for name, value in record.items():
+            spoken_of = isinstance(value, bool) and _words(name) & _words(failed.error)
+            if spoken_of and all(other.get(name) is not value for _, other in refused):
+                flag = code(f"{name}: {json.dumps(value)}")
+                return Forewarning(look, f"pick one with {flag} in {code(look.tool)}")
+    return None
