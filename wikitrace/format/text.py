@@ -28,7 +28,7 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def clip(text: str, limit: int, around: tuple[int, int] | None = None) -> str:
     """At most `limit` characters: those around a range, or else the head and the tail."""
-    if len(text) <= limit:
+    if len(text) <= max(limit, 11):  # a cut is never shorter
         return text
     limit = max(limit - 3, 8)
     if around is None:

@@ -11,7 +11,7 @@ from wikitrace.format.page import Page
 from wikitrace.format.refs import parse_span
 from wikitrace.format.summary import Summary
 from wikitrace.format.text import clip, count, one_line, room, tokens, wt
-from wikitrace.navigate.excerpt import excerpt
+from wikitrace.navigate.excerpt import Excerpt
 from wikitrace.navigate.shown import Shown, reach_run, tags
 from wikitrace.store import Store
 from wikitrace.store.lookup import find
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from wikitrace.navigate.outline import Outline
 
 _ENOUGH = 280  # tokens for one run's proof to be worth reading
+_LONG = 440  # where it is more than a call that failed and a call that worked
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,13 @@ def descend_page(store: Store, page: Page, budget: int) -> Descent:
     head = [f"{page.ref}: {one_line(page.title, 200)}{tags([*status, *flags])}"]
     head += [f"Against: {one_line(with_refs(line).lstrip('- '), 200)}" for line in page.objections[:3]]
     cited = [(c, True) for c in page.against] + [(c, False) for c in page.evidence]
-    chosen = _choose(page, max((budget - 120) // _ENOUGH, 1))
+    enough = _LONG if any(len(citation.steps) > 4 for citation, _ in cited[:3]) else _ENOUGH
+    chosen = _choose(page, max((budget - 120) // enough, 1))
     rest = [pair for pair in cited if pair not in chosen]
     tail = _tail(page, chosen, rest)
     each = (budget - tokens("\n".join([*head, tail])) - 5) // max(len(chosen), 1)
-    shown = {pair: _evidence(store, *pair, each) for pair in chosen}
-    evidence = [shown.get(pair) or _evidence(store, *pair, 0) for pair in cited]
+    shown = {pair: _evidence(store, page, *pair, each) for pair in chosen}
+    evidence = [shown.get(pair) or _evidence(store, page, *pair, 0) for pair in cited]
     text = "\n\n".join(["\n".join(head), *map(_block, shown.values()), tail])
     return Descent(page.ref, page.title, list(flags), evidence, _shown=text)
 
@@ -99,7 +101,14 @@ def _why(summary: Summary, citation: Citation) -> str:
     )
 
 
-def _evidence(store: Store, citation: Citation, against: bool, budget: int) -> Evidence:
+def _sentences(text: str, limit: int) -> str:
+    """Cut at the end of a sentence, unless little would be left."""
+    line = one_line(text, limit)
+    ends = [end.end() for end in re.finditer(r"[a-z)`]\.(?= [A-Z`])", line)] if len(text) > limit else []
+    return line[: ends[-1]] if ends and ends[-1] > limit // 2 else line
+
+
+def _evidence(store: Store, page: Page, citation: Citation, against: bool, budget: int) -> Evidence:
     summary = store.summary(citation.run)
     why = with_refs(_why(summary, citation)) if summary else ""
     why += f" It counts as no evidence: {summary.disputed}" if summary and summary.disputed else ""
@@ -110,7 +119,7 @@ def _evidence(store: Store, citation: Citation, against: bool, budget: int) -> E
 
     if budget <= 0:
         return made(why)
-    why = one_line(why, max(room(budget) // 3, 60))
+    why = _sentences(why, max(room(budget) // 3, 60))
     try:
         run = reach_run(store, citation.run)
     except NotFound as error:
@@ -118,9 +127,9 @@ def _evidence(store: Store, citation: Citation, against: bool, budget: int) -> E
     if is_elsewhere(store, run, citation.steps[-1]):
         return made(why, problem="These steps are in a longer copy of the run, on another machine.")
     problem = citation_problem(run, citation)
-    limit = room(budget - tokens(why + problem) - 20)
+    excerpt, limit = Excerpt(run, citation, page), room(budget - tokens(why + problem) - 20)
     while True:
-        evidence = made(why, excerpt(run, citation.steps, citation.quote, limit), problem)
+        evidence = made(why, excerpt.text(limit), problem)
         if limit < 60 or tokens(_block(evidence)) < budget:
             return evidence
         limit = limit * 9 // 10

@@ -1,81 +1,90 @@
-"""Cited steps cut to fit, keeping the quote and what changed from one call to the next."""
+"""Cited steps cut to fit, keeping the quote, what changed between calls, and where that came from."""
 
-import json
 import re
-from typing import Any
 
-from wikitrace.format.refs import Span
-from wikitrace.format.steps import Step, label_of, text_of
-from wikitrace.format.text import clip, share
+from wikitrace.format.citation import Citation
+from wikitrace.format.page import Page
+from wikitrace.format.records import ids_in
+from wikitrace.format.steps import label_of, text_of
+from wikitrace.format.text import clip, count, share
+from wikitrace.navigate.fields import cut_call, cut_records, tight
 from wikitrace.store import Run
 from wikitrace.trust.quotes import find_quote
 
 _SMALLEST = 70  # characters: a step cut shorter than this says nothing
+_LABEL = 15
+_RECORD = 300  # a longer look-up is searched for the ids in play
+_COMPARED = 40  # calls
 
 
-def excerpt(run: Run, span: Span, quote: str, limit: int) -> str:
-    """About `limit` characters, as numbered steps."""
-    cuts = cut_steps(run, span, quote, limit)
-    lines = [f"{n} {label_of(run[n])}: " + text.replace("\n", "\n    ") for n, text in cuts.items()]
-    more = sum(number <= len(run) for number in span) - len(cuts)
-    return "\n".join([*lines, f"({more} more steps are cited)"] if more else lines)
+class Excerpt:
+    """Of one citation. The page says which fields of a result matter: those that it names."""
 
+    def __init__(self, run: Run, citation: Citation, page: Page) -> None:
+        self._run, self._quote = run, citation.quote
+        self._names = set(re.findall(r"`(\w+)[`:]", f"{page.title} {page.body}"))
+        self._texts = {n: tight(text_of(run[n])) for n in citation.steps if n <= len(run)}
+        self._places = {n: at for n, text in self._texts.items() if (at := find_quote(text, self._quote))}
+        self._centre = next(iter(self._places or self._texts), 0)
+        calls = [n for n in self._texts if run[n]["kind"] == "call" and isinstance(run[n].get("input"), dict)]
+        words = {n: set(self._texts[n][:2000].split()) for n in calls[:_COMPARED]}
+        failures = [n for n in self._texts if run[n].get("error")]
+        failed, errors = {run[n].get("call") for n in failures}, " ".join(self._texts[n] for n in failures)
+        self._twins = dict.fromkeys(calls, None) | {n: self._twin(n, words, failed) for n in words}
+        ids = {n: ids_in(run[n]["input"]) for n in words}
+        self._blamed = sorted({id for some in ids.values() for id in some if id in errors})
+        swapped = (id for n, twin in self._twins.items() if twin for id in sorted(ids[n] - ids[twin]))
+        self._ids = list(dict.fromkeys([*self._blamed, *swapped]))
 
-def cut_steps(run: Run, span: Span, quote: str, limit: int) -> dict[int, str]:
-    """The steps that fit, nearest to the quote, each cut to its share."""
-    numbers = [number for number in span if number <= len(run)]
-    texts = {number: _tight(text_of(run[number])) for number in numbers}
-    places = {number: place for number in numbers if (place := find_quote(texts[number], quote))}
-    centre = next(iter(places), numbers[0] if numbers else 0)
-    shown = sorted(sorted(numbers, key=lambda n: abs(n - centre))[: max(limit // (_SMALLEST + 15), 1)])
+    def _twin(self, number: int, words: dict[int, set[str]], failed: set[int | None]) -> int | None:
+        """The most similar call of the same tool, if possible one that went the other way."""
 
-    reserved = min(len(quote), limit // 2) if places else 0
-    sizes = [max(len(texts[n]) - reserved * (n == centre), 0) for n in shown]
-    # A result that went well and is not quoted only has to show that it did.
-    aside = [run[n]["kind"] == "result" and not run[n].get("error") and n not in places for n in shown]
-    sizes = [
-        min(size, max(limit // 7, 250)) if short else size for size, short in zip(sizes, aside, strict=True)
-    ]
-    cuts = {}
-    for number, size in zip(shown, share(sizes, limit - reserved - 15 * len(shown)), strict=True):
-        step, size = run[number], size + reserved * (number == centre)
-        if step["kind"] == "call" and isinstance(step.get("input"), dict) and len(texts[number]) > size:
-            twins = (run[n] for n in numbers if n != number and run[n].get("tool") == step.get("tool"))
-            cuts[number] = _call(step, next(twins, None), quote, size)
-        else:
-            cuts[number] = clip(texts[number], size, places.get(number))
-    return cuts
+        def likeness(n: int) -> tuple[bool, int, int]:
+            return (n in failed) != (number in failed), len(words[n] & words[number]), -abs(n - number)
 
+        tool = self._run[number].get("tool")
+        kin = (n for n in words if n != number and self._run[n].get("tool") == tool)
+        return max(kin, key=likeness, default=None)
 
-def _tight(text: str) -> str:
-    return re.sub(r"[ \t]{2,}", " ", "\n".join(filter(None, map(str.strip, text.splitlines()))))
+    def text(self, limit: int) -> str:
+        """About `limit` characters, as numbered steps."""
+        cuts = self.steps(limit)
+        lines = [f"{n} {label_of(self._run[n])}: " + text.replace("\n", "\n    ") for n, text in cuts.items()]
+        more = len(self._texts) - len(cuts)
+        return "\n".join([*lines, f"(and {count(more, 'more cited step')})"] if more else lines)
 
+    def steps(self, limit: int) -> dict[int, str]:
+        """The steps that fit, each cut to its share. The quote goes in first, then the calls around it."""
+        call = self._run[self._centre].get("call") if self._centre else None
+        key = (self._centre, call, self._twins.get(call or self._centre))
+        order = sorted(self._texts, key=lambda n: (n not in key, abs(n - self._centre)))
+        shown = sorted(order[: max(limit // (_SMALLEST + _LABEL), 1)])
+        reserved = {self._centre: min(len(self._quote), limit // 2)} if self._places else {}
+        whole = {n: self._whole(n, limit) for n in shown}
+        wanted = [max(len(whole[n]) - reserved.get(n, 0), 0) for n in shown]
+        sizes = share(wanted, limit - sum(reserved.values()) - _LABEL * len(shown))
+        rooms = {n: size + reserved.get(n, 0) for n, size in zip(shown, sizes, strict=True)}
+        return {n: whole[n] if len(whole[n]) <= room else self._cut(n, room) for n, room in rooms.items()}
 
-def _value(value: Any) -> str:
-    return (
-        _tight(value)
-        if isinstance(value, str)
-        else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    )
+    def _is_aside(self, number: int) -> bool:
+        step = self._run[number]
+        return step["kind"] == "result" and not step.get("error") and number not in self._places
 
+    def _is_source(self, number: int) -> bool:
+        """A result that a later call may have taken its values from."""
+        return self._is_aside(number) and any(twin and n > number for n, twin in self._twins.items())
 
-def _call(step: Step, twin: Step | None, quote: str, limit: int) -> str:
-    """Cut field by field. Those that differ from the twin call come first, since they are the lesson."""
-    values = {name: _value(value) for name, value in step["input"].items()}
-    given = twin.get("input") if twin else None
-    others = {name: _value(value) for name, value in given.items()} if isinstance(given, dict) else {}
-    changed = [name for name in values if values[name] != others.get(name) or find_quote(values[name], quote)]
-    left = limit - len(step.get("tool", "")) - sum(len(name) + 3 for name in values)
-    sizes: dict[str, int] = {}
-    same = [name for name in values if name not in changed]
-    for names, total in ((changed, left - min(left // 3, sum(len(values[n]) for n in same))), (same, left)):
-        wanted = [len(values[name]) for name in names]
-        sizes |= zip(names, share(wanted, total - sum(sizes.values())), strict=True)
-    fields = []
-    for name, value in values.items():
-        fork = next(
-            (i for i, (a, b) in enumerate(zip(value, others.get(name, ""), strict=False)) if a != b), 0
-        )
-        around = find_quote(value, quote) or ((fork, fork) if name in changed and fork else None)
-        fields.append(f"{name}: {clip(value, sizes[name], around)}")
-    return f"{step.get('tool', '')} " + "\n".join(fields)
+    def _whole(self, number: int, limit: int) -> str:
+        """All that is worth showing. An unquoted result that went well only has to show that it did."""
+        brief = self._is_aside(number) and not self._is_source(number)
+        return self._cut(number, max(limit // 8, 120) if brief else limit)
+
+    def _cut(self, number: int, limit: int) -> str:
+        text, around = self._texts[number], self._places.get(number)
+        if number in self._twins and (len(text) > limit or self._twins[number]):
+            return cut_call(self._run, number, self._twins[number], self._quote, self._blamed, limit)
+        if len(text) > min(limit, _RECORD) and self._is_source(number):
+            if records := cut_records(text_of(self._run[number]), self._ids, self._names, limit):
+                return records
+            around = next((at for id in self._ids if (at := find_quote(text, id))), None)
+        return clip(text, limit, around)

@@ -8,13 +8,10 @@ from typing import Any, NamedTuple
 from wikitrace.compiler.rules import errors
 from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
-from wikitrace.format.steps import leaves
+from wikitrace.format.records import Record, ids_in, records_about
 
 _LOOKS = 40
-_DEPTH = 8
 _FILLER = frozenset({"not", "the", "and", "for", "has", "was", "are", "can", "error", "new"})
-
-Record = dict[str, Any]
 
 
 class Forewarning(NamedTuple):
@@ -27,32 +24,8 @@ def _words(text: str) -> set[str]:
     return {word.lower().removesuffix("s") for word in found if word.lower() not in _FILLER}
 
 
-def _ids(attempt: Attempt) -> set[str]:
-    """Neither amounts nor dates, which many records share."""
-    values = (value for value in leaves(attempt.input) if re.search(r"\d", value))
-    return {value for value in values if re.fullmatch(r"\d{5,}|#?[\w-]*[A-Za-z][\w-]*", value)}
-
-
-def _records(value: Any, key: str = "", depth: int = 0) -> Iterator[tuple[str, Record]]:
-    """Each object in a result, with the key that it stands under."""
-    if isinstance(value, dict):
-        yield key, value
-    if isinstance(value, dict | list) and depth < _DEPTH:
-        for name, item in value.items() if isinstance(value, dict) else (("", item) for item in value):
-            yield from _records(item, name, depth + 1)
-
-
 def _about(looks: list[Attempt], ids: set[str], own: bool = False) -> Iterator[tuple[Attempt, Record]]:
-    """The records that hold an id. Its `own` is not one that only refers to it, as a past payment does."""
-    for look in looks:
-        try:
-            result = json.loads(look.text) if any(id in look.text for id in ids) else None
-        except (ValueError, RecursionError):
-            continue
-        for key, record in _records(result):
-            values = [record.get("id")] if own else record.values()
-            if ids & {key, *(str(value) for value in values if isinstance(value, str | int))}:
-                yield look, record
+    return ((look, record) for look in looks for _, record in records_about(look.text, ids, own=own))
 
 
 def _is_amount(value: Any) -> bool:
@@ -72,7 +45,7 @@ def _amount(record: Record, lacking: str, refused: bool) -> str:
 
 def forewarning(trace: Trace, failed: Attempt, accepted: Attempt) -> Forewarning | None:
     """From the records of the id that was refused, and of the one that took its place."""
-    old, new = _ids(failed), _ids(accepted)
+    old, new = ids_in(failed.input), ids_in(accepted.input)
     blamed = {id for id in old if id in failed.error}
     if accepted.tool != failed.tool or not (gone := blamed or old - new):
         return None

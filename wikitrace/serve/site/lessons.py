@@ -8,9 +8,9 @@ from wikitrace.curate.log import log
 from wikitrace.errors import NotFound
 from wikitrace.format.citation import Citation
 from wikitrace.format.markup import with_refs
-from wikitrace.format.page import LISTED
+from wikitrace.format.page import LISTED, Page
 from wikitrace.format.steps import label_of
-from wikitrace.navigate.excerpt import cut_steps
+from wikitrace.navigate.excerpt import Excerpt
 from wikitrace.navigate.listing import core_text
 from wikitrace.navigate.shown import reach_run
 from wikitrace.search import recall
@@ -60,17 +60,17 @@ def page(store: Store, ref: str, query: dict[str, str]) -> Facts:
         "topic": here,
         "tree": _tree(entries(store), here),
         "flags": flags_of(store, found),
-        "against": [_proof(store, citation) for citation in found.against],
-        "evidence": [_proof(store, citation) for citation in found.evidence],
+        "against": [_proof(store, found, citation) for citation in found.against],
+        "evidence": [_proof(store, found, citation) for citation in found.evidence],
     }
 
 
-def _proof(store: Store, citation: Citation) -> Facts:
+def _proof(store: Store, page: Page, citation: Citation) -> Facts:
     summary = store.summary(citation.run)
     task = summary.task_at(citation.steps[0]) if summary else None
     try:
         run = reach_run(store, citation.run)
-        cuts = cut_steps(run, citation.steps, citation.quote, 1500)
+        cuts = Excerpt(run, citation, page).steps(1500)
         steps = [(number, label_of(run[number]), text) for number, text in cuts.items()]
         problem = citation_problem(run, citation)
     except NotFound as error:
