@@ -36,5 +36,9 @@ def test_what_holds_no_run_is_refused(wt, project):
 @pytest.mark.slow
 def test_it_answers_the_known_errors_of_the_tau_runs(shared):
     result = replay([str(shared / "corpus" / name) for name in ("tau-bench", "tau2-bench")])
-    assert result.known_answered >= 0.9 * result.known > 50
+    known = [error for error in result.errors if error.recovered]
+    # Runs got past this one only by dropping a leg of the trip, and failed their task by it.
+    harmful = [error for error in known if "not available on date" in error.message]
+    assert harmful and not any(error.answered for error in harmful)
+    assert result.known_answered >= 0.9 * (len(known) - len(harmful)) > 50
     assert result.needless <= 0.05 * result.fine_calls

@@ -48,10 +48,11 @@ def error_lines(text: str) -> list[str]:
 
 
 def fingerprints(text: str) -> list[str]:
-    """Each line of an error, and each tail after a colon, with ids, paths and numbers masked."""
+    """Each line of an error, and each tail after a colon, with paths masked, and no ids or numbers."""
     pieces = (line.split(": ", 3) for line in error_lines(text))
     masked = (mask(": ".join(parts[start:])) for parts in pieces for start in range(len(parts)))
-    return list(dict.fromkeys(line for line in masked if len(re.findall(r"[^\W\d]{2,}", line)) > 2))
+    bare = (" ".join(word for word in line.split() if not word.endswith("#")) for line in masked)
+    return list(dict.fromkeys(line for line in bare if len(re.findall(r"[^\W\d]{2,}", line)) > 2))
 
 
 def takes_in(globs: Collection[str], files: Collection[str]) -> bool:

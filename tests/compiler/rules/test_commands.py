@@ -134,7 +134,10 @@ def test_one_remedy_for_two_commands_is_one_page_that_cites_both(store):
     fetch = bad("go get x", "dial tcp: no such host"), sh("go get x", sandbox_permissions="require_escalated")
     add(store, *FIXES["Run `git add` with `sandbox_permissions: require_escalated`"], *fetch, source="codex")
     (page,) = learn(store)
-    assert page.title == "Run `go get` and `git add` with `sandbox_permissions: require_escalated`"
+    assert page.title == (
+        "Run `go get` and `git add` with `sandbox_permissions: require_escalated` "
+        "when Codex's sandbox is in the way"
+    )
     assert "no such host" in page.body and "not permitted" in page.body
     assert page.evidence[0].steps == tuple(range(3, 11))
 

@@ -75,7 +75,9 @@ def test_a_failed_runs_summary_says_where_it_parted_once_a_success_arrives(store
         assert store.summary(failed).tasks[0].why.count("passed other `seat` to `book`") == 1
 
 
-@pytest.mark.parametrize(("failing", "pages"), [(("take", "put"), 1), (("take", "heat", "put"), 0)])
+@pytest.mark.parametrize(
+    ("failing", "pages"), [(("take", "put"), 1), (("take", "heat", "put"), 0), (("take", "heat"), 0)]
+)
 def test_a_procedure_is_a_page_only_if_failures_lack_it(store, failing, pages):
     for number in range(5):
         moves = [use("go")] * number

@@ -56,7 +56,7 @@ def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
             "less": way.less,
             "same": way.same,
             "figure": way.figure,
-            "asked": way.call.turn > failed.turn,
+            "asked": way.call.turn > failed.turn and not way.call.looks,  # a look-up needs no one's leave
             "check": sign.check if sign else "",
         }
     if way and way.detail == EXACT:
@@ -113,7 +113,7 @@ def _advice(seen: list[Seen]) -> list[_Advice]:
 
 def _remedies(ways: list[_Advice]) -> str:
     if len(ways) == 1:
-        return f"To get it accepted, {ways[0].remedy}."
+        return f"To get past it, {ways[0].remedy}."
     failing = ([code(tool) for tool in facts(way.runs, "tool")[:3]] for way in ways)
     tools = [
         listed([tool for tool in some if tool not in way.text] or some, "or")
@@ -123,7 +123,7 @@ def _remedies(ways: list[_Advice]) -> str:
         f"With {tool}, {way.remedy}" if len(set(tools)) > 1 else way.remedy[0].upper() + way.remedy[1:]
         for tool, way in zip(tools, ways, strict=True)
     )
-    return "To get it accepted:\n\n" + "\n".join(f"- {line}." for line in lines)
+    return "To get past it:\n\n" + "\n".join(f"- {line}." for line in lines)
 
 
 def _doubt(ways: list[_Advice]) -> str:
@@ -163,6 +163,8 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     body += " The same call again fails the same way." if repeated else ""
     support = [item for way in ways for item in way.runs]
     if ways:
+        checks = facts(support, "check")[:2]
+        body += f" To avoid it, first {listed(checks, 'or')}." if checks else ""
         title, body = _title(ways, error), f"{body} {_remedies(ways)}"
         ready = len(once(support)) >= (_HABIT if on_file else 1)
         ready = ready and (bool(facts(support, "check")) or not all(map(_goes_without_saying, ways)))

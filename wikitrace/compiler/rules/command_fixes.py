@@ -190,12 +190,13 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     fetched = all(fix.facts["fetched"] for fix in fixes)
     # The arguments of a shell tool are its host's own, and so is its sandbox.
     hosts = {fix.by.host for fix in fixes}
-    walled = hosts == {"codex"} and all("not permitted" in fix.facts["message"] for fix in fixes)
+    signs = ("not permitted" in fix.facts["message"] or "sandbox" in fix.facts["change"] for fix in fixes)
+    walled = hosts == {"codex"} and all(signs)
     runs, topics = len(once(fixes)), facts(fixes, "topic")
     messages = (facts([fix for fix in fixes if fix.facts["head"] == head], "message")[0] for head in heads)
     page = Proposal(
         key=subject,
-        title=title,
+        title=f"{title} when Codex's sandbox is in the way" if walled else title,
         body="\n\n".join(examples),
         when=f"{running}, or on the error: {listed([*dict.fromkeys(map(errors.gist, messages))], 'or')}",
         topic="shell" if kind == "quote" or len(topics) > 1 else topics[0],

@@ -57,6 +57,8 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     order = min(orders, key=lambda one: (-orders[one], one), default=())
     if len(set(order)) < 2 or any(_restates(order, item.facts["task"]) for item in good):
         return
+    # A run that went wrong for any reason stops short, which says nothing of the order.
+    bad = [item for item in bad if (done := _order(item, core)) == order or done != order[: len(done)]]
     followed, in_vain = _following(good, order), _following(bad, order)
     rate = len(followed) / len(good)
     domain, _, kind = subject.rpartition("/")
@@ -65,7 +67,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         key=f"procedure {subject}",
         title=f"For a task like “{escape(example.rstrip('.'))}”, do {', then '.join(map(code, order))}",
         body=f"Successful runs of {code(kind or domain)} tasks did these in this order, with other steps "
-        "between them. Most failed runs did not.",
+        "between them. Most failed runs skipped one or took another order, if they did not just stop short.",
         when=f"starting a task such as: {example}",
         topic=domain or "procedures",
         name=name,
