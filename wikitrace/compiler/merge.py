@@ -33,7 +33,9 @@ class Merge:
         self._names = {entry.ref.rpartition("/")[2].lower() for entry in pages}
         # A lesson that was once written and now has no page was deleted on purpose.
         self._refs = {str(row.get("key")): str(row.get("ref")) for row in store.records("lessons")}
-        self._refs |= {entry.key: entry.ref for entry in reversed(pages) if entry.key}
+        # A person's copy of a page has its key too, and must not take its evidence.
+        ranked = sorted(pages, key=lambda entry: self._refs.get(entry.key) != entry.ref)
+        self._refs |= {entry.key: entry.ref for entry in reversed(ranked) if entry.key}
 
     def add(self, proposal: Proposal) -> str:
         """The ref of the page that holds the lesson, or nothing if it is not to have one."""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
+from wikitrace.compiler.likeness import stems
 from wikitrace.compiler.merge import weight
 from wikitrace.format.frontmatter import parse_front, set_field
 from wikitrace.format.markup import linked_pages, page_link
@@ -74,12 +75,14 @@ def fold_twins(change: Change, shared: Collection[str] = ()) -> dict[str, tuple[
 
     Gives each folded path with its new home, and whether its wording waits there for review.
     """
-    twins = defaultdict(list)
-    for path, key in sorted(page_keys(change).items(), key=lambda item: (item[0] not in shared, item[0])):
-        twins[key].append(path)
+    twins, keys = defaultdict(list), page_keys(change)
+    written = {page_path(str(row.get("ref"))) for row in change.store.records("lessons")}
+    for path in sorted(filter(keys.get, keys), key=lambda p: (p not in shared, p not in written, p)):
+        twins[keys[path]].append(path)
     folded = {}
-    for key, (home, *others) in twins.items():
-        for path in others if key else ():
+    for paths in (paths for paths in twins.values() if paths[1:]):
+        home, *others = _without_copies(change, paths)
+        for path in others:
             text, clash = merge_page(None, relocated(change.read(path) or "", home), change.read(home) or "")
             change.put(home, text)
             change.put(path, None)
@@ -87,6 +90,22 @@ def fold_twins(change: Change, shared: Collection[str] = ()) -> dict[str, tuple[
             folded[path] = home, clash
     relink(change, {path: home for path, (home, _) in folded.items()})
     return folded
+
+
+def _without_copies(change: Change, paths: list[str]) -> list[str]:
+    """A copy that a person made to say something else is a lesson of its own, so it loses the key."""
+    pages = [parse_page(ref_of(path), change.read(path) or "") for path in paths]
+    first = next((page for page in pages if page.front.text("seal") == page.seal), pages[0])
+    said, twins = stems(f"{first.title} {first.body}"), []
+    for page in pages:
+        words = stems(f"{page.title} {page.body}")
+        if page.front.text("seal") != page.seal and 2 * len(words & said) < min(len(words), len(said)):
+            change.put(
+                page.path, set_field(set_field(change.read(page.path) or "", "key", None), "seal", None)
+            )
+        else:
+            twins.append(page.path)
+    return twins
 
 
 def recount(change: Change, paths: Iterable[str]) -> None:
