@@ -96,3 +96,27 @@ def test_the_last_compile_is_no_note_or_label(store, wt, project):
     wt("outcome", run, "failure")
     wt("revert")
     assert list(store.page_files()) == [note]
+
+
+def test_reverting_a_corrected_page_takes_the_correction_too(store, wt, project):
+    learn(wt, project, "one")
+    [ref] = store.page_files()
+    before = store.read(f"insights/{ref}.md")
+    wt("correct", ref, "Install the package first", "--quote", "all 3 checks passed")
+    assert len(store.page_files()) == 2
+    assert len(wt("revert", ref, "--json").data["pages"]) == 2
+    assert (list(store.page_files()), store.read(f"insights/{ref}.md")) == ([ref], before)
+
+
+@pytest.mark.parametrize("words", ["# Run mypy before committing\n\nOur CI rejects untyped code.\n", None])
+def test_copying_a_page_never_costs_the_original(store, wt, project, words):
+    learn(wt, project, "one")
+    [ref] = store.page_files()
+    page, text = store.page(ref), store.read(f"insights/{ref}.md")
+    copy = text.replace(f"# {page.title}\n\n{page.body}\n", words) if words else text
+    (store.root / "insights/a-copy.md").write_text(copy)
+    learn(wt, project, "two")
+    wt("check", "--fix")
+    assert (store.page(ref).title, store.page(ref).seen) == (page.title, 2)
+    assert sorted(store.page_files()) == (["a-copy", ref] if words else [ref])
+    assert not words or words in store.read("insights/a-copy.md")

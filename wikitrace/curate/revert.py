@@ -10,6 +10,7 @@ from difflib import SequenceMatcher
 
 from wikitrace.curate.links import Places, mend_links, unlist_pages
 from wikitrace.errors import NotFound, WikiError
+from wikitrace.format.markup import linked_pages
 from wikitrace.format.page import parse_page
 from wikitrace.format.text import count, wt
 from wikitrace.store import Store
@@ -72,9 +73,21 @@ def _target(store: Store, past: History, ref: str | None) -> tuple[Commit, list[
             if (commit := next(past.commits(paths), None)) is None:
                 raise missing or NotFound(f"{ref} has no history yet.") from None
             _refuse_final(commit)
-            return commit, commit.edits(paths)
+            return commit, _with_rivals(commit, commit.edits(paths))
     _refuse_final(commit)
     return commit, commit.edits()
+
+
+def _with_rivals(commit: Commit, edits: list[Edit]) -> list[Edit]:
+    """A correction or a contradiction is one change to two pages, which it links."""
+    linked = {
+        ref
+        for edit in edits
+        for ref in {*linked_pages(edit.after or "")} - {*linked_pages(edit.before or "")}
+    }
+    linked -= {_ref(edit.path) for edit in edits}
+    rivals = commit.edits("insights") if linked and not commit.by_hand else []
+    return edits + [edit for edit in rivals if _ref(edit.path) in linked]
 
 
 def _is_compile(commit: Commit) -> bool:
@@ -113,6 +126,8 @@ def _undo(change: Change, commit: Commit, edit: Edit) -> str:
     if ref and edit.after is not None:
         runs = sorted(_runs(edit.after) - _runs(edit.before))
         change.record("reverted", {"page": ref.rpartition("/")[2], "runs": runs, "commit": commit.id})
+    if now is None and edit.after is not None:
+        return ""  # it has gone since
     return ref or ("core" if edit.path == "core.md" else "")
 
 
