@@ -68,3 +68,23 @@ def test_a_flagged_page_is_promoted_only_by_force(store, run, wt):
     make_page(store, "p", [proof(run, "failure")])
     assert "failed-run" in wt("promote", "p", "--yes", code=1).stderr
     assert wt("promote", "p", "--yes", "--force", "--json").data["written"]
+
+
+def test_a_person_who_has_checked_a_stale_page_can_say_so(store, run, wt, project):
+    (project / "check.py").write_text("new")
+    make_page(store, "p", [proof(run)], files=["check.py@00000000", "gone.py@00000000"])
+    assert queue(wt) == {"p": ["stale"]}
+    wt("review", "p", "--accept")
+    assert (queue(wt), Wiki().open("p").flags) == ({}, [])
+    (project / "check.py").write_text("newer")
+    assert queue(wt) == {"p": ["stale"]}
+
+
+def test_a_promoted_line_shows_what_has_become_of_its_lesson(store, run, wt):
+    make_page(store, "python/p", [proof(run)])
+    wt("promote", "p", "--yes")
+    assert Wiki().ls().core.endswith("python/p`)")
+    wt("review", "p", "--retire")
+    assert Wiki().ls().core.endswith("python/p`) [retired]")
+    wt("forget", "p", "--yes")
+    assert "PYTHONPATH" not in store.read("core.md")

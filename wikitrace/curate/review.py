@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from wikitrace.compiler.mentions import project_file
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import newline_of, parse_front, set_field
 from wikitrace.format.markup import with_refs
@@ -11,9 +12,10 @@ from wikitrace.format.text import count, wt
 from wikitrace.navigate.descent import Descent, descend_page
 from wikitrace.store import Store
 from wikitrace.store.lookup import find_page
+from wikitrace.trust.flags import changed_files, named_files
 
 VERDICTS = {
-    "accept": "Make it active, take its proposed rewording, and mark its conflicts as read.",
+    "accept": "Make it active, take its rewording, and mark its conflicts and changed files as read.",
     "reject": "Drop its proposed rewording; with none, retire it.",
     "retire": "Stop listing and offering it. It stays readable.",
     "pin": "Make it active, and keep it so whatever its record.",
@@ -24,7 +26,7 @@ VERDICTS = {
 @dataclass(frozen=True)
 class Waiting:
     ref: str
-    reasons: list[str]  # candidate, conflict, rewording
+    reasons: list[str]  # candidate, conflict, rewording, stale
     body: str
     proposed: str
     proof: Descent
@@ -62,24 +64,28 @@ def _objections(page: Page) -> int:
     return len(page.against) + len(page.objections)
 
 
-def _reasons(page: Page) -> list[str]:
+def _reasons(store: Store, page: Page) -> list[str]:
     causes = {
         "rewording": bool(page.proposed),
         "conflict": _objections(page) > page.front.number("reviewed"),
         "candidate": page.status == "candidate",
+        "stale": bool(changed_files(store, page)),
     }
     return [reason for reason, holds in causes.items() if holds and page.status in LISTED]
 
 
 def waiting(store: Store, ref: str | None = None, *, limit: int | None = 5) -> Review:
-    """Rewordings and conflicts first, then the candidates that most runs support."""
+    """Rewordings and conflicts first, then the candidates and stale pages that most runs support."""
     if ref:
         pages = [find_page(store, ref)]
     else:
-        pages = [page for page in map(store.page, sorted(store.page_files())) if page and _reasons(page)]
-        pages.sort(key=lambda page: (_reasons(page) == ["candidate"], -page.seen))
+        pages = [
+            page for page in map(store.page, sorted(store.page_files())) if page and _reasons(store, page)
+        ]
+        pages.sort(key=lambda page: (_reasons(store, page)[0] in ("candidate", "stale"), -page.seen))
     shown = [
-        Waiting(p.ref, _reasons(p), p.body, p.proposed, descend_page(store, p, 700)) for p in pages[:limit]
+        Waiting(p.ref, _reasons(store, p), p.body, p.proposed, descend_page(store, p, 700))
+        for p in pages[:limit]
     ]
     return Review(shown, len(pages) - len(shown))
 
@@ -99,6 +105,9 @@ def decide(store: Store, ref: str, verdict: str) -> Reviewed:
         if verdict in ("accept", "pin"):
             text = set_field(set_field(set_field(text, "status", "active"), "thin", None), "outside", None)
             text = set_field(text, "reviewed", _objections(page) or None)
+            if changed_files(store, page):
+                now = [file for path in named_files(page) if (file := project_file(store, path))]
+                text = set_field(text, "files", now or None)
         if verdict in ("pin", "unpin"):
             text = set_field(text, "pinned", True if verdict == "pin" else None)
         change.put(page.path, text)

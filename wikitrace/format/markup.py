@@ -9,6 +9,7 @@ _LINK = r"(?<!\\)\[(?P<label>(?:\\.|[^\[\]\\\n])*)\]\((?P<target>[^()\s]+)\)"
 _MARKUP = re.compile(rf"{_CODE}|{_LINK}|\\(?P<escaped>[\\`\[\]<*])")
 _RUN_FILE = r"(summaries|trajectories)/[^/]+/(\w+)\.(?:md|jsonl)(?:#L(\d+)(?:-L(\d+))?)?$"
 _RESERVED = r"con|prn|aux|nul|com\d|lpt\d"
+PROMOTED = r"(?m)^- [^\r\n]*\(proof: `wt descend ([^`\r\n]+)`\)"  # a lesson as a line of a prompt file
 
 
 def code(text: str) -> str:

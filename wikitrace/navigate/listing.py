@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from wikitrace.errors import NotFound
+from wikitrace.errors import NotFound, WikiError
+from wikitrace.format.markup import PROMOTED
 from wikitrace.format.page import LISTED
 from wikitrace.format.text import clip, count, one_line, room, tokens, wt
 from wikitrace.navigate.shown import Shown, tags
@@ -32,7 +33,22 @@ class Listing(Shown):
 
 
 def core_text(store: Store) -> str:
-    return re.sub(r"(?s)<!--.*?-->", "", store.read("core.md") or "").lstrip("\ufeff").strip()
+    """Without its comments, and with the present flags of each lesson that was promoted into it."""
+    text = re.sub(r"(?s)<!--.*?-->", "", store.read("core.md") or "").lstrip("\ufeff").strip()
+    return (
+        re.sub(PROMOTED, lambda line: line[0] + _doubts(store, line[1]), text) if "(proof: " in text else text
+    )
+
+
+def _doubts(store: Store, ref: str) -> str:
+    from wikitrace.store.lookup import find_page
+    from wikitrace.trust.flags import flags_of
+
+    try:
+        page = find_page(store, ref)
+    except WikiError:
+        return tags(["unsourced"])
+    return tags([*[page.status] * (page.status != "active"), *flags_of(store, page)])
 
 
 def ls(

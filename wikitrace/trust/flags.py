@@ -40,10 +40,14 @@ def named_files(page: Page) -> dict[str, str]:
     return {path: digest for path, _, digest in named if path and ".." not in path and path[0] != "/"}
 
 
+def changed_files(store: Store, page: Page) -> list[str]:
+    return [path for path, old in named_files(page).items() if file_digest(store.project / path) != old]
+
+
 def flags_of(store: Store, page: Page, runs: Runs | None = None) -> dict[str, str]:
     """Each flag that applies, with its reason."""
     outcomes = {citation.outcome for citation in page.evidence}
-    changed = [path for path, old in named_files(page).items() if file_digest(store.project / path) != old]
+    changed = changed_files(store, page)
     claimed = {citation.basis for citation in page.evidence} == {"agent-claimed"}
     reasons = {
         "failed-run": "failure" in outcomes and "success" not in outcomes and "no successful run backs it",

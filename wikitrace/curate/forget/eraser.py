@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from wikitrace.curate.forget.scrubber import PAGE_FIELDS, Scrubber
 from wikitrace.curate.forget.tombstones import FOLDERS, Tombstones, digest
-from wikitrace.format.markup import page_of
+from wikitrace.format.markup import PROMOTED, page_of
 from wikitrace.format.page import parse_page
 from wikitrace.format.summary import resealed
 
@@ -87,6 +87,8 @@ class Eraser:
 
         rows = []
         for row in text.split("\n"):
+            if (line := re.match(PROMOTED, row)) and digest(line[1]) in self._pages | self._derived:
+                continue
             if "](" not in row or not any(map(gone, _LINK.finditer(row))):
                 rows.append(row)
             elif not _ITEM.match(row):
