@@ -65,3 +65,13 @@ def test_typed_events_fold_too(store):
     ]
     gist = fold(stored(store, [{"kind": "run"}, *steps]))
     assert "use the queue" in gist and "git push" in gist and "a.py" in gist and "make" not in gist
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "told"),
+    [("pytest", "uv run pytest", True), ("python a.py", "python3 a.py", True), ("pytest", "make", False)],
+)
+def test_an_open_problem_names_a_variant_that_passed(store, failed, passed, told):
+    script = ("Test it.", bash(failed, "sh: command not found", error=True), bash(passed, "ok"))
+    gist = fold(stored(store, written("anthropic", *script)))
+    assert f"`{failed}`" in gist and (f"then `{passed}` passed" in gist) == told

@@ -34,6 +34,8 @@ def user(*texts):
         ("user", "Print the id instead.", "decided", "Print the id instead", ""),
         ("user", "Lint after each change.", "required", "Lint after each change", ""),
         ("user", "Never pass `--force`.", "ruled-out", "Never pass `--force`", ""),
+        ("user", "Always use pnpm, never npm.", "required", "Always use pnpm, never npm", ""),
+        ("assistant", "A cron job won't work because:", "ruled-out", "A cron job won't work", ""),
         ("user", "Never embed keys.", "ruled-out", "Never embed keys", ""),
         ("user", "Use the mirror if it fails.", "decided", "Use the mirror if it fails", ""),
         ("assistant", "Windows is out of scope.", "ruled-out", "Windows is out of scope", ""),

@@ -1,6 +1,7 @@
 """Calls with their results, and what later ones have made of earlier ones."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from wikitrace.format.steps import command_of, leaves
 from wikitrace.format.text import one_line
 from wikitrace.readers.drafts import Draft
 
+_SOON = 10  # calls
 FENCED = re.compile(r"^```[\w-]*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 # A command whose output is piped fails with exit 0, and OpenAI's messages have no flag for failure.
 _FAILURE = re.compile(
@@ -96,6 +98,18 @@ def failure_lines(text: str) -> list[str]:
 
 def latest_plan(exchanges: Sequence[Exchange]) -> Exchange | None:
     return next((this for this in reversed(exchanges) if _PLANS.search(this.tool) and not this.failed), None)
+
+
+def variant_that_passed(failed: Exchange, exchanges: Sequence[Exchange]) -> Exchange | None:
+    """Soon after, the command with words added, or under another program. It may have done less."""
+    start = bisect_right(exchanges, failed.result, key=lambda this: this.result)
+    words = failed.label.split() if failed.in_shell else []
+    for later in exchanges[start : start + _SOON] if words else ():
+        other = later.label.split()
+        akin = set(words) < set(other) or (words[1:] == other[1:] != [] and other[0].startswith(words[0]))
+        if akin and later.in_shell and not later.failed and (failed.looks or not later.looks):
+            return later
+    return None
 
 
 def outdated(exchanges: Sequence[Exchange]) -> dict[int, str]:

@@ -6,7 +6,14 @@ from typing import Any
 
 from wikitrace.compaction.event_rules import Judge, has_failed
 from wikitrace.compaction.events import fault
-from wikitrace.compaction.exchanges import Exchange, exchange, failure_lines, latest_plan, outdated
+from wikitrace.compaction.exchanges import (
+    Exchange,
+    exchange,
+    failure_lines,
+    latest_plan,
+    outdated,
+    variant_that_passed,
+)
 from wikitrace.compaction.receipts import fitting, is_id, is_receipt, worth_keeping
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import clip, inert, one_line, room, share
@@ -73,7 +80,9 @@ class Gist:
             elif this.failed and this.result not in reasons and last_tries[this.attempt] is this:
                 lines = failure_lines(this.text)
                 if not answer.get("cancelled"):
-                    self.add(PROBLEMS, f"`{this.label}`: {clip(' | '.join(lines), 200)}", this.result)
+                    kin = variant_that_passed(this, exchanges)
+                    since = f"; then `{kin.label}` passed" if kin else ""
+                    self.add(PROBLEMS, f"`{this.label}`: {clip(' | '.join(lines), 200)}{since}", this.result)
             if this is plan:
                 self.add(
                     PLAN,

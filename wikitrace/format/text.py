@@ -26,6 +26,10 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: max(limit - 1, 0)].rstrip() + "…"
 
 
+def sentences(line: str) -> list[str]:
+    return re.split(r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\b(?:vs|cf)\.)\s+", line.strip())
+
+
 def clip(text: str, limit: int, around: tuple[int, int] | None = None) -> str:
     """At most `limit` characters: those around a range, or else the head and the tail."""
     if len(text) <= max(limit, 11):  # a cut is never shorter

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wikitrace.format.text import one_line
+from wikitrace.format.text import one_line, sentences
 from wikitrace.ledger.decision import DECIDED, REQUIRED, RULED_OUT
 from wikitrace.ledger.superseding import MANNER
 from wikitrace.search.words import term_set
@@ -60,6 +60,7 @@ _REASON = (
     r"|so that|reason:) +"
 )
 _GOES_ON = r"(?i)(?:because|since|reason:|the reason|otherwise|that way|it|it's|that|this|they|too)\b"
+_FOIL = r"[,;] (?:and |but )?(?:never|don'?t|do not|avoid)\b"  # what is ruled out by the choice before it
 _QUOTED = r'`[^`]*`|"[^"]*"|“[^”]*”'
 _ASIDE = r"\b(?:once|when|after|until) (?:i|we|you|it)\b[^,;]*"
 _SUPPOSED = r"(?:^|[;:] )(?:if|unless|maybe|once|in that case|can you|could you)\b.*"
@@ -77,15 +78,13 @@ def statements(text: str, *, by_user: bool) -> Iterator[tuple[str, str, str]]:
     prose = re.sub(_NO_PROSE, "", text[:_READ]).replace("’", "'").replace("**", "")
     found = 0
     for line in prose.splitlines():
-        sentences = re.split(
-            r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)\s+", re.sub(r"^\s*(?:[-*•]|\d+[.)])\s+", "", line).strip()
-        )
-        kinds = [_kind(sentence, by_user, len(text) <= _TYPED) for sentence in sentences]
+        parts = sentences(re.sub(r"^\s*(?:[-*•]|\d+[.)])\s+", "", line))
+        kinds = [_kind(sentence, by_user, len(text) <= _TYPED) for sentence in parts]
         for sentence, kind, after, other in zip(
-            sentences, kinds, [*sentences[1:], ""], [*kinds[1:], ""], strict=True
+            parts, kinds, [*parts[1:], ""], [*kinds[1:], ""], strict=True
         ):
             if kind:
-                said, reason = _parted(sentence)
+                said, reason = _parted(re.sub(r",? because:?$", "", sentence))
                 if not reason and not other and re.match(_GOES_ON, after) and not after.endswith("?"):
                     reason = re.sub(r"(?i)^(?:because|since|reason:|the reason is(?: that)?) ", "", after)
                 yield kind, one_line(said.rstrip(".:"), _LONGEST), one_line(reason.rstrip(".:"), _LONGEST)
@@ -98,7 +97,8 @@ def _kind(sentence: str, by_user: bool, typed: bool) -> str:
     low = sentence[: 2 * _LONGEST].lower()
     if len(low.split()) < 3 or sentence.endswith(("?", " to:", " with:")) or not _cued(low, by_user, typed):
         return ""
-    return _cued(_claim(low, by_user), by_user, typed) if term_set(low) - _VAGUE else ""
+    claim = _claim(low, by_user) if term_set(low) - _VAGUE else ""
+    return _cued(re.split(_FOIL, claim)[0], by_user, typed) or _cued(claim, by_user, typed)
 
 
 def _cued(words: str, by_user: bool, typed: bool) -> str:
