@@ -108,7 +108,10 @@ def test_descent_keeps_the_quote_and_the_changed_field_within_its_budget(store):
 def test_descent_without_the_trajectory_gives_the_summary_and_the_quote(wiki, store):
     next(store.root.glob("trajectories/*/*.jsonl")).unlink()
     text = str(wiki.descend("pythonpath"))
-    assert all(part in text for part in ("The import path was set.", ERROR, "machine"))
+    assert all(
+        part in text
+        for part in ("The import path was set.", ERROR, "machine", "open 3fa9c2d4` for its summary")
+    )
 
 
 def test_a_long_outline_keeps_the_ask_the_errors_and_the_end(store):

@@ -93,3 +93,12 @@ def test_paths(glob, path, taken):
 )
 def test_routing(query, first):
     assert list(route(query)[0]) == first
+
+
+def test_an_error_has_one_fingerprint_whatever_id_it_names():
+    errors = (
+        "payment method not found",
+        "payment method gift_card_75 not found",
+        "payment method 12 not found",
+    )
+    assert {fingerprints(error)[0] for error in errors} == {errors[0]}

@@ -1,6 +1,5 @@
 """A lesson written in the moment. The writer quotes, and we find the step."""
 
-import re
 from dataclasses import replace
 
 from wikitrace.compiler.author import Author, Written, commit_message
@@ -16,7 +15,7 @@ from wikitrace.compiler.waiting import await_quote, overturn
 from wikitrace.format.markup import code, page_link
 from wikitrace.format.page import Page
 from wikitrace.format.refs import parse_span, way_up
-from wikitrace.format.text import one_line, wt
+from wikitrace.format.text import one_line, sentences, wt
 from wikitrace.store import Store
 from wikitrace.store.change import retrying
 from wikitrace.store.lookup import find_page, find_run, require_run
@@ -161,7 +160,7 @@ def _waiting(author: Author, written: Written, quote: str) -> Written:
 
 
 def _first_sentence(body: str) -> str:
-    return one_line(re.split(r"(?<=[.!?])\s|\n", body.strip(), maxsplit=1)[0].rstrip("."), 120)
+    return one_line(sentences(body.strip().partition("\n")[0])[0].rstrip("."), 120)
 
 
 def _message(subject: str, proofs: list[Proof]) -> str:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from wikitrace.compiler.author import commit_message
-from wikitrace.compiler.summarize import ensure_summary
+from wikitrace.compiler.rules.trace import Trace
+from wikitrace.compiler.summarize import ensure_summary, put_summary, summarize
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.page import parse_page, replace_line
@@ -48,7 +49,9 @@ def relabel(change: Change, key: RunKey, outcome: Outcome) -> list[str]:
     row = {"run": key.id, "outcome": outcome.value, "known": outcome.known, "disputed": outcome.disputed}
     change.record("outcomes", {name: value for name, value in row.items() if value})
     if run := change.store.run(key):
-        ensure_summary(change, run)
+        summary = ensure_summary(change, run)
+        if summary.author == "rules" and summary.outcome != outcome.value:  # a failure is told by other steps
+            put_summary(change, summarize(Trace(run), outcome))
     if (text := change.read(key.summary)) is not None:
         change.put(key.summary, _relabelled_summary(key, text, outcome))
     return [ref for ref in sorted(change.store.page_files()) if _relabel_page(change, ref, key, outcome)]

@@ -42,9 +42,11 @@ def reword(merge: Merge, page: Page, proposal: Proposal) -> tuple[str, str]:
         return "reworded", ""
     headed = proposal.title != page.title or page.proposed
     wording = f"### {proposal.title}\n{given}".strip() if headed else given
-    if wording not in page.proposed:
-        merge.patch(page.ref, lambda text: add_line(text, "Proposed", wording))
-    return "proposed", f"The rewording waits for {wt('review')}."
+    waits = f"The rewording waits for {wt('review')}."
+    if wording in page.proposed or (given and proposal.title == page.title and given in page.proposed):
+        return "", waits
+    merge.patch(page.ref, lambda text: add_line(text, "Proposed", wording))
+    return "proposed", waits
 
 
 def _may_apply(merge: Merge, page: Page, proposal: Proposal) -> bool:

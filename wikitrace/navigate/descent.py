@@ -62,22 +62,32 @@ def descend_page(store: Store, page: Page, budget: int) -> Descent:
     head += [f"Against: {one_line(with_refs(line).lstrip('- '), 200)}" for line in page.objections[:3]]
     cited = [(c, True) for c in page.against] + [(c, False) for c in page.evidence]
     enough = _LONG if any(len(citation.steps) > 4 for citation, _ in cited[:3]) else _ENOUGH
-    chosen = _choose(page, max((budget - 120) // enough, 1))
+    unshown = {pair: _evidence(store, page, *pair, 0) for pair in cited}
+    support = sorted(page.evidence, key=lambda c: -_likeness(page.title, unshown[c, False].why))
+    chosen = _choose(page.against, support, max((budget - 120) // enough, 1))
     rest = [pair for pair in cited if pair not in chosen]
-    tail = _tail(page, chosen, rest)
+    tail = _tail(page, chosen[0][0].ref if chosen else "", rest)
     each = (budget - tokens("\n".join([*head, tail])) - 5) // max(len(chosen), 1)
     shown = {pair: _evidence(store, page, *pair, each) for pair in chosen}
-    evidence = [shown.get(pair) or _evidence(store, page, *pair, 0) for pair in cited]
+    evidence = [shown.get(pair) or unshown[pair] for pair in cited]
+    if shown and not shown[chosen[0]].text:
+        tail = _tail(page, chosen[0][0].run.short, rest)
     text = "\n\n".join(["\n".join(head), *map(_block, shown.values()), tail])
     return Descent(page.ref, page.title, list(flags), evidence, _shown=text)
 
 
-def _choose(page: Page, most: int) -> list[tuple[Citation, bool]]:
+def _likeness(title: str, why: str) -> int:
+    """How much of the title's code a run's story tells, in order. A page may list other ways too."""
+    told = iter(why.lower().split("`")[1::2])
+    return sum(any(span.rstrip("…") in other for other in told) for span in title.lower().split("`")[1::2])
+
+
+def _choose(against: list[Citation], support: list[Citation], most: int) -> list[tuple[Citation, bool]]:
     """Both sides get a hearing. Runs that ended differently teach more than more of the same."""
-    against = page.against[: max(most - min(len(page.evidence), most // 2), 1)]
-    outcomes = [citation.outcome for citation in page.evidence]
+    against = against[: max(most - min(len(support), most // 2), 1)]
+    outcomes = [citation.outcome for citation in support]
     order = sorted(range(len(outcomes)), key=lambda index: outcomes[:index].count(outcomes[index]))
-    support = [page.evidence[index] for index in order[: most - len(against)]]
+    support = [support[index] for index in order[: most - len(against)]]
     return [(citation, True) for citation in against] + [(citation, False) for citation in support]
 
 
@@ -96,9 +106,9 @@ def _why(summary: Summary, citation: Citation) -> str:
 
     turns = (note.partition(": ")[2] for note in task.notes if note.startswith(("Turning point", "Open")))
     told = next(filter(tells, (*turns, task.why)), f"These steps are from the task “{task.title}”.")
-    return (
-        f"{told} Why the run failed: {task.why}" if task.outcome == "failure" and told != task.why else told
-    )
+    if task.outcome != "failure":
+        return told
+    return f"{told} The run failed ({summary.known})." + f" {task.why}" * (told != task.why)
 
 
 def _sentences(text: str, limit: int) -> str:
@@ -143,8 +153,9 @@ def _block(evidence: Evidence) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _tail(page: Page, chosen: list[tuple[Citation, bool]], rest: list[tuple[Citation, bool]]) -> str:
-    if not chosen:
+def _tail(page: Page, ref: str, rest: list[tuple[Citation, bool]]) -> str:
+    """`ref` is of the first steps shown, or of their run if they are not on this machine."""
+    if not ref:
         return f"This page cites no run.\nNext: {wt('grep TEXT')} looks for proof in the runs."
     lines = []
     for label, side in (("Also against", True), ("Also cited", False)):
@@ -152,5 +163,5 @@ def _tail(page: Page, chosen: list[tuple[Citation, bool]], rest: list[tuple[Cita
             more = f" and {count(len(refs) - 4, 'other')}" if len(refs) > 4 else ""
             lines.append(f"{label}: {', '.join(refs[:4])}{more}; a larger --budget shows them.")
     name = page.ref.rpartition("/")[2]
-    opening, correcting = wt(f"open {chosen[0][0].ref}"), wt(f"correct {name}")
-    return "\n".join([*lines, f"Next: {opening} for whole steps; {correcting} if the lesson is wrong."])
+    opening = f"{wt(f'open {ref}')} for {'whole steps' if ':' in ref else 'its summary'}"
+    return "\n".join([*lines, f"Next: {opening}; {wt(f'correct {name}')} if the lesson is wrong."])

@@ -84,8 +84,22 @@ class PageReader:
         said = "\n".join([page.ref, body, *quotes, *scope["paths"]])
         words = documents.columns_of(page.title, page.when, said, "\n".join(dict.fromkeys(scene)))
         found = {(cue, "") for cue in _errors(page)} | {cue for span in spans for cue in _traps(span)}
+        found |= self._overturned(page, spans)
         found |= {("@", inert(glob)) for glob in scope["paths"]}
         return Rows(entry, (seen, body[:_BODY], json.dumps(scope)), words, found)
+
+    def _overturned(self, page: Page, spans: list[dict[int, Step]]) -> set[tuple[str, str]]:
+        """A correction also warns of the calls that the old page warned of, and of its remedy."""
+        name = page.front.text("corrects")
+        old = self.store.page(name) if name and ".." not in name else None
+        wrong: list[Step] = []
+        for citation in old.evidence[:_SCENES] if old else ():
+            span = _steps(run, citation) if (run := self.runs(citation.run)) else {}
+            wrong += [span[n] for n in _failed(span)] + [s for s in span.values() if s["kind"] == "call"][-1:]
+        inputs = [step.get("input") for step in wrong]
+        calls = (step for span in spans for step in span.values() if step["kind"] == "call")
+        right = [step for step in calls if step.get("input") not in inputs]
+        return {_cue(trap) for step in wrong for trap in cues.traps(step, right)}
 
 
 def _steps(run: Run, citation: Citation) -> dict[int, Step]:
@@ -108,14 +122,22 @@ def _errors(page: Page) -> list[str]:
     return [line for text in {*texts, *bare} for line in cues.fingerprints(text)[:1]]
 
 
-def _traps(span: dict[int, Step]) -> list[tuple[str, str]]:
-    failed = [
+def _failed(span: dict[int, Step]) -> list[int]:
+    return [
         step["call"]
         for step in span.values()
         if (step.get("error") or step.get("refused"))
         and not step.get("cancelled")
         and step.get("call") in list(span)
     ]
+
+
+def _cue(trap: cues.Trap) -> tuple[str, str]:
+    return inert(f"${trap.head}"), json.dumps(trap)
+
+
+def _traps(span: dict[int, Step]) -> list[tuple[str, str]]:
+    failed = _failed(span)
     calls = {n: step for n, step in span.items() if step["kind"] == "call" and n not in failed}
     found = (trap for at in failed for trap in cues.traps(span[at], [calls[n] for n in calls if n > at]))
-    return [(inert(f"${trap.head}"), json.dumps(trap)) for trap in found]
+    return list(map(_cue, found))

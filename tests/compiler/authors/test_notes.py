@@ -3,6 +3,7 @@ import pytest
 from tests.made import ERROR, FIXED
 from wikitrace.compiler.draft import Refused
 from wikitrace.compiler.notes import correct, note
+from wikitrace.search import for_call
 from wikitrace.trust.flags import flags_of
 
 TITLE = "Run check.py with `PYTHONPATH=src`"
@@ -122,3 +123,58 @@ def test_flags_follow_a_later_outcome(store, stored, answer, wt):
     assert store.page(written.ref).evidence[0].outcome == "unknown"
     wt("outcome", run.key.short, "won", code=2)
     wt("check")
+
+
+def shell(command, text, line, error=False):
+    return [
+        {"kind": "call", "tool": "bash", "input": {"command": command}},
+        {"kind": "result", "call": line, "text": text, "error": error},
+    ]
+
+
+def test_a_title_taken_from_the_body_is_a_whole_sentence(store, stored):
+    stored()
+    ref = note(store, TITLE, quote=ERROR).ref
+    made = correct(
+        store, ref, body="Install it, e.g. with pip. Then it imports.", quote="all 3 checks passed"
+    )
+    assert store.page(made.ref).title == "Install it, e.g. with pip"
+
+
+def test_a_quote_from_a_poll_is_cited_with_the_command_that_it_waited_for(store, stored):
+    poll = {"kind": "call", "tool": "write_stdin", "input": {"session_id": 7}}
+    started = shell("python3 check.py", "Process running with session ID 7", 3)
+    run = stored([FIXED[0], *started, poll, {"kind": "result", "call": 5, "error": True, "text": ERROR}])
+    assert note(store, "Install calc first", quote=ERROR).evidence == (f"{run.key.short}:3,6",)
+
+
+def test_a_correction_speaks_before_the_calls_that_the_old_page_was_about(store, stored):
+    bad, lenient = shell("sum a.csv", "error: row 2 is bad", 3, True), shell("sum a.csv -l", "read 3 of 5", 5)
+    stored([FIXED[0], *bad, *lenient, *shell("sum a.csv --latin", "read 5 of 5 rows", 7)])
+    old = note(
+        store,
+        "Run `sum` with `-l`",
+        quote="error: row 2 is bad",
+        run=f"{min(store.trajectory_files()).short}:3-6",
+    )
+    new = correct(store, old.ref, title="Run `sum` with `--latin`", quote="read 5 of 5 rows")
+    for command, refs in {"sum a.csv": [new.ref], "sum a.csv -l": [new.ref], "sum a.csv --latin": []}.items():
+        assert [hit.ref for hit in for_call(store, "bash", {"command": command})] == refs
+
+
+def test_the_same_rewording_waits_once(store, stored, answer):
+    run = stored()
+    ref = answer(run).ref
+    store.root.joinpath(f"insights/{ref}.md").write_text(
+        store.read(f"insights/{ref}.md").replace("# Run", "# Start")
+    )
+    actions = [answer(run, op="refine", page=ref, body="The import path lacks it.").action for _ in range(2)]
+    assert (actions, store.page(ref).proposed) == (["proposed", "unchanged"], "The import path lacks it.")
+
+
+def test_a_run_relabelled_as_failed_gives_the_reason_and_no_mended_error_as_its_cause(store, stored, wt):
+    run = stored()
+    ref = note(store, TITLE, quote=ERROR).ref
+    wt("outcome", run.key.short, "failure", "--why", "CI failed")
+    why = wt("descend", ref, "--json").data["evidence"][0]["why"]
+    assert "The run failed (CI failed). Nothing that rules can see" in why

@@ -32,6 +32,12 @@ WAYS = {
         say("Sorry, 98187."),
         use("find_user", name="Al", zip="98187"),
     ),
+    "ask the user to check `order`": (
+        use("get_user", '{"orders": ["#W9502127"]}'),
+        use("get_order", "Error: order not found", True, order="#W9502126"),
+        say("My bad, it is 9502127."),
+        use("get_order", order="#W9502127"),
+    ),
     "write `day` in the form `NNNN-NN-NN`": (
         use("plan", "Error: bad date '03/04/2026'", True, day="03/04/2026"),
         use("plan", day="2026-03-04"),

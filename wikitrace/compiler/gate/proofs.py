@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from wikitrace.compiler.draft import Proof, Refused
+from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.citation import Citation
 from wikitrace.format.refs import RunKey, Span
 from wikitrace.format.steps import Step, text_of
@@ -87,6 +88,9 @@ def _search_run(store: Store, run: Run, quote: str) -> Proof | None:
     number = next((n for n in found if run[n]["kind"] != "system"), found[0])
     results = (n for n, step in run.numbered() if step.get("call") == number)
     partner = run[number].get("call") or next(results, number)
+    if run[partner].get("tool") == "write_stdin":  # a poll does not say which command it waits for
+        slow = (a.call for a in Trace(run).attempts if a.call < partner and a.result == number)
+        partner = next(slow, partner)
     return prove(store, run, tuple(sorted({number, partner})), quote)
 
 

@@ -109,6 +109,14 @@ def _blames(failed: Attempt, retry: Attempt, name: str) -> bool:
     return any(_holds(failed.error, value) for value in gone)
 
 
+def _told(trace: Trace, failed: Attempt, retry: Attempt, values: list[str]) -> int:
+    """The step between two calls in which the user gave one of the values, if only without its prefix."""
+    forms = {value.lstrip("#") for value in values} | set(re.findall(r"\d{5,}", " ".join(values)))
+    forms -= set(re.findall(r"\d+", " ".join(leaves(failed.input))))
+    between = ((n, text) for n, text in trace.said.items() if failed.result < n < retry.call)
+    return next((n for n, text in between if any(_holds(text, form) for form in forms)), 0)
+
+
 def _sourced(trace: Trace, index: int, retry: Attempt, name: str) -> Way | None:
     """Where the new value came from."""
     failed = trace.attempts[index]
@@ -119,6 +127,10 @@ def _sourced(trace: Trace, index: int, retry: Attempt, name: str) -> Way | None:
     looks = [a for a in calls if a.result < retry.call and a.fate == "worked" and a.looks]
     guessed = not any(_holds(a.text, value) for a in looks if a.call < failed.call for value in old - new)
     blamed = isinstance(retry.input[name], list) and _blames(failed, retry, name)
+    told = _told(trace, failed, retry, fresh) if guessed else 0
+    asked = Way(retry, f"ask the user to check {code(name)}", GUIDED, steps=(told,)) if told else None
+    if asked and not any(failed.call < look.call < told for look in looks):
+        return asked
     for look in reversed(looks):
         gave = all(_holds(look.text, value) and value not in leaves(look.input) for value in fresh)
         late = look.call > failed.call
@@ -130,10 +142,7 @@ def _sourced(trace: Trace, index: int, retry: Attempt, name: str) -> Way | None:
             entry = f"replace the entry of {code(name)} that the error names with one from {{}}"
             advice = entry if blamed else f"take {code(name)} from {{}}"
             return Way(retry, advice, GUIDED, code(look.tool), look.steps if late or blamed else ())
-    told = (text for number, text in trace.said.items() if failed.result < number < retry.call)
-    if guessed and any(_holds(text, value.lstrip("#")) for text in told for value in fresh):
-        return Way(retry, f"ask the user to check {code(name)}", GUIDED)
-    return None
+    return asked
 
 
 def _changed(trace: Trace, index: int, retry: Attempt, names: list[str]) -> Way:

@@ -87,8 +87,10 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         name=f"check {subject} edits",
         tally=tally,
     )
-    backing = [(item, next((head for head in usual if head in item.facts), "")) for item in runs]
+    backing = ((item, [item.facts[head] for head in usual if head in item.facts]) for item in runs)
     support = [
-        item._replace(steps=item.facts[head][0], quote=item.facts[head][1]) for item, head in backing if head
+        item._replace(steps=sorted({step for steps, _, _ in used for step in steps}), quote=used[0][1])
+        for item, used in backing
+        if used
     ]
     yield Lesson(page, support, ready=uses[usual[0]] >= _RUNS and not idle)
