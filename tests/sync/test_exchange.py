@@ -112,6 +112,17 @@ def test_support_past_the_limit_is_counted_once(team, store):
     assert (len(only_page(first).evidence), only_page(first).seen) == (2, 5)
 
 
+def test_two_sides_that_each_count_one_more_run_end_with_both(team, store):
+    edit(store, "wikitrace.yaml", "citations: 10", "citations: 1")
+    learn(store, session("shared"))
+    first, second = team.pair(store)
+    for side in (first, second):
+        learn(side, session(side.root.as_posix()))
+    assert first.read(only_page(first).path) == second.read(only_page(second).path)
+    settle(first, second)
+    assert only_page(first).seen == 3
+
+
 def test_a_lost_race_is_run_again(pair, monkeypatch):
     first, second = pair
     push = Remote.push

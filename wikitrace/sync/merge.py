@@ -110,6 +110,8 @@ class _Merge:
             self.merged.clashes.update([path] * clash)
         if not clashes(base, ours, theirs):
             self.change.put(path, ours if theirs == base else theirs)
+            if ours == theirs and theirs is not None:  # each may have counted a run of its own
+                self._note(path, False)
         elif ours is None or theirs is None:
             self.change.put(path, ours or theirs)
             if is_page(path):
