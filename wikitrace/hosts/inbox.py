@@ -17,6 +17,7 @@ from wikitrace.hosts.hook import CHILD
 from wikitrace.store import Store, files
 from wikitrace.store.events import log_event
 
+FIELDS = frozenset({"host", "session", "transcript", "ended"})
 _QUIET = 600  # seconds
 _JUST_NOW = 30
 

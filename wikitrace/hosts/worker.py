@@ -69,7 +69,7 @@ def _round(store: Store, batch: dict[Path, int]) -> list[RunKey]:
     for path in batch:
         with _logged(store, "capture"):
             entry = inbox.read(path)
-            done[path] = (entry, _capture(store, entry) if entry else None)
+            done[path] = (entry, _capture(store, entry) if entry.keys() >= inbox.FIELDS else None)
     with _logged(store, "compile"):
         compiled = any(run for _, run in done.values()) and compile_runs(store).summaries
         entries(store)  # brings the index up to date, so that no hook has to

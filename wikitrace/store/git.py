@@ -54,6 +54,7 @@ _PASSING = re.compile(rb"\.lock|could not lock|short read|unstable object source
 _BAD_INDEX = re.compile(
     "index file (corrupt|smaller)|unknown index entry|malformed name|Error building trees"
 )
+_NO_ROOM = 65536  # bytes
 _LOOSE = 2048  # KiB of loose objects that are never worth packing
 
 
@@ -110,7 +111,11 @@ class Git:
                 outwait_locks(self.folder)
                 done = self.attempt(*arguments, stdin=stdin, env=env)
         if done.returncode:
+            import shutil
+
             said = " ".join((done.stderr or done.stdout).decode(errors="replace").split())
+            if shutil.disk_usage(self.folder).free < _NO_ROOM:  # git does not always say so
+                said += " The disk is full."
             raise GitError(f"git {arguments[0]} failed in {self.folder}: {said} Mend that, and try again.")
         return done.stdout.decode(errors="surrogateescape")
 
