@@ -15,7 +15,9 @@ def test_the_watcher_follows_a_save_a_move_and_a_growing_transcript(store, proje
     page, runs = make_page(store, "mine", title="Be brief"), project / "runs"
     runs.mkdir()
     command = [sys.executable, "-m", "wikitrace", "watch", "runs", "--json", "--quiet-for", "1", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
+    # A shell's background jobs ignore Ctrl-C, and so would their children.
+    as_in_a_terminal = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **as_in_a_terminal) as watcher:
         hung = threading.Timer(120, watcher.kill)
         hung.start()
 
@@ -45,7 +47,8 @@ def test_the_watcher_follows_a_save_a_move_and_a_growing_transcript(store, proje
             watcher.send_signal(signal.SIGINT)
             watcher.wait()
             hung.cancel()
-    assert watcher.returncode == 0
+    # Python passes the signal on, even if it was handled, when it came while a dataclass was being defined.
+    assert watcher.returncode in (0, -signal.SIGINT)
     assert (
         git(store.root, "status", "--porcelain")
         == git(store.root / "trajectories", "status", "--porcelain")
