@@ -1,48 +1,22 @@
-"""A run's summary, as far as rules can know: what went wrong, what was done about it, and what was left."""
+"""A run's summary: its tasks as the rules tell them, stored beside what a person or another author wrote."""
 
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
-from wikitrace.compiler.rules import corrections, errors, ties
-from wikitrace.compiler.rules.call_diff import next_try
-from wikitrace.compiler.rules.command_diff import culprit
-from wikitrace.compiler.rules.command_fixes import fix_of
-from wikitrace.compiler.rules.lesson import listed
-from wikitrace.compiler.rules.shell import Part
-from wikitrace.compiler.rules.trace import Attempt, Trace
+from wikitrace.compiler.narration import NO_CAUSE, Narrator, quotable
+from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.frontmatter import set_field
-from wikitrace.format.markup import code, escape
 from wikitrace.format.refs import RunKey
-from wikitrace.format.steps import Step, text_of
+from wikitrace.format.steps import text_of
 from wikitrace.format.summary import Summary, Task, parse_summary, render_summary
-from wikitrace.format.text import count, one_line
 from wikitrace.store import Run
 from wikitrace.store.change import Change
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 
-_NOTES = 4  # of each kind
-_FILES = 8
-_REACH = 60
-# Markdown around the words, which a quotation can do without. Code, and whatever only looks like it, stays.
-_MARKS = re.compile(
-    r"^#+ |^THOUGHT: |```(?s:.*)|(?P<code>`[^`\n]+`)|^</?\w+>|</\w+>$"
-    r"|(?<!\S)\*\*(?P<bold>[^*\s](?:[^*\n]*[^*\s])?)\*\*(?!\w)|(?<!\S)\[(?P<label>[^\]\n]+)\]\([^)\s]*[/.][^)\s]*\)",
-    re.MULTILINE,
-)
-_LEAVING = re.compile(r"(?i)\W*(?:exit|quit|bye|thanks|thank you|ok)\W*")
-_FAREWELL = re.compile(r"(?i)\s*(?:$|you(?:['’]re| are) (?:very )?welcome)")
-_LATER_SENTENCES = re.compile(r"(?s)\A(.{25,}?[a-z`)][.!?])\s.*")
-_NO_CAUSE = "Nothing that rules can see explains the failure."
 _PARTING = re.compile(r"Unlike the successful runs of its task, .*?\)\. ")
 _REPLY = re.compile(
     r"(?i)\W*(?:yes|yeah|yep|no|nope|sure|thanks?|sorry|but|again|continue|go ahead|do it|exit"
     r"|still|also|it|that|this|i was|stop|wait)\b|\s*[❯$\[]|\s*\d\."
-)
-_DECIDED = re.compile(
-    r"(?i)\b(?:let's (?:switch|use|stick|go with|keep)|(?:I|we)(?:'ll| will|'m going to|’ll|’m going to)"
-    r" (?:switch to|go with|stick with)|(?:I|we) (?:decided|chose)"
-    r"|change (?:of|in) plan|I want .{3,60} instead)\b"
 )
 
 
@@ -61,212 +35,19 @@ def _starts(trace: Trace) -> list[int]:
     return starts
 
 
-def _sentence(text: str, limit: int) -> str:
-    plain = _MARKS.sub(lambda mark: mark["code"] or mark["bold"] or mark["label"] or "", text[:2000])
-    return escape(one_line(plain, limit))
-
-
-def _blamed(attempt: Attempt) -> str:
-    return culprit(attempt).head if attempt.parts else attempt.action
-
-
-def _label(attempt: Attempt) -> str:
-    return code(_blamed(attempt))
-
-
-def _work(part: Part) -> list[str]:
-    return [word for word in part.words if not ties.is_idle(word)]
-
-
-def _again(failed: Attempt, later: Attempt, edited: bool) -> str:
-    """How a later call that worked made up for the failed one, if it did."""
-    if failed.parts:
-        if _work(culprit(failed)) not in map(_work, later.parts):
-            return ""
-        return "it passed after edits" if edited else "it worked when run again"
-    if set(failed.files) & set(later.files):
-        return f"a later {code(later.action)} call changed the file"
-    if (later.tool, later.path) != (failed.tool, failed.path):
-        return ""
-    return (
-        "it worked when called again"
-        if later.input == failed.input
-        else "a call with other arguments was accepted"
-    )
-
-
-def _past(trace: Trace, index: int) -> tuple[Attempt, str] | None:
-    """The call with which an error was left behind, and how."""
-    failed = trace.attempts[index]
-    if (fix := fix_of(trace, index)) and (fix[1].tied or fix[1].kind != "swap"):
-        words = {"first": "after", "folder": "in", "swap": "as", "bare": "without"}.get(fix[1].kind, "with")
-        change = one_line(str(fix[1].fixed), 80) if fix[1].kind in ("quote", "drop") else fix[1].change
-        return fix[0], f"it worked {words} {code(trace.relative(change))}"
-    if (way := next_try(trace, index)) and way.call.fate == "worked":
-        return way.call, f"the way past was to {way.advice.replace('{}', way.option)}"
-    edited = False
-    for later in trace.after(index, _REACH):
-        if later.fate == "worked" and (how := _again(failed, later, edited)):
-            return later, how
-        edited = edited or later.edits
-    return None
-
-
-def _interrupts(step: Step) -> bool:
-    notice = step["kind"] == "system" and text_of(step).startswith("[Request interrupted")
-    return notice or step.get("type") == "turn_aborted"
-
-
-class _Account:
-    """Of the steps `first` to `last`."""
-
-    def __init__(self, trace: Trace, first: int, last: int, indexes: list[int]) -> None:
-        self.trace, self.link = trace, trace.run.key.link
-        self.span = range(first, last + 1)
-        self.attempts = [trace.attempts[index] for index in indexes]
-        self.mended: list[str] = []
-        self.open: list[str] = []
-        self.last_error = self.last_open = 0  # of those that were got past, and of the others
-        same: dict[tuple[str, str], list[int]] = {}
-        for index, attempt in zip(indexes, self.attempts, strict=True):
-            # A look that finds nothing is how one explores a project.
-            if attempt.fate == "failed" and not (attempt.looks and (attempt.command or attempt.path)):
-                kind = (
-                    "" if errors.is_verdict(attempt.text) else errors.signature(errors.masked(attempt.error))
-                )
-                same.setdefault((_blamed(attempt), kind), []).append(index)
-        for repeats in same.values():
-            self._error(repeats)
-
-    def _error(self, repeats: list[int]) -> None:
-        failed = self.trace.attempts[repeats[-1]]
-        times = f" {len(repeats)} times, last" if len(repeats) > 1 else ""
-        words = f" with {code(one_line(errors.quote_of(self.trace.relative(failed.error)), 110))}"
-        told = f"{_label(failed)} failed{times}{words if failed.error else ''} ({self.link([failed.result])})"
-        if past := _past(self.trace, repeats[-1]):
-            self.last_error = max(self.last_error, failed.result)
-            self.mended.append(f"{told}; {past[1]} ({self.link([past[0].call])}).")
-        else:
-            self.last_open = max(self.last_open, failed.result)
-            self.open.append(f"{told}, and {self._rerun(repeats[-1])}.")
-
-    def _rerun(self, index: int) -> str:
-        """After edits, a wider or narrower run of a check is worth knowing of, though it proves less."""
-        failed, edited = self.trace.attempts[index], False
-        for later in self.trace.after(index, _REACH) if failed.parts else ():
-            other = next((part for part in later.doing if part.head == _blamed(failed)), None)
-            if edited and other and later.fate == "worked" and not (other.edits or other.inline):
-                shown = code(one_line(self.trace.relative(str(other)), 80))
-                passed = f"{shown} passed ({self.link([later.call])})"
-                return f"was not seen to work in that form; after edits, {passed}"
-            edited = edited or later.edits
-        return "was not seen to work afterwards"
-
-    def _spoken(self, kind: str) -> list[tuple[int, str]]:
-        steps = ((number, self.trace.steps.get(number)) for number in self.span)
-        return [(number, text_of(step)) for number, step in steps if step and step["kind"] == kind]
-
-    def _claim(self) -> tuple[int, str]:
-        """What the agent said last, but for its answer to a goodbye."""
-        claim, leaving = (0, ""), False
-        for number, text in sorted(self._spoken("assistant") + self._spoken("user")):
-            if number in self.trace.said:
-                leaving = bool(_LEAVING.fullmatch(text)) and all(a.call < number for a in self.attempts)
-            elif not leaving and not _FAREWELL.match(text):
-                claim = number, text
-        return claim
-
-    def _interruption(self, claim: int) -> int:
-        """The step at which the task was cut short, unless work went on afterwards."""
-        last = max([claim, *(attempt.call for attempt in self.attempts)])
-        steps = ((number, self.trace.steps.get(number)) for number in range(last + 1, self.span.stop) if last)
-        return next((number for number, step in steps if step and _interrupts(step)), 0)
-
-    def _cause(self, outcome: str, claim: int) -> str:
-        objections = [
-            self._refusal(a) for a in self.attempts if a.fate == "refused" and corrections.is_order(a.said)
-        ]
-        if not self.attempts:
-            return "The agent called no tool."
-        if outcome == "failure":
-            return self.open[-1] if self.open else _NO_CAUSE
-        if objections or len(self.mended) == 1:
-            return (objections or self.mended)[0]
-        if self.mended:
-            return f"It got past {len(self.mended)} errors, the last at {self.link([self.last_error])}."
-        if self.open and claim > self.last_open:  # the agent went on, so the error may have been a probe
-            last = self.link([self.last_open])
-            return f"It went on after {count(len(self.open), 'error')}, the last at {last}."
-        refusals = [self._refusal(attempt) for attempt in self.attempts if attempt.fate == "refused"]
-        return (self.open or refusals or [f"No error stopped its {count(len(self.attempts), 'call')}."])[-1]
-
-    def why(self, outcome: str) -> str:
-        number, text = self._claim()
-        if stop := self._interruption(number):
-            return f"It was interrupted at {self.link([stop])}, after {count(len(self.attempts), 'call')}."
-        if not text:
-            return self._cause(outcome, number)
-        opening = _sentence(_LATER_SENTENCES.sub(r"\1", text[:2000]), 130)
-        return f"{self._cause(outcome, number)} The agent's last claim ({self.link([number])}): “{opening}”"
-
-    def _refusal(self, attempt: Attempt) -> str:
-        words = f": “{_sentence(attempt.said, 140)}”" if attempt.said else "."
-        return f"{_label(attempt)} was refused ({self.link([attempt.result])}){words}"
-
-    def _decisions(self) -> Iterator[str]:
-        for kind, who in (("user", "the user"), ("assistant", "the agent")):
-            for number, text in self._spoken(kind):
-                if _DECIDED.search(text[:600]):
-                    said = next(filter(_DECIDED.search, re.split(r"(?<=[.!?])\s|\n", text[:900])), text)
-                    yield f"{who} said “{_sentence(said, 140)}” ({self.link([number])})"
-
-    def _times(self, name: str, calls: list[int]) -> str:
-        times = f"{len(calls)} times, last " if len(calls) > 3 else ""
-        return f"{code(name)} ({times}{self.link(calls[-3:])})"
-
-    def _done(self) -> Iterator[str]:
-        files: dict[str, int] = {}
-        acts: dict[str, list[int]] = {}
-        for attempt in self.attempts:
-            if attempt.fate == "worked":
-                for name in attempt.files:
-                    files.setdefault(self.trace.relative(name), attempt.call)
-                if attempt.is_deed:
-                    acts.setdefault(attempt.action, []).append(attempt.call)
-        shown = {
-            "Did": [self._times(name, calls) for name, calls in acts.items()],
-            "The user did": [
-                self._times(name, calls) for name, calls in self.trace.done_by_user(self.span).items()
-            ],
-            "Files": [f"{code(name)} ({self.link([call])})" for name, call in files.items()],
-        }
-        for label, items in shown.items():
-            rest = [f"{len(items) - _FILES} more"] if len(items) > _FILES else []
-            if items:
-                yield f"{label}: {listed(items[:_FILES] + rest)}"
-
-    def notes(self, why: str) -> Iterator[str]:
-        refusals = (self._refusal(attempt) for attempt in self.attempts if attempt.fate == "refused")
-        turns = [note for note in (*refusals, *self.mended) if note not in why]
-        yield from (f"Turning point: {note}" for note in turns[:_NOTES])
-        yield from (f"Decision: {note}" for note in list(self._decisions())[:_NOTES])
-        yield from self._done()
-        yield from (f"Open: {note}" for note in self.open[-_NOTES:] if note not in why)
-
-
 def summarize(trace: Trace, outcome: Outcome) -> Summary:
     run, tasks, index = trace.run, [], 0
     title = (
-        _sentence(text_of(trace.header) or next(iter(trace.said.values()), ""), 100) or f"Run {run.key.short}"
+        quotable(text_of(trace.header) or next(iter(trace.said.values()), ""), 100) or f"Run {run.key.short}"
     )
     for first, end in pairwise([*_starts(trace), len(run) + 1]):
         start = index
         while index < len(trace.attempts) and trace.attempts[index].call < end:
             index += 1
-        account = _Account(trace, first, end - 1, list(range(start, index)))
-        why = account.why(outcome.value)
-        name = _sentence(trace.said[first], 100) if first > 1 else title
-        tasks.append(Task(name, first, end - 1, outcome.value, why, tuple(account.notes(why))))
+        narrator = Narrator(trace, first, end - 1, list(range(start, index)))
+        why = narrator.why(outcome.value)
+        name = quotable(trace.said[first], 100) if first > 1 else title
+        tasks.append(Task(name, first, end - 1, outcome.value, why, tuple(narrator.notes(why))))
     return Summary(
         run=run.key,
         title=title,
@@ -286,7 +67,7 @@ def put_parting(change: Change, key: RunKey, parting: str) -> None:
     summary = parse_summary(key, text)
     if parting and summary.tasks and summary.author == "rules" and not summary.edited:
         *earlier, last = summary.tasks
-        rest = _PARTING.sub("", f"{last.why} ", count=1).replace(_NO_CAUSE, "Rules cannot see why.")
+        rest = _PARTING.sub("", f"{last.why} ", count=1).replace(NO_CAUSE, "Rules cannot see why.")
         tasks = (*earlier, last._replace(why=f"{parting} {rest}".strip()))
         change.put(key.summary, render_summary(summary._replace(tasks=tasks), text))
 
