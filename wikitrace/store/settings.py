@@ -49,6 +49,16 @@ def load_settings(root: Path) -> Settings:
     return found
 
 
+def refuse_newer_format(data: bytes, where: str, verb: str) -> None:
+    """`data` is a wikitrace.yaml. It is not parsed, as a later format may be no YAML that we can read."""
+    version = re.search(rb"(?m)^(?:\xef\xbb\xbf)?format: *['\"]?(\d{1,9})", data)
+    if version and int(version[1]) > FORMAT:
+        raise WikiError(
+            f"{where} is a wiki of format {int(version[1])}, and this WikiTrace reads format {FORMAT}. "
+            f"Nothing was changed. Upgrade WikiTrace to {verb} it."
+        )
+
+
 def _flatten(tree: dict[Any, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in tree.items():
@@ -65,12 +75,7 @@ def _parse(path: Path) -> tuple[dict[str, Any], list[str], bool]:
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     values = _flatten(yaml.load((template() / SETTINGS).read_bytes(), loader))
     data = path.read_bytes()
-    version = re.search(rb"(?m)^(?:\xef\xbb\xbf)?format: *['\"]?(\d{1,9})", data)
-    if version and int(version[1]) > FORMAT:
-        raise WikiError(
-            f"{path.parent} is a wiki of format {int(version[1])}, and this WikiTrace reads format {FORMAT}. "
-            "Nothing was changed. Upgrade WikiTrace to open it."
-        )
+    refuse_newer_format(data, str(path.parent), "open")
     try:
         tree = yaml.load(data, loader) or {}
     except (yaml.YAMLError, ValueError) as error:

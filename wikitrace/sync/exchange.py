@@ -14,12 +14,12 @@ from wikitrace.curate.forget.eraser import Eraser
 from wikitrace.curate.forget.sweep import enforce
 from wikitrace.curate.forget.tombstones import Tombstones
 from wikitrace.errors import Busy, WikiError
-from wikitrace.format.steps import FORMAT
 from wikitrace.format.text import count, wt
 from wikitrace.store import Store
 from wikitrace.store.git import Git
 from wikitrace.store.locate import SETTINGS
 from wikitrace.store.merging.versions import is_page
+from wikitrace.store.settings import refuse_newer_format
 from wikitrace.sync import trajectories, trees
 from wikitrace.sync.mend import mend_markers
 from wikitrace.sync.merge import Merged, merge
@@ -129,12 +129,7 @@ def fetch_wiki(git: Git, remote: Remote) -> str:
         raise WikiError(
             f"{shown(remote.url)} holds something other than a wiki. Give the wiki a repository of its own."
         )
-    version = re.search(rb"(?m)^(?:\xef\xbb\xbf)?format: *['\"]?(\d{1,9})", settings.stdout)
-    if version and int(version[1]) > FORMAT:
-        raise WikiError(
-            f"{shown(remote.url)} is a wiki of format {int(version[1])}, and this WikiTrace reads "
-            f"format {FORMAT}. Nothing was changed. Upgrade WikiTrace to sync with it."
-        )
+    refuse_newer_format(settings.stdout, shown(remote.url), "sync with")
     return theirs
 
 
