@@ -19,12 +19,11 @@ from wikitrace.ingest.discovery import opencode_sessions, project_of
 from wikitrace.ingest.inputs import STDIN, StrPath, expand, opened, size_of
 from wikitrace.ingest.results import Imported, ImportedRun, Skipped
 from wikitrace.ingest.trajectory import Trajectory
+from wikitrace.llm import COMPILER_MARK
 from wikitrace.readers.drafts import run_id
 from wikitrace.readers.source import Source
 from wikitrace.store import Store, files
 from wikitrace.store.repair import make_ready
-
-COMPILER_MARK = "[wikitrace-compiler]"
 
 
 class _Import:

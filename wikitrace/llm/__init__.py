@@ -2,4 +2,6 @@
 
 from wikitrace.llm.config import compiles_after_session
 
-__all__ = ["compiles_after_session"]
+__all__ = ["COMPILER_MARK", "compiles_after_session"]
+
+COMPILER_MARK = "[wikitrace-compiler]"  # opens a prompt to an agent client, so the importer skips its session

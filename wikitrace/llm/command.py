@@ -19,10 +19,9 @@ from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.text import clip, one_line
+from wikitrace.llm import COMPILER_MARK
 from wikitrace.llm.backend import Backend, ModelError, Reply
 from wikitrace.llm.config import Config, config_path
-
-MARKER = "[wikitrace-compiler]"  # the importer skips a session that starts with it
 
 
 def _claude(given: list[str]) -> list[str]:
@@ -49,7 +48,7 @@ _CLIENTS = {"claude": _claude, "codex": _codex}
 
 def connect(config: Config) -> Backend:
     words = _words(config.command)
-    return lambda prompt, schema: _run(words, f"{MARKER}\n{prompt}", config.timeout)
+    return lambda prompt, schema: _run(words, f"{COMPILER_MARK}\n{prompt}", config.timeout)
 
 
 def _words(command: str) -> list[str]:
