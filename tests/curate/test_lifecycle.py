@@ -130,6 +130,18 @@ def test_a_candidate_needs_independent_support(store, outcome, parent, fields, s
     assert store.page(REF).status == status
 
 
+@pytest.mark.parametrize("field", ["parent", "continues"])
+@pytest.mark.parametrize("letters", ["ab", "abc"])
+def test_runs_that_descend_from_each_other_are_one_witness(store, field, letters):
+    keys = [make_run(store, letter * 12).key for letter in letters]
+    for key, elder in zip(keys, [*keys[1:], keys[0]], strict=True):
+        path = store.root / key.trajectory
+        path.write_text(path.read_text().replace('"format"', f'"{field}":"{elder.id}","format"', 1))
+    make_page(store, evidence=[proof(store.run(key)) for key in keys], status="candidate")
+    after_compile(store)
+    assert store.page(REF).status == "candidate"
+
+
 def test_no_support_activates_a_page_that_drops_a_safeguard(store):
     runs = [make_run(store, letter * 12) for letter in "ab"]
     make_page(store, evidence=[proof(run) for run in runs], status="candidate", thin=UNSAFE)

@@ -100,11 +100,15 @@ def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
 
 def _lineage(store: Store, key: RunKey) -> str:
     """Attempts at one task, and a session with its forks and subagents, are one witness."""
+    line = [key.id]
     while (run := store.run(key)) and (elder := run.header.get("parent") or run.header.get("continues")):
+        if elder in line:  # a ring has no eldest, so all of it goes by one id
+            return min(line[line.index(elder) :])
         found = next((other for other in store.trajectory_files() if other.id == elder), None)
-        if found is None or (older := store.run(found)) is None or older.header.get("parent") == key.id:
+        if found is None or store.run(found) is None:
             return elder
         key = found
+        line.append(elder)
     summary = store.summary(key)
     return (summary and summary.task_id) or (run and run.header.get("origin")) or key.id
 
