@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -43,6 +44,14 @@ def test_the_watcher_follows_a_save_a_move_and_a_growing_transcript(store, proje
                 file.write(b"".join(lines[4:]))
             until("imported", "grown: 7 steps")
             until("compiled", "pythonpath")
+
+            shutil.rmtree(runs)
+            runs.mkdir()
+            (runs / "run.jsonl").write_bytes(
+                b"".join([dump_line({"kind": "run", "session": "t"}), *lines[1:3]])
+            )
+            until("imported", "new: 3 steps")
+            until("compiled", "no new lesson")
         finally:
             watcher.send_signal(signal.SIGINT)
             watcher.wait()

@@ -51,6 +51,7 @@ class Watcher(FileSystemEventHandler):
         self.poll, self.pause, self.quiet = poll, pause, quiet
         self._wake, self._guard = threading.Event(), threading.Lock()
         self._touched: set[Path] = set()
+        self._lost: set[Path] = set()
         self._finished_at: float | None = None  # when the runs that grew will count as finished
 
     def on_any_event(self, event: FileSystemEvent) -> None:
@@ -68,9 +69,7 @@ class Watcher(FileSystemEventHandler):
         project = project_of(Store(self.root))
         folders = self.folders or session_folders(project)
         with ExitStack() as stack:
-            observer = self._observe([self.root, *folders])
-            stack.callback(observer.join)
-            stack.callback(observer.stop)
+            observer = self._observe(stack, [self.root, *folders])
             how = " by polling" * isinstance(observer, PollingObserver)
             yield Happening("watching", ", ".join(map(str, [self.root, *folders])) + how)
             touched = {self.root, *(self.folders or find_sessions(project))}
@@ -78,13 +77,22 @@ class Watcher(FileSystemEventHandler):
                 for job in (self._hand_edits, self._transcripts, self._finished_runs):
                     yield from self._guarded(job, touched)
                 touched = self._next_burst()
+                # A watch ends with its folder, so one that is made again needs a new watch.
+                self._lost |= touched.intersection(folders)
+                if back := set(filter(Path.is_dir, self._lost)):
+                    stack.close()
+                    self._observe(stack, [self.root, *filter(Path.is_dir, folders)])
+                    self._lost -= back
+                    touched |= back if self.folders else set(find_sessions(project))
 
-    def _observe(self, folders: list[Path]) -> BaseObserver:
+    def _observe(self, stack: ExitStack, folders: list[Path]) -> BaseObserver:
         for observer in [PollingObserver()] if self.poll else [Observer(), PollingObserver()]:
             try:
                 for folder in folders:
                     observer.schedule(self, str(folder), recursive=True)
                 observer.start()
+                stack.callback(observer.join)
+                stack.callback(observer.stop)
                 return observer
             except OSError as error:  # such as the system's limit on watches
                 observer.unschedule_all()
@@ -94,7 +102,8 @@ class Watcher(FileSystemEventHandler):
         )
 
     def _next_burst(self) -> set[Path]:
-        self._wake.wait(None if self._finished_at is None else max(self._finished_at - time.monotonic(), 0))
+        due = None if self._finished_at is None else max(self._finished_at - time.monotonic(), 0)
+        self._wake.wait(1 if self._lost else due)
         latest = time.monotonic() + _LONGEST_BURST
         while self._wake.is_set() and time.monotonic() < latest:
             self._wake.clear()
@@ -122,6 +131,7 @@ class Watcher(FileSystemEventHandler):
 
     def _transcripts(self, store: Store, touched: set[Path]) -> Iterator[Happening]:
         paths = {path for path in touched if not path.is_relative_to(self.root) and path.exists()}
+        paths = {path for path in paths if not path.is_dir() or any(path.iterdir())}
         if paths and not self.folders:
             paths &= set(find_sessions(project_of(store)))
         if paths:
