@@ -8,6 +8,7 @@ from tests import samples
 from tests.samples import SESSION, claude_row, codex_row, codex_said, write
 from wikitrace.format.steps import command_of, label_of, text_of
 from wikitrace.ingest import read_steps
+from wikitrace.readers import chat
 
 META = samples.codex()[0]
 ASKED = [
@@ -225,3 +226,16 @@ def test_aider_sessions_share_a_file(project):
     _, run = read_steps(write(project / "history.md", samples.aider() + later))
     assert [step["kind"] for step in run] == ["run", "user", "assistant", "event", "call", "result"]
     assert run[3]["usage"] == {"input": 3200, "output": 21, "cost": 0.01}
+
+
+@pytest.mark.parametrize(
+    ("report", "failed"),
+    [
+        ({"stdout": "", "stderr": "no", "exit_code": 1}, True),
+        ({"stdout": "error", "returncode": 0}, False),
+        ({"error": {"message": "no"}}, True),
+        ({"error": None, "jobs": [{"error": "old", "exit_code": 1}]}, False),
+    ],
+)
+def test_a_json_result_says_for_itself_whether_it_failed(report, failed):
+    assert chat.result(json.dumps(report))["error"] == failed

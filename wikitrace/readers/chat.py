@@ -9,6 +9,8 @@ from wikitrace.readers.drafts import Draft, as_text, dig, other, unwrap, without
 
 _FAILED = re.compile(r"\s*(?:Error\b(?! log| handling)|ERROR:|error:|Traceback \(most recent|\w+Error: )")
 _EXIT = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,9})\b", re.IGNORECASE)
+_CODES = ("exit_code", "exitCode", "returncode", "return_code")
+_REPORTS = re.compile(rf'(?s)\A\s*\{{.*?"(?:error|{"|".join(_CODES)})"')
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
 
 
@@ -44,10 +46,13 @@ def call(name: Any, given: Any, id: Any = None) -> Draft:
 
 
 def result(content: Any, id: Any = None, error: Any = None) -> Draft:
-    """Where the source has no flag for failure (`error` is None), the way the text starts decides."""
+    """Where the source has no flag for failure (`error` is None), the text's start or its JSON decides."""
     step = {"kind": "result", "call": id, **flatten(content)}
     if error is not False and (code := _EXIT.match(step["text"])):
         return exited(step, int(code[1]))
+    if error is None and _REPORTS.search(step["text"]) and isinstance(report := unwrap(step["text"]), dict):
+        codes = (report[name] for name in _CODES if type(report.get(name)) is int)
+        return exited({**step, "error": bool(report.get("error"))}, next(codes, None))
     step["error"] = bool(_FAILED.match(step["text"]) if error is None else error)
     return step
 
