@@ -65,3 +65,15 @@ def test_each_retry_is_set_beside_the_call_that_it_mended(store):
 
 def test_a_cut_never_makes_a_text_longer():
     assert all(len(clip("x" * size, limit)) <= size for size in range(30) for limit in range(30))
+
+
+def test_with_no_room_for_steps_the_summary_and_the_quote_stand_in(store):
+    text = str(descend(store, exchange(hire("R101", FULL), hire("R202")), budget=100))
+    assert f"Quote: `{FULL}`" in text and "The import path was set." in text and "whole steps" in text
+
+
+@pytest.mark.parametrize("budget", range(80, 200, 20))
+def test_an_outline_never_shows_a_failed_call_without_its_error(store, budget):
+    make_run(store, steps=exchange(*[("go", {}, FULL * 9)] * 3))
+    kinds = [line.kind for line in Wiki().descend("3fa9c2d4", budget=budget).steps]
+    assert kinds.count("call") <= kinds.count("error")

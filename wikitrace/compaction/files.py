@@ -117,7 +117,7 @@ def _from_steps(steps: list[Any]) -> list[Item]:
     results = {step["answers"]: step for step in steps if "answers" in step}
     messages: list[Item] = []
     for step in steps:
-        kind, text = step["kind"], text_of(step)
+        kind, text = step["kind"], text_of(step, exact=True)
         if kind == "call":
             before = messages.pop() if dig(messages, -1, "role") == "assistant" else {}
             messages += _exchange(step, results.get(step["key"]), before.get("content"))

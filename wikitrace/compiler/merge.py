@@ -123,7 +123,8 @@ class Merge:
         """A page with the proposal's words and no evidence yet."""
         name = slug(proposal.name or proposal.title)
         if name in self._names:
-            name = f"{name}-{slug(proposal.key)[-4:]}"
+            last = slug(proposal.key[-40:], 40).rpartition("-")[2]
+            name = f"{name}-{last if len(last) < 10 else last[-4:]}"
         while name in self._names:
             name += "x"
         ref = "/".join([*(slug(part, 3) for part in proposal.topic.split("/") if part.strip()), name])

@@ -27,10 +27,15 @@ _LEAVING = re.compile(r"(?i)\W*(?:exit|quit|bye|thanks|thank you|ok)\W*")
 _FAREWELL = re.compile(r"(?i)\s*(?:$|you(?:['’]re| are) (?:very )?welcome)")
 _LATER_SENTENCES = re.compile(r"(?s)\A(.{25,}?[a-z`)][.!?])\s.*")
 NO_CAUSE = "Nothing that rules can see explains the failure."
+_COMPLAINT = re.compile(
+    r"(?i)\W*(?:(?:no|wait|hmm)\W+)?"
+    r"(?:(?:that|this|it)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct|what))"
+    r"|(?:that|this|it) (?:still )?(?:did|does)(?: not|n['’]t) work|you (?:broke|forgot)\b)"
+)
 _DECIDED = re.compile(
     r"(?i)\b(?:let's (?:switch|use|stick|go with|keep)|(?:I|we)(?:'ll| will|'m going to|’ll|’m going to)"
     r" (?:switch to|go with|stick with)|(?:I|we) (?:decided|chose)"
-    r"|change (?:of|in) plan|I want .{3,60} instead)\b"
+    r"|^change (?:of|in) plan|I want .{3,60} instead)\b"
 )
 
 
@@ -124,14 +129,17 @@ class Narrator:
             self.open.append(f"{told}, and {self._rerun(repeats[-1])}.")
 
     def _rerun(self, index: int) -> str:
-        """After edits, a wider or narrower run of a check is worth knowing of, though it proves less."""
+        """A wider, narrower or reworded run of the command is worth knowing of, though it proves less."""
         failed, edited = self.trace.attempts[index], False
         for later in self.trace.after(index, _REACH) if failed.parts else ():
-            other = next((part for part in later.doing if part.head == _blamed(failed)), None)
-            if edited and other and later.fate == "worked" and not (other.edits or other.inline):
+            head = _blamed(failed).split()
+            other = next((p for p in later.doing if p.program == head[0] and set(head) <= {*p.words}), None)
+            other = other or next((part for part in later.doing if part.head.split() == head), None)
+            telling = edited or not errors.is_verdict(failed.text)  # or else it only checked less
+            if other and telling and later.fate == "worked" and not (other.edits or other.inline):
                 shown = code(one_line(self.trace.relative(str(other)), 80))
                 passed = f"{shown} passed ({self.link([later.call])})"
-                return f"was not seen to work in that form; after edits, {passed}"
+                return f"was not seen to work in that form; {'after edits' if edited else 'later'}, {passed}"
             edited = edited or later.edits
         return "was not seen to work afterwards"
 
@@ -162,7 +170,7 @@ class Narrator:
         if not self.attempts:
             return "The agent called no tool."
         if outcome == "failure":
-            return self.open[-1] if self.open else NO_CAUSE
+            return (self._complaints() or self.open or [NO_CAUSE])[-1]
         if objections or len(self.mended) == 1:
             return (objections or self.mended)[0]
         if self.mended:
@@ -171,7 +179,19 @@ class Narrator:
             last = self.link([self.last_open])
             return f"It went on after {count(len(self.open), 'error')}, the last at {last}."
         refusals = [self._refusal(attempt) for attempt in self.attempts if attempt.fate == "refused"]
-        return (self.open or refusals or [f"No error stopped its {count(len(self.attempts), 'call')}."])[-1]
+        calm = f"No error stopped its {count(len(self.attempts), 'call')}"
+        misses = [attempt.result for attempt in self.attempts if attempt.fate == "failed"]
+        calm += (
+            f", though {count(len(misses), 'look-up')} failed ({self.link(misses[:3])})." if misses else "."
+        )
+        return (self.open or refusals or [calm])[-1]
+
+    def _complaints(self) -> list[str]:
+        later = ((n, text) for n, text in self._spoken("user") if self.attempts and n > self.attempts[0].call)
+        found = ((number, text) for number, text in later if _COMPLAINT.match(text))
+        return [
+            f"The user objected ({self.link([number])}): “{quotable(text, 140)}”" for number, text in found
+        ]
 
     def why(self, outcome: str) -> str:
         number, text = self._claim()
@@ -191,7 +211,8 @@ class Narrator:
             for number, text in self._spoken(kind):
                 if _DECIDED.search(text[:600]):
                     said = next(filter(_DECIDED.search, re.split(r"(?<=[.!?])\s|\n", text[:900])), text)
-                    yield f"{who} said “{quotable(said, 140)}” ({self.link([number])})"
+                    if not said.rstrip().endswith("?"):
+                        yield f"{who} said “{quotable(said, 140)}” ({self.link([number])})"
 
     def _times(self, name: str, calls: list[int]) -> str:
         times = f"{len(calls)} times, last " if len(calls) > 3 else ""
@@ -220,7 +241,7 @@ class Narrator:
 
     def notes(self, why: str) -> Iterator[str]:
         refusals = (self._refusal(attempt) for attempt in self.attempts if attempt.fate == "refused")
-        turns = [note for note in (*refusals, *self.mended) if note not in why]
+        turns = [note for note in (*refusals, *self._complaints(), *self.mended) if note not in why]
         yield from (f"Turning point: {note}" for note in turns[:_NOTES])
         yield from (f"Decision: {note}" for note in list(self._decisions())[:_NOTES])
         yield from self._done()

@@ -1,6 +1,7 @@
 """A trajectory: one JSON object a line, where step N is line N and line 1 describes the run."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
@@ -108,8 +109,18 @@ def _fields(value: object) -> str:
     return "" if value is None else value if isinstance(value, str) else _encode(value)
 
 
-def text_of(step: Step) -> str:
-    """All that a step says, as it is shown, searched and quoted."""
+def unescaped(text: str) -> str:
+    """JSON with its letters written out, where `json.dumps` made `\\u00e9` of them. It means the same."""
+
+    def letters(found: re.Match[str]) -> str:
+        said: str = json.loads(f'"{found[0]}"')
+        return said if said.isprintable() and said != "\\" else found[0]
+
+    return re.sub(r"\\\\|(?:\\u(?!00[0-7])[0-9a-fA-F]{4})+", letters, text) if "\\u" in text else text
+
+
+def text_of(step: Step, *, exact: bool = False) -> str:
+    """All that a step says, as it is shown, searched and quoted. `exact` leaves JSON's escapes alone."""
     match step["kind"]:
         case "call":
             return f"{step.get('tool', '')} {_fields(step.get('input'))}".strip()
@@ -117,7 +128,9 @@ def text_of(step: Step) -> str:
             return str(step.get("task", ""))
         case "outcome":
             return f"{step.get('outcome', '')} {step.get('text', '')}".strip()
-    return _fields(step.get("text")) or _fields(step.get("data"))
+    text = _fields(step.get("text")) or _fields(step.get("data"))
+    is_json = step["kind"] == "result" and text.startswith(("{", "[", '"'))
+    return unescaped(text) if is_json and not exact else text
 
 
 def label_of(step: Step) -> str:

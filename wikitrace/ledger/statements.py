@@ -49,7 +49,8 @@ _USER = {
     REQUIRED: (
         rf"{_OPENS}(?:always|only use|make sure|ensure|remember)\b",
         r"\b(?:from now on|we always|(?:after|before) (?:each|every))\b",
-        r"\b(?:must|has to|have to|is required|needs? to (?:be|stay|use|keep))\b",
+        r"\b(?:must(?! have (?:been|\w+ed|\w+en|made|lost|sent|put)\b)"
+        r"|has to|have to|is required|needs? to (?:be|stay|use|keep))\b",
         rf"\bshould (?:always|only|also|be|use|stay)\b|{_WE}(?: want(?! to)| prefer|'d prefer|'d rather)\b",
     ),
     DECIDED: (rf"{_OPENS}{_CHOOSE} |{_LETS} (?:make|put|call|set|change)\b",),

@@ -34,7 +34,9 @@ def failures(sdk: ModuleType, config: Config) -> Iterator[None]:
         after = error.response.headers.get("retry-after", "")
         passing = error.status_code in (408, 409, 429) or error.status_code >= 500
         wait = (float(after) if after.isdecimal() else 0.5) if passing else None
-        raise ModelError(f"{config.name} answered {one_line(error.message, 300)}", wait) from error
+        advice = " Check the model's name and the url, which often ends in /v1." * (error.status_code == 404)
+        said = one_line(error.message, 300).rstrip(".")
+        raise ModelError(f"{config.name} answered {said}.{advice}", wait) from error
     except (sdk.APIError, AttributeError, LookupError, TypeError, ValueError) as error:
         where = config.url or config.provider
         raise ModelError(

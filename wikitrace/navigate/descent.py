@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from wikitrace.navigate.outline import Outline
 
 _ENOUGH = 280  # tokens for one run's proof to be worth reading
+_SHREDS = 150  # characters of steps, which would tell less than the summary does
 _LONG = 440  # where it is more than a call that failed and a call that worked
 
 
@@ -70,7 +71,7 @@ def descend_page(store: Store, page: Page, budget: int) -> Descent:
     each = (budget - tokens("\n".join([*head, tail])) - 5) // max(len(chosen), 1)
     shown = {pair: _evidence(store, page, *pair, each) for pair in chosen}
     evidence = [shown.get(pair) or unshown[pair] for pair in cited]
-    if shown and not shown[chosen[0]].text:
+    if shown and shown[chosen[0]].problem and not shown[chosen[0]].text:
         tail = _tail(page, chosen[0][0].run.short, rest)
     text = "\n\n".join(["\n".join(head), *map(_block, shown.values()), tail])
     return Descent(page.ref, page.title, list(flags), evidence, _shown=text)
@@ -129,7 +130,7 @@ def _evidence(store: Store, page: Page, citation: Citation, against: bool, budge
 
     if budget <= 0:
         return made(why)
-    why = _sentences(why, max(room(budget) // 3, 60))
+    whole, why = why, _sentences(why, max(room(budget) // 3, 60))
     try:
         run = reach_run(store, citation.run)
     except NotFound as error:
@@ -138,6 +139,10 @@ def _evidence(store: Store, page: Page, citation: Citation, against: bool, budge
         return made(why, problem="These steps are in a longer copy of the run, on another machine.")
     problem = citation_problem(run, citation)
     excerpt, limit = Excerpt(run, citation, page), room(budget - tokens(why + problem) - 20)
+    if limit < _SHREDS + min(len(citation.quote), 100):
+        return made(
+            _sentences(whole, max(room(budget - 20) - len(citation.quote + problem), 120)), "", problem
+        )
     while True:
         evidence = made(why, excerpt.text(limit), problem)
         if limit < 60 or tokens(_block(evidence)) < budget:

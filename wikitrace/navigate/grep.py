@@ -95,7 +95,8 @@ def _steps(store: Store, pattern: re.Pattern[str], text: str) -> Iterator[Match]
     for key in sorted(found, key=lambda key: (key.day, key.id), reverse=True):
         with open(found[key], "rb") as file:
             for number, line in enumerate(file, 1):
-                if number > 1 and word in line.lower() and line.endswith(b"\n"):
+                holds = word in line.lower() or (not text.isascii() and b"\\u" in line)
+                if number > 1 and holds and line.endswith(b"\n"):
                     step = load_step(line)
                     if snippet := _snippet(text_of(step), pattern):
                         yield Match(key.ref([number]), "steps", f"{label_of(step)}: {snippet}")

@@ -10,7 +10,7 @@ from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import code, with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey, Span
-from wikitrace.format.steps import Step, label_of, text_of
+from wikitrace.format.steps import label_of, text_of
 from wikitrace.format.text import count, one_line, room, tokens, typed, wt
 from wikitrace.navigate.shown import Shown, reach_run
 from wikitrace.store import Run, Store
@@ -51,7 +51,7 @@ def open_ref(
         run = reach_run(store, found.run)
         _ = run[found.span[-1]]  # so that an error names the step that was typed
         ref, layer, hint = run.key.ref(found.span), "steps", _after_steps(run.key, found.span, len(run))
-        text = "\n\n".join(_step(run.key, number, run[number]) for number in found.span)
+        text = "\n\n".join(_step(run, number) for number in found.span)
         steps = [{**run[number], "step": number} for number in found.span]
         text = _alteration(run, found.span) + text
     else:
@@ -138,13 +138,15 @@ def _alteration(run: Run, span: Span) -> str:
     return f"Warning: {run.key.ref(changed)} has changed since it was stored.\n\n" if changed else ""
 
 
-def _step(key: RunKey, number: int, step: Step) -> str:
+def _step(run: Run, number: int) -> str:
+    key, step = run.key, run[number]
     notes = [f"of step {step['call']}"] if step.get("call") else []
     notes += [f"exit {step['exit']}"] if step.get("exit") else []
     notes += [f"image trajectories/{key.day}/{image}" for image in step.get("images", [])]
     if step["kind"] == "run":
         notes += [f"{name} {value}" for name, value in step.items() if name not in ("kind", "key", "task")]
-    return f"[{key.short}:{number} {', '.join([label_of(step), *notes])}]\n{text_of(step)}"
+    text = text_of(step, exact=run.header.get("source") == "compaction")
+    return f"[{key.short}:{number} {', '.join([label_of(step), *notes])}]\n{text}"
 
 
 def _after_steps(key: RunKey, span: Span, length: int) -> str:

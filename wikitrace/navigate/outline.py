@@ -102,7 +102,12 @@ def _fit(run: Run, steps: dict[int, Step], budget: int) -> list[Line]:
                 kept += lines
                 budget -= _cost(lines)
                 break
-    return sorted(kept, key=lambda line: line.step)
+    # A call that is shown without its error would seem to have worked.
+    shown = {line.step for line in kept}
+    misleading = {
+        steps[number].get("call") for number in matter if ranks[number] == 1 and number not in shown
+    }
+    return sorted((line for line in kept if line.step not in misleading), key=lambda line: line.step)
 
 
 def _cost(lines: list[Line]) -> int:

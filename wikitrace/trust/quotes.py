@@ -2,6 +2,8 @@
 
 import re
 
+from wikitrace.format.steps import unescaped
+
 _ALIKE = ("'‘’‚‛′", '"“”„‟″', "-‐‑‒–—−")
 _FOLD = {ord(char): group[0] for group in _ALIKE for char in group[1:]}
 # Colour codes and control characters are dropped or replaced when a quote is shown or stored.
@@ -20,6 +22,8 @@ def find_quote(text: str, quote: str) -> tuple[int, int] | None:
         return None
     if (start := text.find(quote)) >= 0:
         return start, start + len(quote)
+    if (plain := unescaped(quote)) != quote and (place := find_quote(text, plain)):
+        return place
     folded = _fold(text)
     wanted = _squeeze(_fold(quote))
     if not wanted or (start := _squeeze(folded).find(wanted)) < 0:

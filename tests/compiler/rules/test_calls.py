@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.compiler.rules.runs import add, edit, learn, say, titles, use
@@ -150,3 +152,36 @@ def test_a_slip_with_a_file_tool_needs_three_runs(store):
         add(store, slip, use("Read", file_path="src/app.py"), edit())
         assert len(learn(store)) == pages
     assert learn(store)[0].seen == 3 and learn(store)[0].front.items("hosts") == ["claude-code"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "advice"),
+    [
+        ({"start": {"at": "9"}}, {"start": {"at": "9", "zone": "CET/1"}}, "pass `event.start.zone` too"),
+        (
+            {"rooms": [{"size": "512MB"}]},
+            {"rooms": [{"size": "512Mi"}]},
+            "write `event.rooms[0].size` in the form",
+        ),
+    ],
+)
+def test_a_json_error_is_told_by_its_message_and_a_nested_change_by_its_path(store, old, new, advice):
+    error = json.dumps(
+        {"error": {"code": 400, "message": "Début invalide", "errors": [{"reason": "required"}]}}
+    )
+    add(store, use("plan", error, True, team="a", event=old), use("plan", team="a", event=new))
+    assert titles(store)[0].startswith(f"When `plan` says `Début invalide`, {advice}")
+
+
+def test_escaped_errors_are_told_apart_found_and_quoted(store, wt):
+    for error in ("余额不足，请先充值", "收款账户不存在"):
+        failed = use("pay", json.dumps({"error": error}), True, to="a")
+        add(store, failed, use("pay", to="a", slow=True))
+    assert sorted(title.split("`")[3] for title in titles(store)) == ["余额不足，请先充值", "收款账户不存在"]
+    assert wt("grep", "账户", "--layer", "steps", "--json").data["hits"]
+    for title, quote in (
+        ("Ask who is paid", "收款账户不存在"),
+        ("Top up early", json.dumps("余额不足")[1:-1]),
+    ):
+        assert wt("note", title, "--quote", quote, "--json").data["evidence"]
+    wt("check")

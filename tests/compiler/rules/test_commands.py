@@ -185,3 +185,14 @@ def test_a_wall_that_two_runs_meet_is_a_thin_dead_end(store):
 )
 def test_the_message_is_the_line_that_says_why_without_its_ids(text, message):
     assert masked(error_line(text)) == message
+
+
+def test_another_value_of_an_option_is_a_remedy(store):
+    for _ in range(2):
+        add(
+            store,
+            bad("java -Xmx32m Hi.java", "java.lang.OutOfMemoryError: heap"),
+            sh("java -Xmx256m Hi.java"),
+        )
+    (page,) = learn(store)
+    assert page.title.startswith("Add `-Xmx256m` when `java` says") and page.status == "active"

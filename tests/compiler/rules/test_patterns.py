@@ -99,3 +99,10 @@ def test_the_projects_own_checks_are_a_page_once_they_are_a_habit(store):
         assert learn(store) == []
         add(store, edit("a.go"), sh("go test ./..."), sh("just fmt && just lint"))
     assert titles(store) == ["After editing `.go` files, run `just fmt` and `just lint`"]
+
+
+def test_a_standing_rule_beside_an_objection_is_quoted_whole_and_active(store):
+    words = "No, don't use npm install here. Always use pnpm install, we have a lockfile."
+    add(store, sh("npm install"), say(words), sh("pnpm install"))
+    (page,) = learn(store)
+    assert (words in page.title, page.status) == (True, "active")

@@ -9,8 +9,8 @@ from wikitrace.navigate.descent import descend_page
 FAILING = bad("pytest tests/a.py", "1 failed")
 
 
-def told(store, *steps):
-    key = add(store, *steps)
+def told(store, *steps, **about):
+    key = add(store, *steps, **about)
     learn(store)
     (task,) = store.summary(key).tasks
     return with_refs("\n".join((task.why, *task.notes)))
@@ -82,3 +82,34 @@ def test_a_descent_tells_of_the_cited_error_where_one_call_ends_two(store):
     add(store, lost, barred, use("pay", a=1, card="gift_card_3"))
     page = next(page for page in learn(store) if "certificate cannot" in page.title)
     assert "certificate cannot" in descend_page(store, page, 1000).evidence[0].why
+
+
+LISTING = "Your edit has a syntax error.\n- E999 unmatched\n282:    raise Error('Unable to convert')"
+
+
+@pytest.mark.parametrize(
+    ("parts", "words", "false"),
+    [
+        (
+            [bad("python a.py", "KeyError: 1"), sh("edit 1:2\n  x = 1\nend_of_edit\n"), sh("python a.py")],
+            "it passed after edits",
+            "run again",
+        ),
+        ([bad("edit 1:2\n  x = (\nend_of_edit", LISTING)], "`edit` failed with `Your edit has", "Unable"),
+        (
+            [bad("make all", "make: No rule to make target"), sh("make -C native all")],
+            "later, `make -C native all` passed",
+            "afterwards",
+        ),
+        ([bad("pip list --format=x", "invalid choice"), sh("pip list")], "though 1 look-up failed", "calls."),
+        ([say("Is it a change of plan?", "assistant"), sh("make")], "No error", "Decision"),
+    ],
+)
+def test_what_came_of_an_error_is_told_truly(store, parts, words, false):
+    text = told(store, *parts)
+    assert words in text and false not in text
+
+
+def test_a_failure_is_told_by_the_users_complaint(store):
+    text = told(store, use("refund", amount=20), say("That's wrong, it was 120."), outcome="failure")
+    assert "The user objected" in text and "Nothing that rules" not in text

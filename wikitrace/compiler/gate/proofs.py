@@ -7,7 +7,7 @@ from wikitrace.compiler.draft import Proof, Refused
 from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.citation import Citation
 from wikitrace.format.refs import RunKey, Span
-from wikitrace.format.steps import Step, text_of
+from wikitrace.format.steps import Step, text_of, unescaped
 from wikitrace.format.text import one_line
 from wikitrace.store import Run, Store, files
 from wikitrace.trust.citations import BadCitation, cite, locate_quote
@@ -123,11 +123,12 @@ def _injected(run: Run, quote: str) -> int:
 
 def runs_with(store: Store, text: str, among: Iterable[RunKey] | None = None) -> Iterator[Run]:
     """Newest first, the runs whose bytes hold the text's longest words. None is parsed to find out."""
-    words = sorted(re.findall(r"[^\W_]+", text), key=len)[-3:]
+    words = sorted(re.findall(r"[^\W_]+", unescaped(text)), key=len)[-3:]
     wanted = [word.encode() for word in words]
     keys = store.trajectory_files() if among is None else among
     for key in sorted(keys, key=lambda key: -files.stamp(store.root / key.trajectory)):
-        if (run := store.run(key)) and all(map(run.path.read_bytes().__contains__, wanted)):
+        data = run.path.read_bytes() if (run := store.run(key)) else b""
+        if run and all(word in data or (not word.isascii() and b"\\u" in data) for word in wanted):
             yield run
 
 

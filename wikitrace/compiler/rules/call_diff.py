@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from wikitrace.compiler.rules import errors, ties
@@ -117,9 +118,8 @@ def _told(trace: Trace, failed: Attempt, retry: Attempt, values: list[str]) -> i
     return next((n for n, text in between if any(_holds(text, form) for form in forms)), 0)
 
 
-def _sourced(trace: Trace, index: int, retry: Attempt, name: str) -> Way | None:
+def _sourced(trace: Trace, index: int, failed: Attempt, retry: Attempt, name: str) -> Way | None:
     """Where the new value came from."""
-    failed = trace.attempts[index]
     old, new = set(leaves(failed.input.get(name))), set(leaves(retry.input[name]))
     if not (fresh := [value for value in new - old if re.search(r"\d", value) and len(value) > 2]):
         return None
@@ -145,19 +145,37 @@ def _sourced(trace: Trace, index: int, retry: Attempt, name: str) -> Way | None:
     return asked
 
 
-def _changed(trace: Trace, index: int, retry: Attempt, names: list[str]) -> Way:
-    failed, name = trace.attempts[index], names[0]
+def _paths(name: str, value: Any, depth: int = 0) -> dict[str, Any]:
+    """The values inside an object, under names such as `event.start.zone`."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
+        name, value = f"{name}[0]", value[0]
+    if not isinstance(value, dict) or depth > 8:
+        return {name: value}
+    inner = (_paths(f"{name}.{key}", item, depth + 1) for key, item in value.items())
+    return {path: item for some in inner for path, item in some.items()}
+
+
+def _changed(trace: Trace, index: int, failed: Attempt, retry: Attempt, names: list[str]) -> Way:
+    name = names[0]
     old, new = failed.input.get(name), retry.input.get(name)
     shown = listed([code(name) for name in names])
     if not retry.input.keys() & names:
         return Way(retry, f"leave out {shown}")
     if len(names) == 1 and (way := _exact(failed, retry, name)):
         return way
+    if len(names) == 1 and isinstance(old, dict) and isinstance(new, dict):
+        before, after = (replace(one, input=_paths(name, one.input[name])) for one in (failed, retry))
+        if 0 < len(inner := _differing(before, after)) <= 2 and inner != names:
+            return _changed(trace, index, before, after, inner)._replace(call=retry)
     gone, come = ([code(n) for n in names if n not in side.input] for side in (retry, failed))
     if come:
         return Way(retry, f"pass {listed(come)}" + (f", not {listed(gone)}" if gone else " too"))
     suspects = names if len(names) == 1 else [one for one in names if _blames(failed, retry, one)]
-    if suspects and suspects[0] in retry.input and (way := _sourced(trace, index, retry, suspects[0])):
+    if (
+        suspects
+        and suspects[0] in retry.input
+        and (way := _sourced(trace, index, failed, retry, suspects[0]))
+    ):
         return way
     if (
         isinstance(old, list)
@@ -209,7 +227,7 @@ def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -
     switched = (f"--{name.replace('_', '-')}" for name in names if retry.input.get(name) is True)
     if ties.is_evasion(list(switched)):
         return None
-    way = _changed(trace, index, retry, names)
+    way = _changed(trace, index, failed, retry, names)
     unrelated = way.detail == VAGUE and not _shared(failed, retry)
     return None if unrelated or (failed.files and way.detail != EXACT) else way
 

@@ -181,6 +181,11 @@ def _retargeted(failed: Attempt, old: Part, new: Part, word: str, instead: str) 
     return Remedy("swap", f"swap {new.head}", new.head, old, new, ties.same_job(word, instead), old=old.head)
 
 
+def _option(word: str) -> str:
+    """The name of an option that holds its value, as `--limit=5` and `-Xmx2g` do."""
+    return found[0] if (found := re.match(r"--[\w-]+(?==)|-[A-Za-z]{2,}(?=\d)", word)) else ""
+
+
 def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
     at, gone, come = _edit(old, new)
     if old.inline or new.inline or len(gone) > 2 or len(come) > 4 or (new.looks and not old.looks):
@@ -192,6 +197,8 @@ def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
     if (errors.is_verdict(failed.text) and not toolchain) or (old.edits and old.program != "sed"):
         return None
     if not gone:
+        return _added(failed, old, new, come)
+    if len(gone) == len(come) == 1 and _option(gone[0]) == _option(come[0]) != "":  # with another value
         return _added(failed, old, new, come)
     word = gone[0].partition("=")[0]
     if not names(failed.error, word.lstrip("-")):

@@ -68,10 +68,12 @@ def _objection(stopped: Attempt, step: int, text: str, following: list[Attempt])
     refused, order = stopped.fate == "refused", _sentence(text, _ORDER)
     instead = next((a for a in following if a.doing), None)
     # The reason for a refusal is about that call, however it is put.
+    whole = one_line(text) if order and len(text) <= _LONGEST else ""
     wordings = [
+        whole if _sentence(text, _STANDING) else "",
         order,
         _sentence(text, _ANY) if refused else "",
-        one_line(text) if order and len(text) <= _LONGEST else "",
+        whole,
     ]
     for old in stopped.doing:
         told = {"stopped": old.head, "command": str(old)}
@@ -122,8 +124,10 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         body += f" {code(instead[0])} was run in its place." if instead else ""
         body += " That is this user's wish, not a fault in the command."
     # A refusal with a reason, and a replacement that was let through, is more than a passing remark.
-    firm = len(once(seen)) > 1 or bool(facts(seen, "refused"))
+    # So is a replacement that is said to stand.
+    standing = any(_sentence(words, _STANDING) for words in facts(seen, "said"))
+    firm = len(once(seen)) > 1 or bool(facts(seen, "refused") or (standing and facts(seen, "instead")))
     thin = "" if firm else "the user said it once, and may have meant only that task"
     # A bare "don't" is about the task at hand, until it is said again or said to stand.
-    lasting = firm or bool(facts(seen, "instead")) or any(map(_STANDING.match, facts(seen, "said")))
+    lasting = firm or bool(facts(seen, "instead")) or standing
     yield Lesson(Proposal(subject, title, body, when, "preferences", name, thin=thin), seen, ready=lasting)

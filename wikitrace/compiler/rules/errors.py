@@ -1,6 +1,8 @@
 """The line of a failed call's output that says what went wrong, and what stays the same when it recurs."""
 
+import json
 import re
+from collections.abc import Iterator
 
 from wikitrace.format.text import inert, one_line
 
@@ -25,7 +27,7 @@ _CAUSE = re.compile(
     re.IGNORECASE,
 )
 _ALARM = re.compile(r"\berror\b|\bERR!|\bfail(?:ed|ure)?\b", re.IGNORECASE)
-_ASIDE = re.compile(r"(?i)(?:level=|npm )?warn|hint:|note:|usage:|\$ |File \"|at |--?\w")
+_ASIDE = re.compile(r"(?i)(?:level=|npm )?warn|hint:|note:|usage:|\$ |File \"|at |--?\w|\d+(?::  |\t|→| \|)")
 _PRINTED = re.compile(
     r"^(?:\w*(?:ModuleNotFound|Import)Error: |fatal: |FAIL(?:ED)?\b|npm (?:ERR!|error)|error: "
     r"|Traceback \(most|\S+(?: line \d+:| \d+:)? (?:\S+ )?(?:command not found|no matches found))"
@@ -50,6 +52,7 @@ _SHORT = re.compile(
     r"(?:not enough|insufficient) (?:\w+ )*?(\w+)(?= (?:in|on|to|for)\b|$)"
     r"|(\w+) is (?:not enough|insufficient)"
 )
+_MESSAGES = ("message", "error_description", "detail", "msg", "error", "errors", "stderr", "stdout", "output")
 _EDGE = 6000
 _QUOTE = 160
 
@@ -62,8 +65,25 @@ def _edges(text: str) -> str:
     return inert(text.replace("\r", "\n"))
 
 
+def _messages(value: object, depth: int = 0) -> Iterator[str]:
+    """The texts of a JSON error, most telling first."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list) and depth < 4:
+        for item in [value.get(name) for name in _MESSAGES] if isinstance(value, dict) else value[:1]:
+            yield from _messages(item, depth + 1)
+
+
 def error_line(text: str) -> str:
     """In the output's own words, so that it can be quoted. Nothing if the call failed in silence."""
+    try:
+        told = json.loads(text) if text.startswith("{") else None
+    except (ValueError, RecursionError):
+        told = None
+    return next((line for line in map(_line, _messages(told)) if line and line in text), "") or _line(text)
+
+
+def _line(text: str) -> str:
     rows = (_DRESSING.sub("\n", row.strip()).strip().partition("\n")[0] for row in _edges(text).split("\n"))
     lines = [row.strip() for row in rows if re.search(r"[^\W\d_]{2}", row) and not _FRAME.match(row)]
     plain = [line for line in lines if not _ASIDE.match(line)] or lines

@@ -26,7 +26,7 @@ _LOOK = re.compile(
     r"|go (?:doc|env)|pip3? (?:show|list|freeze))(?: |$)|.* (?:--help|--version)$"
 )
 _EDIT = re.compile(
-    r"(?:g?sed|perl) (?:.* )?-[a-z]*i|(?:apply_patch|patch|tee|mv|cp|rm|touch|ed|vim?|nano)(?: |$)"
+    r"(?:g?sed|perl) (?:.* )?-[a-z]*i|(?:apply_patch|patch|tee|mv|cp|rm|touch|ed|edit|vim?|nano)(?: |$)"
     r"|git (?:apply|checkout|switch|restore|stash|reset|revert|rebase|merge|cherry-pick|pull|mv|rm)\b"
 )
 _PROGRAM = re.compile(r"(?!\d+$)[\w.$\[][\w.+{}\[\\:-]*")
@@ -116,6 +116,8 @@ def _part(typed: list[str], writes: list[str], piped: bool) -> Part:
 @lru_cache(maxsize=512)
 def parts_of(command: str) -> tuple[Part, ...]:
     """A variable that is set on its own is carried over to the commands after it."""
+    if edit := re.fullmatch(r"(edit \d+:\d+)\n(.*)end_of_edit\s*", command, re.DOTALL):  # SWE-agent's
+        command = f"{edit[1]} <<{len(edit[2])}"
     text = _HEREDOC.sub(lambda found: f"<<{len(found[3])} {found[2]}", command)[:_LONGEST]
     parts: list[Part] = []
     typed: list[str] = []
