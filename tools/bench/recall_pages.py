@@ -13,17 +13,20 @@ import tempfile
 from functools import cache, partial
 from pathlib import Path
 
+from tools.bench import recall_queries, recall_queries_2
 from tools.bench.recall_baselines import Bm25, Vectors, configure, percent, row
-from tools.bench.recall_queries import ANSWERABLE, UNANSWERABLE
 from wikitrace import Wiki
 from wikitrace.format.markup import with_refs
 from wikitrace.search import for_call, recall
 from wikitrace.store import Store
 
+SETS = (recall_queries, recall_queries_2)
+UNANSWERABLE = [query for queries in SETS for query in queries.UNANSWERABLE]
+
 
 def labelled(texts):
     """Every answerable query with its right pages, of which the wiki may have none."""
-    for label, queries in ANSWERABLE.items():
+    for label, queries in (item for one in SETS for item in one.ANSWERABLE.items()):
         right = {ref for ref, text in texts.items() if re.search(label, text, re.IGNORECASE)}
         yield from ((query, right) for query in queries)
 

@@ -9,7 +9,7 @@ from wikitrace.compiler.answer import Answer, Suggestion, parse_answer, suggesti
 from wikitrace.compiler.author import Author, Written, commit_message
 from wikitrace.compiler.draft import Proof, Refused
 from wikitrace.compiler.gate.proofs import MOST_STEPS, prove, usable_quote
-from wikitrace.compiler.gate.wording import check_own_words
+from wikitrace.compiler.gate.wording import check_account
 from wikitrace.compiler.merge import Merge
 from wikitrace.compiler.queue import DISTILLED
 from wikitrace.compiler.relabel import relabel
@@ -83,7 +83,7 @@ def submit(store: Store, answer: str | dict[str, Any], *, by: str = "agent", ref
 
 def _explain(change: Change, run: Run, span: Span, answer: Answer, by: str) -> str:
     """Put the account into the run's summary. Returns a remark for the author, if there is one."""
-    why = _sentence(change.store, answer.why, "why")
+    why = _sentence(change.store, run, answer.why, "why")
     step = int(answer.step) if answer.step.isdecimal() and len(answer.step) < 10 else 0
     if step not in span or run[step]["kind"] in ("run", "outcome", "memory"):
         raise Refused(
@@ -99,11 +99,11 @@ def _explain(change: Change, run: Run, span: Span, answer: Answer, by: str) -> s
     return ""
 
 
-def _sentence(store: Store, text: str, name: str) -> str:
+def _sentence(store: Store, run: Run, text: str, name: str) -> str:
     text = one_line(store.redactor.text(inert(text)))
     if len(text.encode()) < 20 or len(text) > 800:
         raise Refused(f'"{name}" must give the reason, in one to three sentences of 800 characters at most.')
-    check_own_words(text, f'"{name}"')
+    check_account(text, f'"{name}"', run)
     return text
 
 
@@ -113,7 +113,9 @@ def _dispute(change: Change, run: Run, answer: Answer) -> None:
         raise Refused('The run has no label to dispute. Leave "disputed" out.')
     if answer.changes:
         raise Refused('A disputed run counts as no evidence. Leave out either "disputed" or the changes.')
-    relabel(change, run.key, outcome._replace(disputed=_sentence(change.store, answer.disputed, "disputed")))
+    relabel(
+        change, run.key, outcome._replace(disputed=_sentence(change.store, run, answer.disputed, "disputed"))
+    )
 
 
 def _proofs(store: Store, run: Run, wanted: Suggestion) -> list[Proof]:

@@ -5,6 +5,7 @@ from wikitrace.compiler import instructions
 from wikitrace.compiler.draft import Refused
 from wikitrace.compiler.mentions import names_in
 from wikitrace.compiler.queue import Queue
+from wikitrace.compiler.submit import submit
 
 RULE = "Refund only within 24 hours of the booking, as the tool does not check it."
 REFUND = [
@@ -198,3 +199,12 @@ def test_a_secret_in_an_answer_is_redacted(store, stored, answer, git):
     token = "ghp_" + "aB3dE6gH9j" * 3 + "K1m2N3"
     answer(stored(), body=f"Log in with {token} if it asks.")
     assert token not in git(store.root, "log", "-p")
+
+
+def test_an_account_that_only_copies_the_system_prompt_is_refused(store, stored):
+    rule = "Never offer a refund unless the user complains and asks for one."
+    run = stored([{"kind": "system", "text": f"You are an agent. {rule}"}, *FIXED])
+    with pytest.raises(Refused, match='"why" only repeats the system prompt'):
+        submit(store, {"run": run.key.short, "step": 4, "why": rule})
+    why = f"The agent offered money at step 4 though nobody had asked, which the policy forbids: {rule}"
+    assert submit(store, {"run": run.key.short, "step": 4, "why": why}).step == 4

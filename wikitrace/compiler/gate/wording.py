@@ -8,6 +8,7 @@ from wikitrace.compiler.instructions import EVERYTHING
 from wikitrace.format.page import add_line, parse_page, render_page
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
+from wikitrace.store import Run
 
 _LIMITS = {"title": 160, "when": 160, "body": 2000}
 _NOTICE = re.compile(
@@ -46,6 +47,15 @@ def check_own_words(text: str, name: str) -> None:
         )
     if _copied(text, EVERYTHING) or re.fullmatch(r"\W+|<[^<>]*>", text):
         raise Refused(f"The {name} repeats the instructions ({one_line(text, 60)!r}). Write about the run.")
+
+
+def check_account(text: str, name: str, run: Run) -> None:
+    """A rule may be quoted in an account of the run, but is none by itself."""
+    check_own_words(text, name)
+    if any(step["kind"] == "system" and _copied(text, text_of(step)) for _, step in run.numbered()):
+        raise Refused(
+            f"The {name} only repeats the system prompt. Say what the agent did, and what came of it."
+        )
 
 
 def check_against_runs(draft: Draft, proofs: Sequence[Proof]) -> None:
