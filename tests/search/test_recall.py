@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.made import ERROR, make_page, make_run
+from tests.made import ERROR, FIXED, make_page, make_run, proof
 from wikitrace import Wiki, WikiError
 from wikitrace.format.text import tokens
 from wikitrace.search import for_call, for_error, recall, render_hits
@@ -294,3 +294,10 @@ def test_meaning_finds_what_shares_no_word(learned):
     assert refs(store, "how do I bake sourdough bread") == []
     for layer in ("summaries", "steps"):
         assert recall(store, "import path", layer=layer)[0].signals["cosine"] > 0.2
+
+
+def test_a_page_is_found_by_what_was_said_round_its_steps_whoever_the_query_names(store):
+    steps = [*FIXED[:3], {"kind": "assistant", "text": "The library folder is hidden from the interpreter."}]
+    make_page(store, "p", [proof(make_run(store, steps=[*steps, FIXED[3]]), steps=[3, 4, 6])])
+    assert refs(store, "for Lena Fischer in Boston the interpreter cannot import the library 4711") == ["p"]
+    assert refs(store, "for tuba players in winter the interpreter cannot afford the rent") == []

@@ -1,7 +1,6 @@
 """A second set of model-labelled queries, in the form of `recall_queries`.
 
-Its author saw the steps that each page cites, and neither a page nor a search. Tune only on the first, third,
-fifth and so on of each list.
+Its author saw the steps that each page cites, and neither a page nor a search.
 """
 
 # ruff: noqa: E501

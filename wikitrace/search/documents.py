@@ -9,9 +9,10 @@ from wikitrace.search.query import Query
 from wikitrace.search.words import PLAIN, is_unspaced, terms
 from wikitrace.store import Store
 
-_BM25 = "bm25(words, 3, 3, 1, 0.4)"
-_PLAIN = 0.35  # what an everyday word counts for
+_BM25 = "bm25(words, 3, 3, 1, 0.2)"
+_PLAIN = 0.35  # what an everyday word counts for, or a name or id that no document holds
 _SCENE = 0.5  # what a term counts for when only the scene has it
+_LONE = 0.7  # what one telling word counts for, of several
 _SEARCHED = 40  # terms
 _POSTINGS = 3000  # rows that one search may score; the commonest terms are left to the second pass
 CANDIDATES = 30
@@ -24,6 +25,7 @@ class Match(NamedTuple):
     cue: float
     held: set[str]  # the query's terms that it has
     terms: set[str]
+    among: int
 
 
 def columns_of(*texts: str) -> list[str]:
@@ -44,7 +46,8 @@ def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[
     """By row, the best documents, with some to spare, and those named in `also`."""
     total = db.execute("SELECT count(*) FROM files").fetchone()[0]
     holders = _holders(db, query.words)
-    weights = {t: rarity(t, holders.get(t, 0), total) * (_PLAIN if t in PLAIN else 1) for t in query.words}
+    light = PLAIN.union(term for term in query.particulars if term not in holders)
+    weights = {t: rarity(t, holders.get(t, 0), total) * (_PLAIN if t in light else 1) for t in query.words}
     scores = dict.fromkeys(also, 0.0) | _candidates(db, holders, max(CANDIDATES, 2 * wanted))
     best, typical = max(scores.values(), default=0) or 1, rarity("", 1 + total / 50, total)
     # Among many sentences, one shares a few words by chance; so may a query that was not meant as one.
@@ -62,8 +65,9 @@ def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[
         # A scene holds all sorts of words by chance, so it at most doubles the document's own telling ones.
         most = sum(held[t] * (1 if t in PLAIN else 2) for t in own & held.keys())
         coverage = max([min(sum(held.values()), most) / whole, *shares])
+        coverage *= _LONE if len(held.keys() - PLAIN) == 1 and len(weights.keys() - light) > 2 else 1
         named = max(_named(part, weights, typical) for part in (head, cue))
-        found[number] = Match(scores[number] / best, coverage, named, set(held), own)
+        found[number] = Match(scores[number] / best, coverage, named, set(held), own, total)
     return found
 
 

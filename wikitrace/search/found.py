@@ -20,3 +20,4 @@ class Found(NamedTuple):
     signals: dict[str, float]
     held: list[str]  # the query's terms that it has
     show: Callable[[], Shown | None]  # reads files, so it waits until the candidate is wanted; None if unfit
+    among: int = 0  # how many pages were searched

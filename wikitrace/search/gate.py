@@ -7,7 +7,7 @@ the setting `recall.gate` where about nine in ten queries with no answer fall be
 
 from wikitrace.search.found import Found
 
-_PAGE = 1.35
+_PAGE = 2.15, -0.12  # a factor, and a power of the number of pages: among more, more fit by chance
 _RUN = 2.0  # there are far more steps than pages, so far more of them hold a query's words by chance
 _LITERAL = 0.95  # a step that holds the very query; a page that covers it still comes first
 _CUES = {"cue": 1.0, "error": 0.9, "call": 1.0, "files": 0.2, "tools": 0.1}
@@ -25,4 +25,6 @@ def fit_of(item: Found, weight: float) -> float:
     if "cosine" in signals:
         doubt = min(doubt * (1 - _NEAR[1] * (signals["cosine"] - _NEAR[0])), 1)
     doubt = max(doubt, 0)
-    return weight * float(1 - doubt**_PAGE if item.layer == "insights" else (1 - doubt) ** _RUN)
+    if item.layer != "insights":
+        return weight * float((1 - doubt) ** _RUN)
+    return weight * float(1 - doubt ** (_PAGE[0] * max(item.among, 16) ** _PAGE[1]))

@@ -17,6 +17,7 @@ from wikitrace.store import Run, Store, files
 from wikitrace.trust.flags import Runs, flags_of, named_files, recent_runs, standing
 
 _BODY = 4000  # characters kept to show
+_AROUND = 2  # steps
 _SCENES = 5  # citations that lend their words and cues
 _SCENE = 300  # characters from each step
 _STEPS = 6  # from each end of a citation
@@ -80,6 +81,7 @@ class PageReader:
         }
         scene = [text_of(step)[:_SCENE] for span in spans for step in span.values()]
         scene += [text_of(run.header)[:_SCENE] for _, run in cited]
+        scene += [said for citation, run in cited for said in _talk(run, citation)]
         quotes = dict.fromkeys(citation.quote for citation in page.evidence)
         said = "\n".join([page.ref, body, *quotes, *scope["paths"]])
         words = documents.columns_of(page.title, page.when, said, "\n".join(dict.fromkeys(scene)))
@@ -109,6 +111,13 @@ def _steps(run: Run, citation: Citation) -> dict[int, Step]:
     calls = (step.get("call") for step in span.values())
     span |= {call: run[call] for call in calls if isinstance(call, int) and 0 < call <= len(run)}
     return dict(sorted(span.items()))
+
+
+def _talk(run: Run, citation: Citation) -> list[str]:
+    """What was said round the cited steps, which is the lesson in the words that people use for it."""
+    around = range(max(citation.steps[0] - _AROUND, 2), min(citation.steps[-1], len(run)))
+    near = (n for n in around if any(abs(n - cited) <= _AROUND for cited in citation.steps[:_STEPS]))
+    return [text_of(run[n])[:_SCENE] for n in near if run[n]["kind"] in ("user", "assistant")]
 
 
 def _errors(page: Page) -> list[str]:

@@ -83,8 +83,8 @@ def as_found(
 ) -> Found:
     ref, show = page.entry.ref, partial(_show, store, page, match.terms if match else set())
     down = f"descend {_quoted(ref)}"
-    held = list(match.held) if match else []
-    return Found(ref, "insights", ref.rpartition("/")[0], down, rank, signals, held, show)
+    held, among = (list(match.held), match.among) if match else ([], 0)
+    return Found(ref, "insights", ref.rpartition("/")[0], down, rank, signals, held, show, among)
 
 
 def _quoted(ref: str) -> str:

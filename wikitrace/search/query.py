@@ -17,6 +17,7 @@ _HAPPENED = (
     r"\b(?:what happened|last time|(?:which|what|last|previous) (?:run|session|attempt)s?|yesterday)\b"
     r"|^(?:(?:what|when|where|who|why|how|which)\b[^.?]{0,40}\b)?(?:did|was|were|has|had|have we)\b"
 )
+_PARTICULAR = r"(?<=[a-z,] )(?:[A-Z][a-z]+\b ?)+|(?<![\w.@-])[\w.@-]{0,40}?\d[\w.@-]*"
 _ASKS = r"(?:what|when|where|who|which|why|how)\b"
 _EXACT = r"^\S+$|^[\"'`].*[\"'`]$|\b(?=[a-z_-]*\d)(?=\d*[a-z])[\w-]{6,}|\d{5,}|\w(?:error|exception)\b|error:"
 
@@ -33,6 +34,7 @@ class Query(NamedTuple):
     exclude: Collection[str] = ()
     unasked: bool = False
     embed: bool = False
+    particulars: Collection[str] = ()  # terms of names and ids, which differ from case to case
     runs: Collection[str] = ()  # by `<day>/<id>`: search only what people and agents said in these
 
 
@@ -40,9 +42,8 @@ def parse_query(text: str) -> Query:
     text = clip(text.strip(), _LONGEST).encode(errors="replace").decode()
     words = spellings(text)
     sentences = (list(dict.fromkeys(terms(part))) for part in re.split(r"\n|(?<=[.?!])\s|。", text))
-    return Query(
-        text, words, [list(words), *(part for part in sentences if _SENTENCE <= len(part) < len(words))]
-    )
+    parts = [list(words), *(part for part in sentences if _SENTENCE <= len(part) < len(words))]
+    return Query(text, words, parts, particulars=set(terms(" ".join(re.findall(_PARTICULAR, text)))))
 
 
 def route(text: str) -> list[dict[str, float]]:
