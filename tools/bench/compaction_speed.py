@@ -1,7 +1,7 @@
 """Compaction's CPU time by size and shape: `python -m tools.bench.compaction_speed [--peer DIR]`.
 
-Each cell is a fresh process. `rules` is a dry run, which like tracegc keeps nothing. `stored` also hashes,
-redacts, writes and commits every original.
+Each cell is the best of three fresh processes. `rules` is a dry run, which like tracegc keeps nothing.
+`stored` also hashes, redacts, writes and commits every original.
 """
 
 import argparse
@@ -76,10 +76,13 @@ def measure(method, shape, total):
 
 def cell(method, shape, total, peer):
     command = [sys.executable, "-m", __spec__.name, "--cell", method, shape, str(total), "--peer", peer or ""]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if method == "tracegc" and done.returncode < 0:
-        return f">{PATIENCE}"
-    return f"{float(done.stdout):.2f}" if done.stdout else sys.exit(done.stderr)
+    times = []
+    for _ in range(3):
+        done = subprocess.run(command, capture_output=True, text=True)
+        if method == "tracegc" and done.returncode < 0:
+            return f">{PATIENCE}"
+        times.append(float(done.stdout) if done.stdout else sys.exit(done.stderr))
+    return f"{min(times):.2f}"
 
 
 def main():

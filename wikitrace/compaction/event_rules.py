@@ -12,6 +12,7 @@ Reasons = dict[int, str]  # by event number
 _NOT_IN_FORCE = ("PROPOSED", "ABANDONED", "FAILED", "SUPERSEDED")
 _RUNS = frozenset(("command_run", "build_run", "test_run", "verification"))
 _STATES = _RUNS | {"set_var", "file_read", "file_edit", "git_diff"}
+_SPARE = ("tool_call", "tool_result", "file_read", "git_diff", "command_run")
 _ASKED = ("requirement", "constraint")
 
 
@@ -76,21 +77,26 @@ class Judge:
         """What follows on from the `abandon` itself is the new course, though it descends from the old."""
         if not (abandons := self.by_type["abandon"]):
             return
-        children: defaultdict[int, list[int]] = defaultdict(list)
-        for child, parent in (*enumerate(self.parents), *self.call_of.items()):
-            children[parent].append(child)
+        # Each event's children as a linked list, which spares a long log a list for every event.
+        latest, elder = [-1] * (len(self.parents) + 1), []
+        for child, parent in enumerate(self.parents):
+            elder.append(latest[parent])
+            latest[parent] = child
+        results: defaultdict[int, list[int]] = defaultdict(list)
+        for result, call in self.call_of.items():
+            results[call].append(result)
         named = {self.numbers[id] for n in abandons for id in self.events[n]["ref_to"] if id in self.numbers}
-        seen, waiting = named | set(abandons), list(named - set(abandons))
+        seen, waiting = set(abandons), list(named)
         while waiting:
-            number = waiting.pop()
-            if number in named or self.events[number]["type"] not in _ASKED:
-                self._cut(number, "abandoned")
-            for child in children.get(number, ()):
-                if child not in seen:
-                    seen.add(child)
+            if (number := waiting.pop()) not in seen:
+                seen.add(number)
+                waiting += results.get(number, ())
+                child = latest[number]
+                while child >= 0:
                     waiting.append(child)
-        for number in abandons:
-            self._cut(number, "abandoned")
+                    child = elder[child]
+        asked = {number for kind in _ASKED for number in self.by_type[kind]} - named
+        self.reasons |= dict.fromkeys(seen - asked - self.held, "abandoned")
 
     def _hold_what_is_named(self) -> None:
         for number, event in enumerate(self.events):
@@ -150,20 +156,21 @@ class Judge:
 
     def _cycles(self) -> None:
         """A ring of parents is opened. What only passed the time in it goes."""
+        inside: set[int] = set()
         for ring in _rings(self.parents):
-            self.parents[min(ring)] = -1
             self.opened.append(min(ring))
-            for number in ring:
-                if self.is_spare(number):
-                    self._cut(number, "cycle")
+            self.parents[self.opened[-1]] = -1
+            inside.update(ring)
+        for kind in ("text_chunk", *_SPARE) if inside else ():
+            for number in filter(self.is_spare, inside.intersection(self.by_type[kind])):
+                self._cut(number, "cycle")
 
     def is_spare(self, number: int) -> bool:
         """Whether the run can go on without it: it is no request, decision, state or failure."""
         event = self.events[number]
         if event["type"] == "text_chunk":
             return event.get("importance") in ("temporary", "debug") and number not in self.held
-        spare = event["type"] in ("tool_call", "tool_result", "file_read", "git_diff", "command_run")
-        return spare and number not in self.held and not has_failed(event)
+        return event["type"] in _SPARE and number not in self.held and not has_failed(event)
 
     def _keep_pairs_whole(self) -> None:
         reasons = self.reasons
