@@ -73,7 +73,7 @@ def _relabel_page(change: Change, ref: str, key: RunKey, outcome: Outcome) -> bo
     if key.id not in text:
         return False
     page = parse_page(ref, text)
-    for citation in (*page.evidence, *page.against):
+    for citation in page.citations:
         if citation.run == key:
             line = text.split("\n")[citation.line - 1].removesuffix("\r")
             line = line.replace(f") {citation.outcome}, ", f") {outcome.evidence}, ", 1)

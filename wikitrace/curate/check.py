@@ -10,7 +10,7 @@ from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import linked_pages, page_of
 from wikitrace.format.page import conflict_line, parse_page
-from wikitrace.format.refs import RunKey, page_path
+from wikitrace.format.refs import RunKey, page_path, ref_of
 from wikitrace.format.text import count, wt
 from wikitrace.store import Store, files
 from wikitrace.store.core import JOURNAL
@@ -71,8 +71,8 @@ def _verify(store: Store, fixed: list[str], progress: Callable[[int, int], None]
         text = store.read(path) or ""
         found = [(link.line, _link_problem(path, link, places, runs)) for link in links_in(text)]
         if path.startswith("insights/"):
-            page = parse_page(path.removeprefix("insights/").removesuffix(".md"), text)
-            cited = [(citation, runs(citation.run)) for citation in (*page.evidence, *page.against)]
+            page = parse_page(ref_of(path), text)
+            cited = [(citation, runs(citation.run)) for citation in page.citations]
             cited = [(c, None if run and is_elsewhere(store, run, c.steps[-1]) else run) for c, run in cited]
             found += page.problems + [
                 (c.line, citation_problem(run, c)) for c, run in cited if run is not None

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from wikitrace.format.frontmatter import newline_of, parse_front
 from wikitrace.format.markup import linked_pages
-from wikitrace.format.refs import page_path, way_up
+from wikitrace.format.refs import page_path, ref_of, way_up
 from wikitrace.format.summary import summary_parts
 from wikitrace.search.catalog import entries
 from wikitrace.store import Store, files
@@ -87,7 +87,7 @@ class Places:
         ]
 
     def exists(self, path: str) -> bool:
-        moved = path.removeprefix("insights/").removesuffix(".md")
+        moved = ref_of(path)
         if moved in self.moves or moved in self.moves.values():
             return moved not in self.moves
         return (self.store.root / path).exists()

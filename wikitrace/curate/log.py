@@ -5,6 +5,7 @@ from itertools import islice
 
 from wikitrace.errors import NotFound
 from wikitrace.format.page import Page, parse_page
+from wikitrace.format.refs import ref_of
 from wikitrace.format.text import count, one_line, wt
 from wikitrace.format.times import parse_since
 from wikitrace.store import Store
@@ -96,11 +97,11 @@ def _entry(commit: Commit, edits: list[Edit]) -> LogEntry:
 
 
 def _page(path: str, text: str | None) -> Page | None:
-    return None if text is None else parse_page(path.removeprefix("insights/").removesuffix(".md"), text)
+    return None if text is None else parse_page(ref_of(path), text)
 
 
 def _cited(page: Page | None) -> set[str]:
-    return {citation.run.id for citation in (*page.evidence, *page.against)} if page else set()
+    return {citation.run.id for citation in page.citations} if page else set()
 
 
 def _change(old: Page | None, new: Page | None) -> str:

@@ -1,7 +1,6 @@
 """`wt promote`: a proven lesson becomes a line of a prompt file, with the ref that leads to its proof."""
 
 import re
-import stat
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
@@ -61,8 +60,5 @@ def _write(store: Store, path: Path, text: str, message: str) -> None:
     if path.is_relative_to(store.root):
         with store.write(f"{message}\n\nBy: {store.git.person()[0]}") as change:
             change.put(path.relative_to(store.root).as_posix(), text)
-        return
-    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-    files.replace(path, files.encode(text))
-    if mode is not None:
-        path.chmod(mode)
+    else:
+        files.rewrite(path, text)

@@ -12,6 +12,7 @@ from wikitrace.curate.links import Places, mend_links, unlist_pages
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.page import parse_page
+from wikitrace.format.refs import ref_of
 from wikitrace.format.text import count, wt
 from wikitrace.store import Store
 from wikitrace.store.change import Change
@@ -104,7 +105,7 @@ def _refuse_final(commit: Commit) -> None:
 
 
 def _ref(path: str) -> str:
-    return path.removeprefix("insights/").removesuffix(".md") if path.startswith("insights/") else ""
+    return ref_of(path) if path.startswith("insights/") else ""
 
 
 def _undo(change: Change, commit: Commit, edit: Edit) -> str:
@@ -133,7 +134,7 @@ def _undo(change: Change, commit: Commit, edit: Edit) -> str:
 
 def _runs(text: str | None) -> set[str]:
     page = parse_page("", text or "")
-    return {citation.run.id for citation in (*page.evidence, *page.against)}
+    return {citation.run.id for citation in page.citations}
 
 
 def _unpatched(before: str, after: str, now: str) -> str | None:

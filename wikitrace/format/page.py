@@ -36,6 +36,10 @@ class Page(NamedTuple):
         return page_path(self.ref)
 
     @property
+    def citations(self) -> list[Citation]:
+        return [*self.evidence, *self.against]
+
+    @property
     def when(self) -> str:
         return one_line(self.front.text("when"))
 

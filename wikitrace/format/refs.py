@@ -66,6 +66,10 @@ def page_path(ref: str) -> str:
     return f"insights/{ref}.md"
 
 
+def ref_of(path: str) -> str:
+    return path.removeprefix("insights/").removesuffix(".md")
+
+
 def way_up(path: str) -> str:
     """The `../../` that leads from a file back to the wiki's root."""
     return "../" * path.count("/")

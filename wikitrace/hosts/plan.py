@@ -2,7 +2,6 @@
 
 import json
 import os
-import stat
 import time
 import tomllib
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -128,10 +127,7 @@ class Plan:
 
     def _write(self, path: Path, text: str | None) -> None:
         if text is not None:
-            mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-            files.replace(path, files.encode(text))
-            if mode is not None:
-                path.chmod(mode)
+            files.rewrite(path, text)
             return
         path.unlink()
         with suppress(OSError):

@@ -36,6 +36,14 @@ def replace(path: Path, data: bytes, *, durable: bool = True) -> None:
             temporary.unlink()
 
 
+def rewrite(path: Path, text: str) -> None:
+    """Replace a file that is not ours, and keep its permissions."""
+    mode = path.stat().st_mode & 0o7777 if path.exists() else None
+    replace(path, encode(text))
+    if mode is not None:
+        path.chmod(mode)
+
+
 def is_temporary(name: str) -> bool:
     """Whether `replace` named this file. One that is still there when no writer is was left by a kill."""
     return name.startswith(".") and name.endswith(".tmp") and name[-13:-12] == "."

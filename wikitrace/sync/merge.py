@@ -14,13 +14,13 @@ from wikitrace.curate.forget.eraser import Eraser
 from wikitrace.curate.forget.sweep import SWEPT
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.page import parse_page
-from wikitrace.format.refs import page_path
+from wikitrace.format.refs import page_path, ref_of
 from wikitrace.store import Store, files
 from wikitrace.store.change import Change
 from wikitrace.store.merging.lines import clashes
 from wikitrace.store.merging.versions import is_page, merge_file, unmarked
 from wikitrace.sync import trees
-from wikitrace.sync.moves import fold_twins, name_of, page_keys, recount, ref_of, relink, relocated
+from wikitrace.sync.moves import fold_twins, name_of, page_keys, recount, relink, relocated
 from wikitrace.sync.requote import requote
 
 

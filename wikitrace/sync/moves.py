@@ -9,16 +9,12 @@ from wikitrace.compiler.merge import weight
 from wikitrace.format.frontmatter import parse_front, set_field
 from wikitrace.format.markup import linked_pages, page_link
 from wikitrace.format.page import parse_page, replace_line
-from wikitrace.format.refs import page_path, way_up
+from wikitrace.format.refs import page_path, ref_of, way_up
 from wikitrace.format.summary import summary_parts
 from wikitrace.search.catalog import entries
 from wikitrace.store.change import Change
 from wikitrace.store.merging.pages import merge_page
 from wikitrace.store.merging.versions import is_page
-
-
-def ref_of(path: str) -> str:
-    return path.removeprefix("insights/").removesuffix(".md")
 
 
 def name_of(path: str) -> str:

@@ -75,7 +75,7 @@ def _relinked(text: str, key: RunKey, numbers: Mapping[int, int]) -> str:
 def _recited(text: str, path: str, run: Run, numbers: Mapping[int, int]) -> str:
     """A citation that came from the other copy fails when renumbered, and so is left as it is."""
     page = parse_page("", text)
-    for old in (citation for citation in (*page.evidence, *page.against) if citation.run == run.key):
+    for old in (citation for citation in page.citations if citation.run == run.key):
         moved = old._replace(steps=tuple(sorted({numbers.get(step, step) for step in old.steps})))
         cuts = cut_quotes(run, moved) if moved.steps[-1] <= len(run) else []
         new = next((c for c in (moved, old, *cuts) if not citation_problem(run, c)), old)

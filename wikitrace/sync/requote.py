@@ -27,7 +27,7 @@ def requote(change: Change, paths: Iterable[str], runs: Runs | None = None) -> N
     for path in list(paths):
         old = text = change.read(path) or ""
         page = parse_page("", text)
-        for citation in (*page.evidence, *page.against):
+        for citation in page.citations:
             run = runs(citation.run)
             if run is not None and citation.steps[-1] <= len(run) and citation_problem(run, citation):
                 mended = next((c for c in _variants(run, citation) if not citation_problem(run, c)), None)

@@ -12,6 +12,7 @@ from wikitrace.curate.forget.scrubber import PAGE_FIELDS, Scrubber
 from wikitrace.curate.forget.tombstones import FOLDERS, Tombstones, digest
 from wikitrace.format.markup import PROMOTED, page_of
 from wikitrace.format.page import parse_page
+from wikitrace.format.refs import ref_of
 from wikitrace.format.summary import resealed
 
 _LINK = re.compile(r"\[(?:\\.|[^\[\]\\\n])*\]\(([^()\s]+)\)")
@@ -37,7 +38,7 @@ class Eraser:
         if found := _RUN_FILE.fullmatch(path):
             return found[2] in (self.runs if found[1] == "summaries" else self._trajectories)
         if path.startswith("insights/"):
-            return digest(path.removeprefix("insights/").removesuffix(".md")) in self._pages
+            return digest(ref_of(path)) in self._pages
         return path in self._images
 
     def path(self, path: str) -> str:

@@ -21,7 +21,7 @@ _KEPT = ("writer", "connected.json", "inbox", "hooks", "weights.json", "compiles
 
 def cited_runs(store: Store) -> set[str]:
     pages = filter(None, map(store.page, store.page_files()))
-    return {citation.run.id for page in pages for citation in (*page.evidence, *page.against)}
+    return {citation.run.id for page in pages for citation in page.citations}
 
 
 def eraser_for(store: Store, tombstones: Tombstones, paths: Iterable[str]) -> Eraser:

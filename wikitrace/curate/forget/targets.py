@@ -11,7 +11,7 @@ from wikitrace.curate.forget.tombstones import Tombstones, digest, page_digests
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.page import Page
-from wikitrace.format.refs import RunKey, page_path
+from wikitrace.format.refs import RunKey, page_path, ref_of
 from wikitrace.format.text import wt
 from wikitrace.ingest.trajectory import next_part
 from wikitrace.store import Store
@@ -19,7 +19,7 @@ from wikitrace.store.backlog import pending_runs
 from wikitrace.store.lookup import find
 from wikitrace.store.records import Row
 from wikitrace.sync.fetch import fetch_run
-from wikitrace.sync.moves import name_of, ref_of
+from wikitrace.sync.moves import name_of
 
 _DAYS = {"": 1, "d": 1, "w": 7, "m": 30, "y": 365}
 
