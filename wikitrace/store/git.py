@@ -56,6 +56,7 @@ _BAD_INDEX = re.compile(
 )
 _NO_ROOM = 65536  # bytes
 _LOOSE = 2048  # KiB of loose objects that are never worth packing
+_BULK = 100_000  # KiB
 
 
 class GitError(WikiError):
@@ -180,7 +181,9 @@ class Git:
         }
         whole = held["packs"] > 40 or (revised and held["size"] > max(_LOOSE, held["size-pack"] // 2))
         if whole or held["count"] > int(_CONFIG["gc.auto"]):
-            failed = self.attempt("repack", "-dnq", *["-a", "--keep-unreachable"] * whole).returncode
+            # Comparing a mass of new runs with each other would take longer than importing them did.
+            options = ["-a", "--keep-unreachable"] if whole else ["--window=0"] * (held["size"] > _BULK)
+            failed = self.attempt("repack", "-dnq", *options).returncode
             for path in self.dir.glob("objects/pack/*tmp[-_]*"):  # left by a full disk or a kill
                 if failed or time.time() - path.stat().st_mtime > 3600:
                     path.unlink()

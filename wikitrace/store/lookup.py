@@ -69,10 +69,9 @@ def _exact(store: Store, name: str) -> Page | None:
 
 
 def _run(store: Store, prefix: str) -> RunKey | None:
-    keys = {
-        *run_files(store.root / "summaries", ".md", prefix),
-        *run_files(store.root / "trajectories", ".jsonl", prefix),
-    }
+    keys = set(run_files(store.root / "summaries", ".md", prefix))
+    if not keys or len(prefix) < 8:  # a run that is not compiled yet hardly shares eight digits with one
+        keys.update(run_files(store.root / "trajectories", ".jsonl", prefix))
     if len(keys) > 1:
         some = ", ".join(sorted(key.id for key in keys)[:5])
         raise NotFound(f"{len(keys)} runs start with {prefix}. Give more of the id: {some}.")
