@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,11 +63,21 @@ class Store:
 
     def holds(self, path: str) -> bool:
         """Whether a relative path stays inside the wiki, symbolic links followed."""
-        return "\0" not in path and os.path.realpath(self.root / path).startswith(f"{self.root}{os.sep}")
+        if "\0" in path:
+            return False
+        parts = path.split("/")
+        if os.name == "posix" and {"", ".", ".."}.isdisjoint(parts):  # the usual case, at a third of the cost
+            steps = accumulate(parts, "{}/{}".format, initial=str(self.root))
+            if not any(map(os.path.islink, steps)):
+                return True
+        return os.path.realpath(self.root / path).startswith(f"{self.root}{os.sep}")
 
     def read(self, path: str) -> str | None:
         try:
-            return files.decode((self.root / path).read_bytes()) if self.holds(path) else None
+            if not self.holds(path):
+                return None
+            with open(os.path.join(self.root, path), "rb", buffering=0) as file:
+                return files.decode(file.read())
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
 
@@ -88,8 +99,8 @@ class Store:
 
     def run(self, key: "RunKey") -> Run | None:
         """None if its trajectory is not on this machine."""
-        path = self.root / key.trajectory
-        return Run(key, path) if self.holds(key.trajectory) and path.is_file() else None
+        here = os.path.isfile(f"{self.root}/{key.trajectory}") and self.holds(key.trajectory)
+        return Run(key, self.root / key.trajectory) if here else None
 
     def trajectory_files(self) -> "dict[RunKey, str]":
         return run_files(self.root / "trajectories", ".jsonl")
