@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -93,9 +93,10 @@ def _run(words: list[str], prompt: str, timeout: float) -> Reply:
 @contextmanager
 def _child(words: list[str], **streams: Any) -> Iterator["subprocess.Popen[bytes]"]:
     environment = os.environ | {"WIKITRACE_CHILD": "1"}
-    with _unwinding_on_signals():
+    with _unwinding_on_signals() as release:
         child = subprocess.Popen(words, env=environment, start_new_session=True, **streams)
         try:
+            release()
             yield child
         finally:
             if sys.platform == "win32":
@@ -107,15 +108,27 @@ def _child(words: list[str], **streams: Any) -> Iterator["subprocess.Popen[bytes
 
 
 @contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
-    """A signal to end us does not reach the child's group, so it must end us as Ctrl-C does."""
-    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+def _unwinding_on_signals() -> Iterator[Callable[[], None]]:
+    """A signal to end us does not reach the child's group, so it must end us as Ctrl-C does.
+
+    It is held back until what this yields is called: while a child starts, there is no handle to kill it by.
+    """
+    names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, signal.default_int_handler)
+    usual = (signal.SIG_DFL, signal.default_int_handler)
+    held: list[int] = []
+    before = {
+        n: signal.signal(n, lambda n, _: held.append(n)) for n in numbers if signal.getsignal(n) in usual
+    }
+
+    def release() -> None:
+        for number in before:
+            signal.signal(number, signal.default_int_handler)
+        if held:
+            raise KeyboardInterrupt
+
     try:
-        yield
+        yield release
     finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -153,7 +153,7 @@ def test_a_command_gets_the_marker_and_an_empty_folder(store, stored, wt, tmp_pa
 def test_a_commands_whole_group_is_reaped(store, stored, tmp_path, ending):
     run, pipe = stored(), tmp_path / "pipe"
     os.mkfifo(pipe)
-    configure(command=f"sh -c '(echo up; sleep 600) > {pipe} & wait'", timeout=600 if ending else 2)
+    configure(command=f"sh -c '(echo up; sleep 100) > {pipe} & wait'", timeout=600 if ending else 2)
     command = [sys.executable, "-m", "wikitrace", "compile", "--model"]
     as_in_a_terminal = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **as_in_a_terminal) as compiling:
@@ -164,3 +164,21 @@ def test_a_commands_whole_group_is_reaped(store, stored, tmp_path, ending):
             assert held.read() == ""  # the pipe closes only when the grandchild is gone
         assert "stay pending" in compiling.stdout.read()
     assert compiling.returncode == 1 and Queue(store).ranked() == [run.key]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_a_signal_while_the_command_starts_still_reaps_it(store, stored, wt, monkeypatch):
+    stored()
+    configure(command="sleep 100")
+    started, start = [], subprocess.Popen
+
+    def interrupted(words, **options):
+        child = start(words, **options)
+        if options.get("start_new_session"):
+            started.append(child)
+            signal.raise_signal(signal.SIGTERM)
+        return child
+
+    monkeypatch.setattr(subprocess, "Popen", interrupted)
+    assert "stay pending" in wt("compile", "--model", code=1).output
+    assert [child.poll() for child in started] == [-signal.SIGKILL]
