@@ -21,7 +21,7 @@ from wikitrace.store import Store, files
 from wikitrace.store.workers import spread, workers_for
 
 _LARGEST = 16 << 20  # bytes; a file that is read ahead is held whole
-_USUAL = 64 << 10  # bytes in a run
+_USUAL = 128 << 10  # bytes that take as long to read as a run takes to compile
 _GZIP = b"\x1f\x8b"  # its size says nothing of what it holds
 
 
