@@ -56,12 +56,12 @@ class Step(TypedDict, total=False):
 
 
 _LINE_ENDS = "\x85\u2028\u2029"  # to some tools
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 def dump_line(record: object) -> bytes:
     """One line of JSONL that every tool counts as one line."""
-    line = _encode(record)
+    line = compact_json(record)
     if not line.isascii():
         for end in _LINE_ENDS:
             line = line.replace(end, f"\\u{ord(end):04x}")
@@ -88,7 +88,7 @@ def leaves(value: object) -> Iterator[str]:
         for item in value:
             yield from leaves(item)
     elif value is not None:
-        yield value if isinstance(value, str) else _encode(value)
+        yield value if isinstance(value, str) else compact_json(value)
 
 
 def command_of(step: Step) -> str:
@@ -105,8 +105,8 @@ def command_of(step: Step) -> str:
 
 def _fields(value: object) -> str:
     if isinstance(value, dict):
-        return "\n".join(f"{k}: {v if isinstance(v, str) else _encode(v)}" for k, v in value.items())
-    return "" if value is None else value if isinstance(value, str) else _encode(value)
+        return "\n".join(f"{k}: {v if isinstance(v, str) else compact_json(v)}" for k, v in value.items())
+    return "" if value is None else value if isinstance(value, str) else compact_json(value)
 
 
 def unescaped(text: str) -> str:

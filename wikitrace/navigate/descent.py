@@ -1,7 +1,7 @@
 """`wt descend PAGE`: why each cited run went as it did, and the cited steps. Counter-evidence first."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from wikitrace.errors import NotFound
@@ -58,18 +58,17 @@ def descend(store: Store, ref: str, *, budget: int | None = None) -> "Descent | 
 
 def descend_page(store: Store, page: Page, budget: int) -> Descent:
     flags = flags_of(store, page)
-    status = [] if page.status == "active" else [page.status]
-    head = [f"{page.ref}: {one_line(page.title, 200)}{tags([*status, *flags])}"]
+    head = [f"{page.ref}: {one_line(page.title, 200)}{tags(flags, page.status)}"]
     head += [f"Against: {one_line(with_refs(line).lstrip('- '), 200)}" for line in page.objections[:3]]
     cited = [(c, True) for c in page.against] + [(c, False) for c in page.evidence]
     enough = _LONG if any(len(citation.steps) > 4 for citation, _ in cited[:3]) else _ENOUGH
-    unshown = {pair: _evidence(store, page, *pair, 0) for pair in cited}
+    unshown = {pair: _evidence(store, *pair) for pair in cited}
     support = sorted(page.evidence, key=lambda c: -_likeness(page.title, unshown[c, False].why))
     chosen = _choose(page.against, support, max((budget - 120) // enough, 1))
     rest = [pair for pair in cited if pair not in chosen]
     tail = _tail(page, chosen[0][0].ref if chosen else "", rest)
     each = (budget - tokens("\n".join([*head, tail])) - 5) // max(len(chosen), 1)
-    shown = {pair: _evidence(store, page, *pair, each) for pair in chosen}
+    shown = {pair: _with_steps(store, page, pair[0], unshown[pair], each) for pair in chosen}
     evidence = [shown.get(pair) or unshown[pair] for pair in cited]
     if shown and shown[chosen[0]].problem and not shown[chosen[0]].text:
         tail = _tail(page, chosen[0][0].run.short, rest)
@@ -119,32 +118,34 @@ def _sentences(text: str, limit: int) -> str:
     return line[: ends[-1]] if ends and ends[-1] > limit // 2 else line
 
 
-def _evidence(store: Store, page: Page, citation: Citation, against: bool, budget: int) -> Evidence:
-    summary = store.summary(citation.run)
+def _evidence(store: Store, citation: Citation, against: bool) -> Evidence:
+    """All that is known of it without opening its run."""
+    summary, c = store.summary(citation.run), citation
     why = with_refs(_why(summary, citation)) if summary else ""
     why += f" It counts as no evidence: {summary.disputed}" if summary and summary.disputed else ""
+    return Evidence(c.run.id, c.outcome, why, c.ref, c.quote, "", c.basis, against, "")
 
-    def made(why: str, text: str = "", problem: str = "") -> Evidence:
-        c = citation
-        return Evidence(c.run.id, c.outcome, why, c.ref, c.quote, text, c.basis, against, problem)
 
+def _with_steps(store: Store, page: Page, citation: Citation, bare: Evidence, budget: int) -> Evidence:
     if budget <= 0:
-        return made(why)
-    whole, why = why, _sentences(why, max(room(budget) // 3, 60))
+        return bare
+    why = _sentences(bare.why, max(room(budget) // 3, 60))
     try:
         run = reach_run(store, citation.run)
     except NotFound as error:
-        return made(why, problem=str(error))
+        return replace(bare, why=why, problem=str(error))
     if is_elsewhere(store, run, citation.steps[-1]):
-        return made(why, problem="These steps are in a longer copy of the run, on another machine.")
-    problem = citation_problem(run, citation)
-    excerpt, limit = Excerpt(run, citation, page), room(budget - tokens(why + problem) - 20)
-    if limit < _SHREDS + min(len(citation.quote), 100):
-        return made(
-            _sentences(whole, max(room(budget - 20) - len(citation.quote + problem), 120)), "", problem
+        return replace(
+            bare, why=why, problem="These steps are in a longer copy of the run, on another machine."
         )
+    problem = citation_problem(run, citation)
+    limit = room(budget - tokens(why + problem) - 20)
+    if limit < _SHREDS + min(len(citation.quote), 100):
+        spare = max(room(budget - 20) - len(citation.quote + problem), 120)
+        return replace(bare, why=_sentences(bare.why, spare), problem=problem)
+    excerpt = Excerpt(run, citation, page)
     while True:
-        evidence = made(why, excerpt.text(limit), problem)
+        evidence = replace(bare, why=why, text=excerpt.text(limit), problem=problem)
         if limit < 60 or tokens(_block(evidence)) < budget:
             return evidence
         limit = limit * 9 // 10

@@ -1,11 +1,10 @@
 """A call or a JSON result cut field by field. A field is shown so that it can be read, or left out."""
 
-import json
 import re
 from collections.abc import Collection
-from typing import Any
 
 from wikitrace.format.records import Record, records_about
+from wikitrace.format.steps import compact_json
 from wikitrace.format.text import clip, count, share
 from wikitrace.store import Run
 from wikitrace.trust.quotes import find_quote
@@ -19,12 +18,10 @@ def tight(text: str) -> str:
     return re.sub(r"[ \t]{2,}", " ", "\n".join(filter(None, map(str.strip, text.splitlines()))))
 
 
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
 def _values(given: Record) -> dict[str, str]:
-    return {name: tight(value) if isinstance(value, str) else _json(value) for name, value in given.items()}
+    return {
+        name: tight(value) if isinstance(value, str) else compact_json(value) for name, value in given.items()
+    }
 
 
 def _sizes(values: dict[str, str], names: list[str], room: int) -> dict[str, int]:
@@ -91,8 +88,8 @@ def cut_records(text: str, ids: list[str], names: Collection[str], limit: int) -
     lines: list[str] = []
     for id in [id for id in ids if id in found][:_RECORDS]:
         kept = {name: value for name, value in found[id].items() if name in names or str(value) == id}
-        shown = _json(found[id]) if kept.keys().isdisjoint(names) else f"{_json(kept)[:-1]},…}}"
-        shown = shown if id in shown else f"{_json(id)}:{shown}"
+        shown = compact_json(found[id]) if kept.keys().isdisjoint(names) else f"{compact_json(kept)[:-1]},…}}"
+        shown = shown if id in shown else f"{compact_json(id)}:{shown}"
         if not lines or sum(map(len, lines)) + len(shown) + 3 <= limit:
             lines.append(f"… {clip(shown, limit - 2, (max(shown.find(id) - 20, 0), len(shown)))}")
     return "\n".join(lines)

@@ -48,7 +48,7 @@ def _doubts(store: Store, ref: str) -> str:
         page = find_page(store, ref)
     except WikiError:
         return tags(["unsourced"])
-    return tags([*[page.status] * (page.status != "active"), *flags_of(store, page)])
+    return tags(flags_of(store, page), page.status)
 
 
 def ls(
@@ -127,8 +127,7 @@ def _may_offer(store: Store, insight: Insight, host: str) -> bool:
 
 
 def _line(insight: Insight) -> str:
-    status = [] if insight.status == "active" else [insight.status]
-    return f"{insight.ref}: {one_line(insight.title, 200)}{tags([*status, *insight.flags])}"
+    return f"{insight.ref}: {one_line(insight.title, 200)}{tags(insight.flags, insight.status)}"
 
 
 def _cost(insight: Insight) -> int:

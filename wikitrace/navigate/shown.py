@@ -19,8 +19,9 @@ class Shown:
         return inert(self._shown)
 
 
-def tags(words: Iterable[str]) -> str:
-    return f" [{joined}]" if (joined := ", ".join(words)) else ""
+def tags(flags: Iterable[str], status: str = "active") -> str:
+    words = [*flags] if status == "active" else [status, *flags]
+    return f" [{', '.join(words)}]" if words else ""
 
 
 def reach_run(store: Store, key: RunKey) -> Run:
