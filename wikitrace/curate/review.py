@@ -76,17 +76,10 @@ def _reasons(store: Store, page: Page) -> list[str]:
 
 def waiting(store: Store, ref: str | None = None, *, limit: int | None = 5) -> Review:
     """Rewordings and conflicts first, then the candidates and stale pages that most runs support."""
-    if ref:
-        pages = [find_page(store, ref)]
-    else:
-        pages = [
-            page for page in map(store.page, sorted(store.page_files())) if page and _reasons(store, page)
-        ]
-        pages.sort(key=lambda page: (_reasons(store, page)[0] in ("candidate", "stale"), -page.seen))
-    shown = [
-        Waiting(p.ref, _reasons(store, p), p.body, p.proposed, descend_page(store, p, 700))
-        for p in pages[:limit]
-    ]
+    found = [find_page(store, ref)] if ref else filter(None, map(store.page, sorted(store.page_files())))
+    pages = [(page, reasons) for page in found if (reasons := _reasons(store, page)) or ref]
+    pages.sort(key=lambda item: ({"rewording", "conflict"}.isdisjoint(item[1]), -item[0].seen))
+    shown = [Waiting(p.ref, why, p.body, p.proposed, descend_page(store, p, 700)) for p, why in pages[:limit]]
     return Review(shown, len(pages) - len(shown))
 
 
