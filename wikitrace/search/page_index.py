@@ -116,8 +116,9 @@ def _steps(run: Run, citation: Citation) -> dict[int, Step]:
 def _talk(run: Run, citation: Citation) -> list[str]:
     """What was said round the cited steps, which is the lesson in the words that people use for it."""
     around = range(max(citation.steps[0] - _AROUND, 2), min(citation.steps[-1], len(run)))
-    near = (n for n in around if any(abs(n - cited) <= _AROUND for cited in citation.steps[:_STEPS]))
-    return [text_of(run[n])[:_SCENE] for n in near if run[n]["kind"] in ("user", "assistant")]
+    near = {n for cited in citation.steps[:_STEPS] for n in range(cited - _AROUND, cited + _AROUND + 1)}
+    steps = (run[n] for n in sorted(near) if n in around)
+    return [text_of(step)[:_SCENE] for step in steps if step["kind"] in ("user", "assistant")]
 
 
 def _errors(page: Page) -> list[str]:
