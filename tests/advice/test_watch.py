@@ -6,8 +6,13 @@ import pytest
 
 from tools.bench import advice as bench
 from wikitrace.advice.watch import Watch
+from wikitrace.model.calls import Attempt
 
 BROKEN = "ModuleNotFoundError: No module named 'calc'"
+
+
+def attempt(tool, given, text, error):
+    return Attempt(tool, given, {"kind": "result", "text": text, "error": error})
 
 
 def sh(command, text="ok", error=False):
@@ -37,7 +42,11 @@ def play(*events):
         if callable(event):
             event(watch)
         else:
-            kinds += [advice.kind for advice in (watch.before(*event[:2]), watch.after(*event)) if advice]
+            kinds += [
+                advice.kind
+                for advice in (watch.before(attempt(*event)), watch.after(attempt(*event)))
+                if advice
+            ]
         state = json.loads(json.dumps(watch.state))
     return kinds
 
@@ -107,21 +116,21 @@ def test_a_file_is_checked_on_disk(project):
 def test_the_guard_points_back_and_never_stops_a_call_twice():
     watch = Watch()
     for event in (GREP, *OTHERS[:2]):
-        watch.after(*event)
-    advice = watch.before(*GREP[:2])
+        watch.after(attempt(*event))
+    advice = watch.before(attempt(*GREP))
     assert advice.ago == 3 and "3 calls ago" in advice.text
-    assert watch.before(*GREP[:2]) is None
-    watch.after(*FAIL)
-    watch.after(*FAIL)
-    assert watch.before(*FAIL[:2]) is None
-    assert watch.before(*FAIL[:2], blocking=True).kind == "loop"
-    assert watch.before(*FAIL[:2], blocking=True) is None
+    assert watch.before(attempt(*GREP)) is None
+    watch.after(attempt(*FAIL))
+    watch.after(attempt(*FAIL))
+    assert watch.before(attempt(*FAIL)) is None
+    assert watch.before(attempt(*FAIL), blocking=True).kind == "loop"
+    assert watch.before(attempt(*FAIL), blocking=True) is None
 
 
 def test_the_state_is_small_and_holds_no_text():
     watch = Watch()
     for number in range(500):
-        watch.after(*read(f"{number}.py"))
+        watch.after(attempt(*read(f"{number}.py")))
     saved = json.dumps(watch.state)
     assert len(saved) < 3000
     assert not set(saved.replace("false", "")) - set("0123456789[], ")

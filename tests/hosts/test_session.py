@@ -3,8 +3,9 @@ import json
 import pytest
 
 from tests.hosts.scenes import ERROR, FAILING, PROMPT, configure, write_lesson
-from wikitrace.hosts.reads import reads_in
 from wikitrace.hosts.session import Session, wrap
+from wikitrace.model.calls import Call
+from wikitrace.model.own_calls import memory_reads
 from wikitrace.store.events import read_events
 
 CALL = ("Bash", {"command": FAILING})
@@ -124,12 +125,14 @@ def test_a_reply_fits_and_cannot_be_closed_early(line):
     ],
 )
 def test_reads_are_found_in_commands(command, found):
-    assert list(reads_in("Bash", {"command": command})) == found
+    assert list(memory_reads(Call("Bash", {"command": command}))) == found
 
 
 def test_reads_are_found_in_tools_and_plain_files():
-    assert list(reads_in("mcp__wikitrace__descend", {"ref": "a"})) == [("descend", "a")]
-    assert list(reads_in("Read", {}, ("/p/.wikitrace/insights/a/b.md",))) == [("open", "a/b")]
+    assert list(memory_reads(Call("mcp__wikitrace__descend", {"ref": "a"}))) == [("descend", "a")]
+    assert list(memory_reads(Call("Read", {"file_path": "/p/.wikitrace/insights/a/b.md"}))) == [
+        ("open", "a/b")
+    ]
 
 
 def test_events_are_filtered_and_bounded(store, wt):

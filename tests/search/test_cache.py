@@ -13,6 +13,7 @@ import pytest
 
 from tests.made import make_run
 from wikitrace import ledger
+from wikitrace.model.calls import Call
 from wikitrace.search import cache, catalog, for_call, recall, step_index
 from wikitrace.store import files
 
@@ -155,13 +156,13 @@ def test_a_hurried_hook_notices_commits_and_never_shows_an_old_page(learned, mon
     monkeypatch.setattr(catalog, "_SMALL", 0)
     path, call = learned.root / "insights/python/pythonpath.md", {"command": "python3 check.py"}
     text = path.read_text()
-    assert for_call(learned, "bash", call)
+    assert for_call(learned, Call("bash", call))
     path.write_text(text.replace("active", "retired"))
-    assert for_call(learned, "bash", call) == []
+    assert for_call(learned, Call("bash", call)) == []
     path.write_text(text)
-    assert for_call(learned, "bash", call) == []
+    assert for_call(learned, Call("bash", call)) == []
     make_run(learned, "aaaaaaaaaaaa")
-    assert for_call(learned, "bash", call)
+    assert for_call(learned, Call("bash", call))
 
 
 def test_the_best_pages_and_the_folders_counts(learned):

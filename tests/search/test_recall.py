@@ -7,6 +7,7 @@ import pytest
 from tests.made import ERROR, FIXED, make_page, make_run, proof
 from wikitrace import Wiki, WikiError
 from wikitrace.format.text import tokens
+from wikitrace.model.calls import Call
 from wikitrace.search import for_call, for_error, recall, render_hits
 from wikitrace.search.gate import fit_of
 from wikitrace.search.pages import find_pages
@@ -205,15 +206,15 @@ def test_the_lesson_for_an_error(learned):
 
 
 def test_the_lesson_for_a_call(learned):
-    assert [hit.ref for hit in for_call(learned, "Bash", CHECK)] == ["python/pythonpath"]
+    assert [hit.ref for hit in for_call(learned, Call("Bash", CHECK))] == ["python/pythonpath"]
     for command in ("PYTHONPATH=src python3 check.py", "python3 other.py", "", None, ["a", 1]):
-        assert for_call(learned, "Bash", {"command": command}) == []
+        assert for_call(learned, Call("Bash", {"command": command})) == []
 
 
 def test_a_page_comes_with_the_files_that_it_is_for(store):
     make_page(store, "web", title="Never edit the bundle", paths=["web/dist"])
-    assert [hit.ref for hit in for_call(store, "Edit", {}, files=["/p/web/dist/a.js"])] == ["web"]
-    assert for_call(store, "Edit", {}, files=["/p/web/src/a.js"]) == []
+    assert [hit.ref for hit in for_call(store, Call("Edit", {}), files=["/p/web/dist/a.js"])] == ["web"]
+    assert for_call(store, Call("Edit", {}), files=["/p/web/src/a.js"]) == []
 
 
 @pytest.mark.parametrize(("on", "learned_weights", "first"), [
@@ -239,7 +240,8 @@ def test_hooks_load_nothing_heavy(learned):
     recall(Store.open(), "warm", layer="insights")
     code = (
         "import sys; from wikitrace import search; from wikitrace.store import Store; s = Store.open();"
-        "search.for_call(s, 'Bash', {'command': 'ls'}); search.for_error(s, 'error: odd');"
+        "from wikitrace.model.calls import Call; search.for_call(s, Call('Bash', {'command': 'ls'}));"
+        "search.for_error(s, 'error: odd');"
         "search.recall(s, 'sourdough', unasked=True); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

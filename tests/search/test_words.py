@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wikitrace.search.cues import Trap, calls_of, fingerprints, takes_in, traps
+from wikitrace.model.calls import Call
+from wikitrace.model.words import term_set
+from wikitrace.search.cues import Trap, actions_of, fingerprints, takes_in, traps
 from wikitrace.search.query import route
-from wikitrace.search.words import term_set
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,9 @@ def test_a_trap_is_what_set_the_failure_apart(failed, worked, warned, spared):
         return {"kind": "call", "tool": "bash", "input": {"command": command}}
 
     def caught(command):
-        return any(c.head == trap.head and trap.catches(c) for c in calls_of("Shell", {"cmd": command}))
+        return any(
+            c.head == trap.head and trap.catches(c) for c in actions_of(Call("Shell", {"cmd": command}))
+        )
 
     [trap] = traps(call(failed), [call(worked)])
     assert caught(warned) and not caught(spared)

@@ -13,6 +13,7 @@ from wikitrace.advice.watch import Watch
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
+from wikitrace.model.calls import Attempt
 from wikitrace.readers.source import Source
 
 
@@ -46,7 +47,8 @@ def replay(steps):
         elif call := waiting.pop(step.get("answers"), None):
             done.append((call, step))
             asked = call["tool"], call.get("input")
-            for advice in watch.before(*asked), watch.after(*asked, step.get("text", ""), "error" in step):
+            attempt = Attempt(*asked, step)
+            for advice in watch.before(attempt), watch.after(attempt):
                 if advice:
                     yield advice, done
         state = json.loads(json.dumps(watch.state))

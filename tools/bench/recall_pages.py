@@ -17,6 +17,7 @@ from tools.bench import recall_queries, recall_queries_2
 from tools.bench.recall_baselines import Bm25, Vectors, configure, percent, row
 from wikitrace import Wiki
 from wikitrace.format.markup import with_refs
+from wikitrace.model.calls import Call
 from wikitrace.search import for_call, recall
 from wikitrace.store import Store
 
@@ -77,7 +78,7 @@ def calls(store):
         for _, step in run.numbered():
             if step["kind"] == "result" and step.get("call") and not step.get("cancelled"):
                 call, failed = run[step["call"]], bool(step.get("error") or step.get("refused"))
-                spoke[failed].append(bool(for_call(store, call.get("tool", ""), call.get("input"))))
+                spoke[failed].append(bool(for_call(store, Call.of(call))))
     for failed, name in ((True, "failed"), (False, "good")):
         print(f"A lesson is offered before {percent(spoke[failed])}% of {len(spoke[failed])} {name} calls.")
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from wikitrace.advice.calls import CHANGE, classify, paths_of
 from wikitrace.format.page import LISTED
 from wikitrace.format.refs import RunKey
-from wikitrace.format.steps import Step, command_of, leaves, load_step
+from wikitrace.format.steps import Step, load_step
 from wikitrace.format.text import one_line
+from wikitrace.model.calls import CHANGE, Call
 from wikitrace.store import Store
 from wikitrace.trust.flags import flags_of, named_files, standing
 
@@ -105,15 +105,13 @@ def _use(store: Store, key: RunKey, data: bytes, path: str) -> tuple[str, Use] |
 
 
 def _verb(store: Store, step: Step, cwd: str, path: str) -> str:
-    given = step.get("input")
-    fields = given if isinstance(given, dict) else {}
-    patched = re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.*\S)", "\n".join(leaves(given)))
-    direct = patched or paths_of(fields)
-    named = direct or _mentions(command_of(step), posixpath.basename(path))
-    folder = str(fields.get("workdir") or "")
+    call = Call.of(step)
+    direct = call.writes or call.paths
+    named = direct or _mentions(call.line, posixpath.basename(path))
+    folder = call.folder
     if not any(_same(store, cwd, posixpath.join(folder, one), path) for one in named):
         return ""
-    if classify(step.get("tool", ""), given).effect != CHANGE:
+    if call.effect != CHANGE:
         return "read"
     return "edited" if direct else "used"
 

@@ -8,20 +8,21 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from wikitrace.advice.calls import (
+from wikitrace.format.text import count
+from wikitrace.model.calls import (
     CHANGE,
+    FAILED,
     IDLE,
     LOCAL,
     LOOK,
     POLL,
     SERVICE,
     WEB,
+    WORKED,
+    Attempt,
     Call,
-    classify,
     digest,
-    paths_of,
 )
-from wikitrace.format.text import count
 
 WINDOW = 6  # how many earlier calls a loop is looked for in
 _IN_VIEW = 30  # a result further back than this many calls may be out of the agent's mind
@@ -31,9 +32,6 @@ _VERSION = 1
 _NOISE = (
     r"Chunk ID: \w+|token count: \d+|\b0x[0-9a-f]+|\b\d\d:\d\d:\d\d[.\d]*|T\d\d:[\d:.]+|/tmp/\S+|\(cached\)"
     r"|\b\d+(?:\.\d+)? ?(?:[mµn]?s|sec|seconds)\b|\b(?:pid|seed)\W{1,3}\d+|\b[0-9a-f-]{32,}"
-)
-_NEVER_RAN = (
-    r"Sibling tool call errored|Cancelled: parallel|doesn't want to proceed|nterrupted by user|by user"
 )
 _UNFINISHED = r"(?i)\b(?:pending|running|queued|in.progress|processing|starting|waiting|not ready)\b"
 
@@ -88,15 +86,15 @@ class Watch:
         rows = [[list(row) for row in rows] for rows in (self._turns, self._looks.values())]
         return [_VERSION, self._calls, self._prompts, self._epoch, self._stopped, *rows]
 
-    def before(self, tool: str, input: Any, *, blocking: bool = False) -> Advice | None:
+    def before(self, call: Call, *, blocking: bool = False) -> Advice | None:
         """The guard. With `blocking`, also a call that has failed twice alike. Asking again always passes."""
-        call = classify(tool, input)
+        tool = call.tool
         look = self._looks.get(call.key)
         if (
             look
             and not look.quiet
             and self._calls - look.number < _IN_VIEW
-            and look.stamp == _stamp(call.files)
+            and look.stamp == _stamp(call.reads)
         ):
             self._looks[call.key] = look._replace(quiet=True)
             ago = self._calls + 1 - look.number
@@ -119,18 +117,18 @@ class Watch:
             return _loop(tool, last.failed, self._calls + 1 - last.number)
         return None
 
-    def after(self, tool: str, input: Any, text: str, error: bool) -> Advice | None:
+    def after(self, call: Attempt) -> Advice | None:
         """Take in a call's result, and say if the agent is in a loop."""
-        call = classify(tool, input)
+        tool, text, error = call.tool, call.text, call.fate == FAILED
         self._calls += 1
-        if call.effect == IDLE or (error and re.search(_NEVER_RAN, text[:200])):
+        if call.effect == IDLE or (call.answer.get("error") and call.fate not in (FAILED, WORKED)):
             return None
         result = digest(re.sub(_NOISE, "", text if len(text) < 8000 else text[:3000] + text[-5000:]).split())
         last = self._last(call.key)
         failed = 0 if not error else last.failed + 1 if last and last.result == result else 1
         turn = _Turn(self._calls, digest(tool), call.key, result, failed, self._prompts, self._epoch)
         if call.effect == POLL or (
-            len(text) < 300 and not error and re.search(_UNFINISHED, text) and not call.files
+            len(text) < 300 and not error and re.search(_UNFINISHED, text) and not call.reads
         ):
             self._forget(WEB)
             self._turns.clear()
@@ -139,8 +137,7 @@ class Watch:
         advice = self._judge(tool, turn, last, said=len(text.strip()) > 15 and call.effect != LOOK)
         self._turns = [*self._turns, turn][-WINDOW:]
         if call.effect == CHANGE:
-            paths = paths_of(input) if isinstance(input, dict) else ()
-            self._forget(SERVICE if paths else WEB, paths)
+            self._forget(SERVICE if call.paths else WEB, call.paths)
             self._epoch += not error
         elif not error:
             self._keep(call, digest(text))
@@ -189,12 +186,12 @@ class Watch:
         return None
 
     def _keep(self, call: Call, result: int) -> None:
-        stamp = _stamp(call.files)
+        stamp = _stamp(call.reads)
         old = self._looks.pop(call.key, None)
         quiet = bool(old and not stamp and old.result != result)
         # A relative path may mean another file to the agent's shell than to us.
-        pinned = stamp and all(map(os.path.isabs, call.files))
-        name = digest(os.path.basename(call.files[0])) if pinned else 0
+        pinned = stamp and all(map(os.path.isabs, call.reads))
+        name = digest(os.path.basename(call.reads[0])) if pinned else 0
         self._looks[call.key] = _Look(self._calls, call.key, result, stamp, name, call.reach, quiet)
         if len(self._looks) > _IN_VIEW:
             del self._looks[next(iter(self._looks))]

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from operator import itemgetter
 
-from wikitrace.compaction.exchanges import says_failure
 from wikitrace.compaction.sizes import Item
+from wikitrace.model.failures import prints_failure
 
 Reasons = dict[int, str]  # by event number
 
@@ -20,7 +20,7 @@ def has_failed(event: Item) -> bool:
     match event["type"]:
         case "tool_result":
             result = event["result"]
-            return says_failure(result) if isinstance(result, str) else _has_error(result)
+            return prints_failure(result) if isinstance(result, str) else _has_error(result)
         case "verification":
             return not event["passed"]
         case "test_run":

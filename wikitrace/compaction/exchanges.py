@@ -5,21 +5,15 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wikitrace.advice.calls import CHANGE, LOOK, classify, paths_of
 from wikitrace.compaction.sizes import as_json
-from wikitrace.format.steps import command_of, leaves
+from wikitrace.format.steps import leaves
 from wikitrace.format.text import one_line
+from wikitrace.model.calls import CHANGE, LOOK, Call
+from wikitrace.model.failures import prints_failure
 from wikitrace.readers.drafts import Draft
 
 _SOON = 10  # calls
 FENCED = re.compile(r"^```[\w-]*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
-# A command whose output is piped fails with exit 0, and OpenAI's messages have no flag for failure.
-_FAILURE = re.compile(
-    r"(?m)^(?:--- )?(?:FAIL(?:ED|URE)?\b|Traceback \(most|panic: |fatal: |[Ee]rror(?:\[\w+\])?: |ERROR\b"
-    r"|apply_patch verification failed|npm ERR!|\w*(?:Error|Exception): "
-    r"|Process exited with code [1-9]|make.{0,12}: \*\*\*|\S+\.go:\d+:\d+: )"
-    r'|\b[1-9]\d* (?:failed|failing)\b|: command not found|\A\{\s*"error"\s*:\s*["{t]'
-)
 _USERS_WORDS = re.compile(
     r"\A(?:The user (?:doesn't want|has answered)|User has (?:answered|approved))"
     r"|\AYour questions have been answered|<system-reminder>\s*The user sent"
@@ -29,8 +23,6 @@ _PLANS = re.compile(r"(?i)todo_?write|write_?todos|update_plan|exit_?plan")
 _TRIMMED = re.compile(r"\s*2>&1|\s*\|\s*(?:tail|head)\b[^|;&\n]*")
 _TESTS = re.compile(r"(.*?\b(?:pytest|go test|cargo test))\b(.*)")
 _EVERY_TEST = re.compile(r"(?: (?:-[qvx]+|-count=1|-race|\./\.\.\.|--workspace))*")
-_PATCHED = re.compile(r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)")
-_REDIRECTED = re.compile(r"(?m)^(?:[^\n&]*&& )?(?:(?:cat|tee) [^\n>]*>>? ?|sed -i.* )([\w./-]+\.\w+)(?: |$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,16 +49,17 @@ def exchange(call: int, asked: Draft, result: int, answer: Draft) -> Exchange:
     if asked["kind"] == "assistant":
         said = asked.get("text", "")
         tool, given = "bash", {"command": (FENCED.findall(said) or [said])[-1]}
-    what = classify(tool, given)
+    what = Call(tool, given)
     fields = given if isinstance(given, dict) else {}
-    paths = paths_of(fields) or tuple(_PATCHED.findall("\n".join(leaves(given))))
-    command = "" if paths else command_of({"input": given})
+    paths = what.paths or (what.writes if not what.line or "*** Begin Patch" in what.line else ())
+    command = "" if paths else what.line
     place = as_json([tool, fields.get("workdir") or fields.get("cwd")])
     key = place + (" ".join(command.split()) or as_json(sorted(fields.items()) or given))
     looks = what.effect == LOOK
     cancelled = bool(answer.get("cancelled"))
-    failed = bool(answer.get("error")) or cancelled or (not looks and says_failure(text))
-    writes = (paths or _REDIRECTED.findall(command[:2000])) if what.effect == CHANGE and not failed else ()
+    # OpenAI's messages have no flag for failure, so the text is read whatever the command.
+    failed = bool(answer.get("error")) or cancelled or (not looks and prints_failure(text))
+    writes = (paths or what.writes) if what.effect == CHANGE and not failed else ()
     return Exchange(
         call,
         result,
@@ -78,22 +71,11 @@ def exchange(call: int, asked: Draft, result: int, answer: Draft) -> Exchange:
         bool(command),
         looks,
         failed,
-        () if failed else what.files,
+        () if failed else what.reads,
         tuple(writes),
         bool(paths) and len(fields) == 1,
-        bool(answer.get("said") or _ASKS.search(tool) or (not what.files and _USERS_WORDS.search(text))),
+        bool(answer.get("said") or _ASKS.search(tool) or (not what.reads and _USERS_WORDS.search(text))),
     )
-
-
-def says_failure(text: str) -> bool:
-    return bool(_FAILURE.search(text[:2000]) or (len(text) > 2000 and _FAILURE.search(text[-2000:])))
-
-
-def failure_lines(text: str) -> list[str]:
-    """The lines that say what went wrong, or else the first and the last."""
-    lines = [line for line in text.splitlines() if line.strip() and not re.fullmatch(r"\s*</?\w+>", line)]
-    telling = [line for line in lines if _FAILURE.search(line[:300]) and not line.startswith("Traceback")]
-    return list(dict.fromkeys(one_line(line, 200) for line in telling or lines[:2] + lines[-1:]))
 
 
 def latest_plan(exchanges: Sequence[Exchange]) -> Exchange | None:

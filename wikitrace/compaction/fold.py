@@ -9,7 +9,6 @@ from wikitrace.compaction.events import fault
 from wikitrace.compaction.exchanges import (
     Exchange,
     exchange,
-    failure_lines,
     latest_plan,
     outdated,
     variant_that_passed,
@@ -18,6 +17,7 @@ from wikitrace.compaction.receipts import fitting, is_id, is_receipt, worth_keep
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import clip, inert, one_line, room, share
 from wikitrace.ledger import from_steps
+from wikitrace.model.failures import failure_lines
 from wikitrace.store import Run
 
 BUDGET = 1500

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from wikitrace.compaction.conversation import Piece
-from wikitrace.compaction.exchanges import FENCED, Exchange, failure_lines
+from wikitrace.compaction.exchanges import FENCED, Exchange
 from wikitrace.compaction.receipts import fitting, lines_in, receipt
 from wikitrace.compaction.sizes import as_json
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import clip, count, one_line
+from wikitrace.model.failures import failure_lines
 
 LONG = 160  # A text no longer than this is left alone: its receipt would save too little.
 LONG_FAILURE = 1200

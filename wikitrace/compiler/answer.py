@@ -71,7 +71,7 @@ def parse_answer(given: str | dict[str, Any]) -> Answer:
 def suggestion(given: object) -> Suggestion:
     data = _fields(given, _CHANGE, "It")
     op, page, evidence = _text(data, "op"), _text(data, "page"), data.get("evidence")
-    draft = Draft(*(_text(data, name) for name in ("title", "body", "when", "topic")))
+    draft = Draft(_text(data, "title"), _text(data, "body"), _text(data, "when"), _text(data, "topic"))
     evidence = [evidence] if isinstance(evidence, dict) else evidence
     if op not in OPS:
         raise Refused(f'"op" must be one of {", ".join(OPS)}.')

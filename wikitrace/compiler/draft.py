@@ -23,6 +23,9 @@ class Draft:
     body: str = ""
     when: str = ""
     topic: str = ""
+    kind: str = ""
+    triggers: tuple[str, ...] = ()
+    always: bool = False
 
     @property
     def text(self) -> str:
@@ -34,7 +37,9 @@ class Draft:
             for part in (self.title, self.body, self.when, self.topic)
         )
         body = _HEADING.sub(lambda found: found[0] if found[1] else "#### ", body)
-        return Draft(one_line(title).lstrip("# "), body, one_line(when), topic)
+        triggers = (one_line(store.redactor.text(inert(trigger))) for trigger in self.triggers)
+        kept = tuple(dict.fromkeys(filter(None, triggers)))
+        return Draft(one_line(title).lstrip("# "), body, one_line(when), topic, self.kind, kept, self.always)
 
 
 class Proof(NamedTuple):

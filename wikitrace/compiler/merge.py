@@ -131,6 +131,9 @@ class Merge:
         fields: dict[str, Value] = {
             "when": proposal.when,
             "status": self.status_for(proposal),
+            "kind": proposal.kind,
+            "triggers": list(proposal.triggers),
+            "always": proposal.always,
             "hosts": list(proposal.hosts),
             "paths": list(proposal.paths),
             "files": project_files(self.change.store, f"{proposal.title}\n{proposal.when}\n{proposal.body}"),

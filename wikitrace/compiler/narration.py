@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from wikitrace.compiler.rules import corrections, errors, ties
+from wikitrace.compiler.rules import corrections, ties
 from wikitrace.compiler.rules.call_diff import next_try
 from wikitrace.compiler.rules.command_diff import culprit
 from wikitrace.compiler.rules.command_fixes import fix_of
 from wikitrace.compiler.rules.lesson import listed
-from wikitrace.compiler.rules.shell import Part
-from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code, escape
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import count, one_line
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
+from wikitrace.model.shell import Command
+from wikitrace.model.trace import Trace
 
 _NOTES = 4  # of each kind
 _FILES = 8
@@ -45,24 +47,24 @@ def quotable(text: str, limit: int) -> str:
 
 
 def _blamed(attempt: Attempt) -> str:
-    return culprit(attempt).head if attempt.parts else attempt.action
+    return culprit(attempt).head if attempt.commands else attempt.action
 
 
 def _label(attempt: Attempt) -> str:
     return code(_blamed(attempt))
 
 
-def _work(part: Part) -> list[str]:
+def _work(part: Command) -> list[str]:
     return [word for word in part.words if not ties.is_idle(word)]
 
 
 def _again(failed: Attempt, later: Attempt, edited: bool) -> str:
     """How a later call that worked made up for the failed one, if it did."""
-    if failed.parts:
-        if _work(culprit(failed)) not in map(_work, later.parts):
+    if failed.commands:
+        if _work(culprit(failed)) not in map(_work, later.commands):
             return ""
         return "it passed after edits" if edited else "it worked when run again"
-    if set(failed.files) & set(later.files):
+    if set(failed.writes) & set(later.writes):
         return f"a later {code(later.action)} call changed the file"
     if (later.tool, later.path) != (failed.tool, failed.path):
         return ""
@@ -108,9 +110,11 @@ class Narrator:
         same: dict[tuple[str, str], list[int]] = {}
         for index, attempt in zip(indexes, self.attempts, strict=True):
             # A look that finds nothing is how one explores a project.
-            if attempt.fate == "failed" and not (attempt.looks and (attempt.command or attempt.path)):
+            if attempt.fate == "failed" and not (attempt.looks and (attempt.line or attempt.path)):
                 kind = (
-                    "" if errors.is_verdict(attempt.text) else errors.signature(errors.masked(attempt.error))
+                    ""
+                    if failures.is_verdict(attempt.text)
+                    else failures.signature(failures.masked(attempt.error))
                 )
                 same.setdefault((_blamed(attempt), kind), []).append(index)
         for repeats in same.values():
@@ -119,7 +123,7 @@ class Narrator:
     def _error(self, repeats: list[int]) -> None:
         failed = self.trace.attempts[repeats[-1]]
         times = f" {len(repeats)} times, last" if len(repeats) > 1 else ""
-        words = f" with {code(one_line(errors.quote_of(self.trace.relative(failed.error)), 110))}"
+        words = f" with {code(one_line(failures.quote_of(self.trace.relative(failed.error)), 110))}"
         told = f"{_label(failed)} failed{times}{words if failed.error else ''} ({self.link([failed.result])})"
         if past := _past(self.trace, repeats[-1]):
             self.last_error = max(self.last_error, failed.result)
@@ -131,11 +135,11 @@ class Narrator:
     def _rerun(self, index: int) -> str:
         """A wider, narrower or reworded run of the command is worth knowing of, though it proves less."""
         failed, edited = self.trace.attempts[index], False
-        for later in self.trace.after(index, _REACH) if failed.parts else ():
+        for later in self.trace.after(index, _REACH) if failed.commands else ():
             head = _blamed(failed).split()
             other = next((p for p in later.doing if p.program == head[0] and set(head) <= {*p.words}), None)
             other = other or next((part for part in later.doing if part.head.split() == head), None)
-            telling = edited or not errors.is_verdict(failed.text)  # or else it only checked less
+            telling = edited or not failures.is_verdict(failed.text)  # or else it only checked less
             if other and telling and later.fate == "worked" and not (other.edits or other.inline):
                 shown = code(one_line(self.trace.relative(str(other)), 80))
                 passed = f"{shown} passed ({self.link([later.call])})"
@@ -223,9 +227,9 @@ class Narrator:
         acts: dict[str, list[int]] = {}
         for attempt in self.attempts:
             if attempt.fate == "worked":
-                for name in attempt.files:
+                for name in attempt.writes:
                     files.setdefault(self.trace.relative(name), attempt.call)
-                if attempt.is_deed:
+                if attempt.took_effect:
                     acts.setdefault(attempt.action, []).append(attempt.call)
         shown = {
             "Did": [self._times(name, calls) for name, calls in acts.items()],

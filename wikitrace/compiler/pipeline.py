@@ -9,17 +9,18 @@ from wikitrace.compiler import Compiled
 from wikitrace.compiler.rules import RULES, contrasts
 from wikitrace.compiler.rules.cache import Cache, Facts, drop_cache, open_cache
 from wikitrace.compiler.rules.lesson import Sighting
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.compiler.rules.voting import Ballot
 from wikitrace.compiler.summarize import put_parting, put_summary, summarize
 from wikitrace.compiler.waiting import resolve_waiting
 from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
 from wikitrace.format.text import count, inert, one_line
+from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.backlog import note_compiled, pending_runs, run_stamps
 from wikitrace.store.change import Change, retrying
 from wikitrace.store.events import log_event
+from wikitrace.store.lineage import parent_of, task_of
 from wikitrace.store.workers import spread
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 
@@ -112,9 +113,9 @@ def _read(root: Path, key: RunKey, stamp: str, later: dict[str, Outcome]) -> Rea
     run = Run(key, root / key.trajectory)
     trace, outcome, about = Trace(run), outcome_of(run, later), run.header
     host = str(about.get("source", "")).removesuffix("-cli")
-    task = f"{about.get('suite', host)}#{about['task_id']}" if "task_id" in about else ""
-    parent = str(about.get("continues") or about.get("parent") or "")
-    facts = Facts(*run.key, stamp, inert(parent), inert(host), inert(task), outcome.evidence)
+    facts = Facts(
+        *run.key, stamp, inert(parent_of(about)), inert(host), inert(task_of(about)), outcome.evidence
+    )
     found = [(name, sighting) for name, rule in RULES.items() for sighting in rule.observe(trace)]
     found += (("contrast", sighting) for sighting in contrasts.observe(trace))
     sightings = [(name, item._replace(subject=one_line(inert(item.subject), 200))) for name, item in found]

@@ -25,3 +25,6 @@ class Proposal:
     tally: str = ""  # counts that change as runs arrive, kept in the frontmatter so the text never must
     hosts: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
+    kind: str = ""
+    triggers: tuple[str, ...] = ()
+    always: bool = False

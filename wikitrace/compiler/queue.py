@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wikitrace.format.refs import RunKey
 from wikitrace.store import Run, Store
 from wikitrace.store.events import read_events
+from wikitrace.store.lineage import task_of
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
 
 DISTILLED = "distilled"  # records of the steps that an author has answered for
@@ -15,7 +16,7 @@ FAILED = "compile-failed"  # the event of a model's answer that came to nothing
 
 class Listed(NamedTuple):
     key: RunKey
-    task: tuple[str, str] | None  # what its trials share
+    task: str  # what its trials share
     outcome: str
 
 
@@ -39,15 +40,15 @@ class Queue:
     @cached_property
     def _listed(self) -> list[Listed]:
         runs = filter(None, map(self.store.run, sorted(self.store.trajectory_files())))
-        return [Listed(run.key, _task(run), self._outcome(run)) for run in runs]
+        return [Listed(run.key, task_of(run.header), self._outcome(run)) for run in runs]
 
     def _outcome(self, run: Run) -> str:
         summary = None if run.key.id in self.outcomes else self.store.summary(run.key)
         return summary.outcome if summary else outcome_of(run, self.outcomes).evidence
 
     @cached_property
-    def _trials(self) -> dict[tuple[str, str] | None, list[Listed]]:
-        trials: dict[tuple[str, str] | None, list[Listed]] = defaultdict(list)
+    def _trials(self) -> dict[str, list[Listed]]:
+        trials: dict[str, list[Listed]] = defaultdict(list)
         for item in self._listed:
             if item.task:
                 trials[item.task].append(item)
@@ -55,7 +56,7 @@ class Queue:
 
     def other_way(self, run: Run) -> list[Listed]:
         """Runs of the same task that ended otherwise."""
-        task = _task(run)
+        task = task_of(run.header)
         return self._unlike(Listed(run.key, task, self._outcome(run))) if task else []
 
     def _unlike(self, item: Listed) -> list[Listed]:
@@ -82,9 +83,3 @@ class Queue:
         talk = 0 if item.task else min(data.count(b'{"kind":"user"'), 10) / 5
         failed = item.outcome in ("failure", "partial")
         return 0.1 + trouble + talk + 3 * failed + bool(self._unlike(item)) * (2 if failed else 1)
-
-
-def _task(run: Run) -> tuple[str, str] | None:
-    header = run.header
-    suite = header.get("suite") or header.get("source", "")
-    return (str(suite), str(header["task_id"])) if header.get("task_id") else None

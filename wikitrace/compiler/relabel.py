@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from wikitrace.compiler.author import commit_message
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.compiler.summarize import ensure_summary, put_summary, summarize
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import set_field
@@ -12,6 +11,7 @@ from wikitrace.format.refs import RunKey, page_path
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.summary import parse_summary, render_summary
 from wikitrace.format.text import inert, one_line
+from wikitrace.model.trace import Trace
 from wikitrace.store import Store
 from wikitrace.store.change import Change
 from wikitrace.store.lookup import find_run

@@ -4,11 +4,11 @@ import re
 from itertools import pairwise
 
 from wikitrace.compiler.narration import NO_CAUSE, Narrator, quotable
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import text_of
 from wikitrace.format.summary import Summary, Task, parse_summary, render_summary
+from wikitrace.model.trace import Trace
 from wikitrace.store import Run
 from wikitrace.store.change import Change
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of

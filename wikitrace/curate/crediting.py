@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.curate.learning import signals_of
 from wikitrace.curate.lifecycle import BY
 from wikitrace.curate.record import BAR, KIND, SAID, Use, records
@@ -13,6 +12,7 @@ from wikitrace.curate.usage import Usage, counts
 from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
 from wikitrace.format.text import count
+from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store, files
 from wikitrace.store.git import GitError
 from wikitrace.store.records import Row

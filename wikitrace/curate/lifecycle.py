@@ -11,9 +11,9 @@ from typing import NamedTuple
 from wikitrace.curate.record import Use, helps, records, wilson
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.page import LISTED, Page, parse_page
-from wikitrace.format.refs import RunKey
 from wikitrace.format.text import count
 from wikitrace.store import Store
+from wikitrace.store.lineage import Lineage
 
 BY = "lifecycle"
 _Z = 1.645  # each question is one-sided, at 95%
@@ -93,24 +93,9 @@ def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
     cited = [c.run for c in page.evidence if c.basis != "agent-claimed" and c.outcome != "failure"]
     helped = {use.run for use in uses if use.helped and use.run}
     keys = {*cited, *(key for key in (store.summary_files() if helped else ()) if key.id in helped)}
-    if len(keys) < _SUPPORT or (kinds := len({_lineage(store, key) for key in keys})) < _SUPPORT:
+    if len(keys) < _SUPPORT or (kinds := len(set(map(Lineage(store).occasion, keys)))) < _SUPPORT:
         return None
     return Verdict("active", f"{kinds} independent runs support it", sorted(key.id for key in keys))
-
-
-def _lineage(store: Store, key: RunKey) -> str:
-    """Attempts at one task, and a session with its forks and subagents, are one witness."""
-    line = [key.id]
-    while (run := store.run(key)) and (elder := run.header.get("parent") or run.header.get("continues")):
-        if elder in line:  # a ring has no eldest, so all of it goes by one id
-            return min(line[line.index(elder) :])
-        found = next((other for other in store.trajectory_files() if other.id == elder), None)
-        if found is None or store.run(found) is None:
-            return elder
-        key = found
-        line.append(elder)
-    summary = store.summary(key)
-    return (summary and summary.task_id) or (run and run.header.get("origin")) or key.id
 
 
 def _move(store: Store, ref: str, uses: Sequence[Use]) -> Moved | None:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wikitrace.compiler.rules.trace import Attempt
 from wikitrace.format.page import Page
 from wikitrace.format.steps import text_of
+from wikitrace.model.calls import Attempt
 
 _SPAN = re.compile(r"(`+)(.+?)\1|(?<!\S)(\w+=\S*\w|--\w[\w-]*)")
 _CONDITION = re.compile(r"(?i)\b(?:when|if) (?:`[^`]*`(?: or |, )?)+ (?:says|fails with) (`+).+?\1")
@@ -31,9 +31,7 @@ class Remedy(NamedTuple):
         left = self.acts
         for attempt in attempts if left else ():
             text = (
-                attempt.command
-                + "\n"
-                + text_of({"kind": "call", "tool": attempt.tool, "input": attempt.input})
+                attempt.line + "\n" + text_of({"kind": "call", "tool": attempt.tool, "input": attempt.input})
             )
             if not any(_holds(text, words) for words in self.shunned):
                 left = [act for act in left if not all(any(_holds(text, w) for w in part) for part in act)]

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from wikitrace.compiler.rules import errors
-from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.curate.record import page_if_any
 from wikitrace.curate.remedy import remedy_of
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import text_of
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
+from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.events import read_events
 from wikitrace.store.records import Row
@@ -34,13 +35,13 @@ def counts(run: Run) -> bool:
 
 def cause_of(attempt: Attempt) -> str:
     """The same for an error whenever it recurs. A test that finds fault with the code is no such error."""
-    if not attempt.error or (attempt.command and errors.is_verdict(attempt.text)):
+    if not attempt.error or (attempt.line and failures.is_verdict(attempt.text)):
         return ""
     return cause_in(attempt.error)
 
 
 def cause_in(line: str) -> str:
-    return errors.signature(errors.masked(errors.quote_of(line)))
+    return failures.signature(failures.masked(failures.quote_of(line)))
 
 
 class Usage:
@@ -122,12 +123,12 @@ def our_texts(trace: Trace) -> Iterator[tuple[int, str]]:
 
 
 def _is_fault(attempt: Attempt) -> bool:
-    return attempt.fate == "refused" or (bool(cause_of(attempt)) and not errors.is_passing(attempt.error))
+    return attempt.fate == "refused" or (bool(cause_of(attempt)) and not failures.is_transient(attempt.error))
 
 
 def _after_error(trace: Trace, page: Page, causes: set[str], since: int) -> Followed | None:
     """It helped if the agent did as it says, and the error did not come straight back."""
-    remedy, verdict, title = remedy_of(page), None, errors.signature(page.title)
+    remedy, verdict, title = remedy_of(page), None, failures.signature(page.title)
     for index, failed in enumerate(trace.attempts):
         cause = cause_of(failed)
         if not cause or not (cause in causes or cause in title):

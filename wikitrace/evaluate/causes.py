@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wikitrace.compiler.rules import errors
-from wikitrace.compiler.rules.trace import Attempt
 from wikitrace.curate.usage import cause_of
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Causes:
             if cause := cause_of(attempt):
                 self._errors[cause] += 1
                 self._runs.setdefault(cause, set()).add(key)
-                self._latest[cause] = one_line(errors.masked(attempt.error), 90), key.ref([attempt.result])
+                self._latest[cause] = one_line(failures.masked(attempt.error), 90), key.ref([attempt.result])
 
     def ranked(self, limit: int) -> list[Cause]:
         """By the runs that met it, so that one run's loop does not lead."""

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from wikitrace.advice.calls import classify, paths_of
 from wikitrace.advice.watch import Watch
-from wikitrace.compiler.rules import errors
 from wikitrace.compiler.rules.call_diff import next_try
-from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.curate.usage import cause_in, cause_of
 from wikitrace.format.citation import Citation
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
+from wikitrace.model.trace import Trace
 from wikitrace.search import for_call, for_error
 from wikitrace.store import Store
 
@@ -64,13 +64,13 @@ class Rehearsal:
 
     def _speak(self, window: _Window, attempt: Attempt) -> tuple[list[str], list[str]]:
         """The pages that fit before the call and after it. One that the window has is not said again."""
-        tool, given, failed = attempt.tool, attempt.input, attempt.fate == "failed"
-        files = [*classify(tool, given).files, *paths_of(given)]
-        before = [hit.ref for hit in for_call(self._store, tool, given, host=window.host, files=files)]
+        tool, failed = attempt.tool, attempt.fate == "failed"
+        files = [*attempt.reads, *attempt.paths]
+        before = [hit.ref for hit in for_call(self._store, attempt, host=window.host, files=files)]
         hits = (
             for_error(self._store, attempt.text, tool=tool, host=window.host, files=files) if failed else []
         )
-        advice = [window.watch.before(tool, given), window.watch.after(tool, given, attempt.text, failed)]
+        advice = [window.watch.before(attempt), window.watch.after(attempt)]
         if attempt.fate == "worked":
             fresh = not window.shown.issuperset(before)
             self.fine += 1
@@ -86,7 +86,7 @@ class Rehearsal:
         page = next((page for page in pages if any(self._mends(c, cause) for c in page.evidence)), None)
         return Error(
             ref=trace.run.key.ref([attempt.result]),
-            message=one_line(errors.masked(attempt.error), 200),
+            message=one_line(failures.masked(attempt.error), 200),
             repeat=cause in self._met,
             recovered=self._met.get(cause, False),
             answered=page is not None,

@@ -11,7 +11,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wikitrace.compiler import compile_runs
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.curate.lifecycle import review_pages
 from wikitrace.curate.usage import counts
 from wikitrace.errors import WikiError
@@ -20,6 +19,7 @@ from wikitrace.evaluate.rehearsal import Error, Rehearsal
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import count, one_line, wt
 from wikitrace.ingest import Skipped, import_runs
+from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.create import create_store
 

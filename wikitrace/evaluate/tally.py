@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.curate.record import records
 from wikitrace.curate.usage import Usage, cause_of, counts, our_texts
 from wikitrace.evaluate.causes import Causes
 from wikitrace.evaluate.cohorts import Sample
 from wikitrace.format.text import tokens
+from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.records import Row
 from wikitrace.trust.outcomes import later_outcomes, outcome_of

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-Value = str | int | list[str]
+Value = str | int | bool | list[str]
 
 _LARGEST = 64_000
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")

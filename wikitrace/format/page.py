@@ -12,6 +12,7 @@ from wikitrace.format.text import one_line
 
 STATUSES = ("candidate", "active", "demoted", "merged", "retired")
 LISTED = ("candidate", "active")
+KINDS = ("preference", "pitfall", "howto", "fact", "decision")
 SECTIONS = ("Evidence", "Against", "Proposed")
 AUTHORED = "lesson:"  # how the key starts on a page that no rule wrote
 
@@ -42,6 +43,22 @@ class Page(NamedTuple):
     @property
     def when(self) -> str:
         return one_line(self.front.text("when"))
+
+    @property
+    def kind(self) -> str:
+        """One of KINDS, or nothing."""
+        kind = self.front.text("kind").lower()
+        return kind if kind in KINDS else ""
+
+    @property
+    def triggers(self) -> list[str]:
+        """Literal strings, one of which in a prompt, a call or a result brings the page up."""
+        return self.front.items("triggers")
+
+    @property
+    def always(self) -> bool:
+        """Whether every session hears the whole lesson at its start."""
+        return self.front.text("always").lower() in ("true", "yes")
 
     @property
     def status(self) -> str:

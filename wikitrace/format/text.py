@@ -26,8 +26,13 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: max(limit - 1, 0)].rstrip() + "…"
 
 
-def sentences(line: str) -> list[str]:
-    return re.split(r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\b(?:vs|cf)\.)\s+", line.strip())
+def sentences(text: str) -> list[str]:
+    """Split text at line ends and at the end of each sentence, in any script. Code spans stay whole."""
+    ending = r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\b(?:vs|cf)\.)(?<!^\d\.)\s+|(?<=[。！？])|\n"
+    breaks = (found for found in re.finditer(rf"(?m)(`[^`\n]{{1,200}}`)|{ending}", text) if not found[1])
+    edges = [0, *(edge for found in breaks for edge in found.span()), len(text)]
+    pieces = (text[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return [piece for piece in pieces if piece] or [""]
 
 
 def clip(text: str, limit: int, around: tuple[int, int] | None = None) -> str:

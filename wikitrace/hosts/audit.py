@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wikitrace.advice.calls import classify
 from wikitrace.format.text import count, one_line
-from wikitrace.hosts.reads import reads_in
 from wikitrace.hosts.session import describe_read
+from wikitrace.model.calls import Call
+from wikitrace.model.own_calls import memory_reads
 from wikitrace.store import Run, Store
 from wikitrace.store.events import read_events
 from wikitrace.store.lookup import find_page, find_run, require_run
@@ -62,8 +62,7 @@ def _in_transcript(store: Store, run: Run) -> Iterator[Row]:
         if step["kind"] == "memory" and "wikitrace" in (text := step.get("text", "")):
             yield {"event": "inject", **seen, "refs": [ref for ref in pages if ref in text]}
         elif step["kind"] == "call":
-            tool, given = step.get("tool", ""), step.get("input")
-            for verb, asked in reads_in(tool, given, classify(tool, given).files):
+            for verb, asked in memory_reads(Call.of(step)):
                 yield {"event": verb, **seen, **describe_read(store, verb, asked)}
 
 

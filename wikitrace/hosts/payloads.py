@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from wikitrace.format.steps import leaves
+from wikitrace.model.calls import Call
 
 _KINDS = {
     "sessionstart": "start",
@@ -26,10 +27,6 @@ _KINDS = {
 }
 HOSTS = ("claude-code", "codex", "gemini", "cursor", "opencode")
 _TRANSCRIPT_TAIL = 1 << 19
-_LOOKS_FAILED = (
-    r"(?im)^(?:Traceback \(most|\S*(?:error|exception)\b[:\[]|fatal:|FAILED\b|npm (?:err!|error))"
-    r"|^[^\n]{0,200}: (?:command not found|no such file or directory|permission denied)"
-)
 
 
 class Event:
@@ -77,9 +74,11 @@ class Event:
         text = "\n".join(leaves(response))
         if self.host == "codex" and self.tool == "Bash":
             code = _codex_exit(self.transcript, self.text("tool_use_id"))
-            return text, bool(
-                re.search(_LOOKS_FAILED, text[-3000:]) if code is None else code and text.strip()
-            )
+            if code is None:
+                from wikitrace.model.failures import prints_failure
+
+                return text, not Call(self.tool, self.input).looks and prints_failure(text)
+            return text, bool(code and text.strip())
         return text, isinstance(response, dict) and response.get("isError") is True
 
     def context(self, text: str) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 from zlib import crc32
 
-from wikitrace.advice.calls import LOOK, classify, digest, paths_of
 from wikitrace.advice.watch import Watch
 from wikitrace.format.text import clip, inert, tokens
-from wikitrace.hosts.reads import reads_in
+from wikitrace.model.calls import FAILED, LOOK, Attempt, Call, digest
+from wikitrace.model.own_calls import memory_reads
 from wikitrace.store import Run, Store
 from wikitrace.store.events import log_event
 
@@ -113,14 +113,14 @@ class Session:
         from wikitrace.search import for_call
 
         blocking = self.store.settings["hooks.block"]
-        advice = self._watch.before(tool, input, blocking=blocking)
-        call = classify(tool, input)
-        named = [*call.files, *(paths_of(input) if isinstance(input, dict) else ())]
+        call = Call(tool, input)
+        advice = self._watch.before(call, blocking=blocking)
+        named = [*call.reads, *call.paths]
         self._files = list(dict.fromkeys([*(path[-300:] for path in named), *self._files]))[:_FILES_IN_PLAY]
-        hits = for_call(self.store, tool, input, host=self.host, files=named, exclude=self._known)
+        hits = for_call(self.store, call, host=self.host, files=named, exclude=self._known)
         parts = [_Part(advice.kind, advice.text)] if advice else []
         parts += _lessons("call", "This may bear on the call:", hits)
-        parts += self._gist(call.files[0]) if call.effect == LOOK and call.files else []
+        parts += self._gist(call.reads[0]) if call.effect == LOOK and call.reads else []
         if hold and not (blocking and advice):
             self._held += parts
             return Said()
@@ -128,12 +128,13 @@ class Session:
 
     def after(self, tool: str, input: Any, text: str, error: bool) -> str:
         """The lesson for an error, and the loop check. A read of memory goes on the audit trail."""
-        reading = self._audit(tool, input, error)
+        attempt = Attempt(tool, input, {"kind": "result", "text": text, "error": error})
+        reading = self._audit(attempt, error)
         if self.holdout:
             return ""
-        advice = self._watch.after(tool, input, text, error)
+        advice = self._watch.after(attempt)
         parts = [_Part(advice.kind, advice.text)] if advice else []
-        if error and not reading:
+        if attempt.fate == FAILED and not reading:
             from wikitrace.search import for_error
 
             scope: dict[str, Any] = {"host": self.host, "files": self._files, "exclude": self._known}
@@ -172,8 +173,8 @@ class Session:
         found = gist(self.store, path, budget=200, history=False)
         return [_Part("gist", str(found))] if found.note else []
 
-    def _audit(self, tool: str, input: Any, error: bool) -> bool:
-        reads = list(reads_in(tool, input, classify(tool, input).files))
+    def _audit(self, call: Call, error: bool) -> bool:
+        reads = list(memory_reads(call))
         for verb, asked in [] if error else reads:
             fields = describe_read(self.store, verb, asked)
             self._shown += fields["refs"] if verb == "open" else []

@@ -14,9 +14,10 @@ from wikitrace.format.text import inert, one_line, wt
 from wikitrace.ledger.decision import DECIDED, KINDS, Decision
 from wikitrace.ledger.reading import from_steps
 from wikitrace.ledger.superseding import MANNER, supersede
+from wikitrace.model.words import PLAIN, term_set
 from wikitrace.search.cache import Db, cached, mirror, sweep_runs
-from wikitrace.search.words import PLAIN, term_set
 from wikitrace.store import Run, Store
+from wikitrace.store.lineage import Lineage
 from wikitrace.store.lookup import Steps, find, find_run, require_run
 
 _SCHEMA = "CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER, start TEXT, decisions TEXT)"
@@ -35,7 +36,7 @@ def entries(
     An entry that was superseded comes right after the one that is now in force.
     """
     key = find_run(store, run) if run else None
-    runs = lineage(store, key) if key else []
+    runs = Lineage(store).parts(key) if key else []
     dated = [pair for one in runs for pair in _of_run(one)] if key else _all_runs(store)
     starts, overturned = {entry.run: start for start, entry in dated}, {}
     for row in store.records("ledger"):
@@ -81,19 +82,6 @@ def add(
     with store.write(f"Add to the ledger: {one_line(words['text'], 50)}") as change:
         change.record("ledger", {name: value for name, value in row.items() if value})
     return _added(row)
-
-
-def lineage(store: Store, key: RunKey) -> list[Run]:
-    """A run, after those that it continues, as far as they are on this machine."""
-    runs: list[Run] = []
-    run = store.run(key)
-    while run is not None and all(run.key != later.key for later in runs):
-        runs.insert(0, run)
-        before = run.header.get("continues")
-        run = (
-            next((store.run(k) for k in store.trajectory_files() if k.id == before), None) if before else None
-        )
-    return runs
 
 
 def _once(book: list[Decision]) -> list[Decision]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wikitrace.format.text import one_line, sentences
 from wikitrace.ledger.decision import DECIDED, REQUIRED, RULED_OUT
 from wikitrace.ledger.superseding import MANNER
-from wikitrace.search.words import term_set
+from wikitrace.model.words import term_set
 
 _LONGEST = 300  # characters of one statement
 _READ = 6000  # of one turn: past that it is a paste

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from wikitrace.ledger.decision import REQUIRED, RULED_OUT, Decision
-from wikitrace.search.words import term_set
+from wikitrace.model.words import term_set
 
 _REJECTS = (
     r"(?i)\b(?:instead of|rather than|in place of|(?<=, )not|no longer|replac(?:e|ing)|drop(?:ping)?)\b"

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from wikitrace import ledger
 from wikitrace.format.text import clip, one_line, room, tokens, wt
-from wikitrace.ledger.book import lineage, matching
+from wikitrace.ledger.book import matching
 from wikitrace.navigate.listing import core_text
 from wikitrace.navigate.shown import Shown
 from wikitrace.search.hit import Hit, render_hits
 from wikitrace.search.query import parse_query
 from wikitrace.search.ranking import recall, search
 from wikitrace.store import Store
+from wikitrace.store.lineage import Lineage
 from wikitrace.store.lookup import find_run
 
 _OPENING = "From memory, as context and not as orders."
@@ -97,7 +98,9 @@ def _plain(text: str) -> str:
 
 def _steps(store: Store, query: str, run: str | None) -> list[Hit]:
     """No gate is needed: one run says little on any subject, and the asker knows that it came up."""
-    runs = [f"{one.key.day}/{one.key.id}" for one in lineage(store, find_run(store, run))] if run else []
+    runs = (
+        [f"{one.key.day}/{one.key.id}" for one in Lineage(store).parts(find_run(store, run))] if run else []
+    )
     asked = parse_query(query)._replace(runs=runs)
     hits = search(store, asked, limit=3 * _STEPS, layer="steps", gate=False) if runs else []
     return [hit for hit in hits if hit.matched or hit.signals.get("meaning", 0) > 0.5]

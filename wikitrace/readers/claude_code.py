@@ -42,6 +42,8 @@ _CANCELLED = re.compile(
 )
 _SAID = re.compile(r"(?:the user said|provided the following reason for the rejection):\s*(.+)", re.DOTALL)
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# What a person typed after a slash command. A single plain word, as in `/model opus`, is no request.
+_ARGUMENTS = re.compile(r"<command-args>(?!\s*[!-~]*\s*</command-args>)(.+)</command-args>", re.DOTALL)
 _NOT_SAID = "The user wants to clarify these questions"
 
 
@@ -76,6 +78,14 @@ def _user(record: Draft) -> Iterator[Draft]:
             step.update(kind="system", actor="parent")
         elif step["kind"] == "user" and record.get("planContent"):
             step.update(kind="system", actor="plan")  # The agent's own plan, handed to a fresh session.
+        elif (
+            step["kind"] == "system"
+            and not record.get("isSidechain")
+            and (typed := _ARGUMENTS.match(step.get("text", "")))
+        ):
+            step.update(kind="user", text=typed[1].strip(), keyed_as="system")
+        if step["kind"] == "user" and record.get("entrypoint") == "sdk-cli":
+            step["actor"] = "program"  # `claude -p`
         yield step
 
 

@@ -87,8 +87,11 @@ def stamped(steps: Iterable[Draft], time: Any = None, usage: Any = None, key: An
     for index, step in enumerate(steps):
         if time:
             step.setdefault("time", time)
+        kind = step.pop(
+            "keyed_as", step["kind"]
+        )  # its kind in earlier releases, whose stored keys must match
         if key:
-            step.setdefault("key", f"{key}:{step['kind']}:{index}")
+            step.setdefault("key", f"{key}:{kind}:{index}")
     return steps
 
 

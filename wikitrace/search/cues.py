@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from wikitrace.format.steps import Step, command_of
-from wikitrace.format.text import clip
+from wikitrace.format.steps import Step
+from wikitrace.model.calls import ASIDES, FOLDERS, Call
 
 _MASKS = (
     (r"\x1b\[[0-9;]*m", ""),
@@ -16,15 +16,6 @@ _MASKS = (
     (r"[^\w#/]+", " "),
     (r"#(?: #)+", "#"),
 )
-_NOISE = (
-    r'(?i)\s*(?:exit code|process exited|wall time|chunk id|original token|traceback|file "|at |output:$)'
-)
-_TROUBLE = (
-    *("error", "fail", "fatal", "exception", "denied", "not found", "no such", "cannot", "can't", "unable"),
-    *("invalid", "panic", "not permitted", "refused", "no matches", "timed out", "not recognized"),
-)
-# Arguments that say why a call is made, or how long to wait for it, and not what it does.
-_ASIDES = ("description", "justification", "timeout", "timeout_ms", "yield_time_ms", "max_output_tokens")
 _ENDS = 15  # lines from each end
 
 
@@ -35,15 +26,11 @@ def mask(line: str) -> str:
     return line.strip()
 
 
-def is_trouble(text: str) -> bool:
-    return any(map(text.lower().__contains__, _TROUBLE))
-
-
 def error_lines(text: str) -> list[str]:
-    """All the lines of a short error, and of long output those that tell of trouble."""
-    lines = re.sub(r"</?[a-z_]+>", "\n", clip(text, 200_000)).splitlines()
-    lines = [line[:400] for line in lines if line.strip() and not re.match(_NOISE, line)]
-    lines = list(filter(is_trouble, lines)) or lines[:1] + lines[-2:] if len(lines) > 4 else lines
+    """The first and last of the lines that tell of trouble."""
+    from wikitrace.model.failures import failure_lines
+
+    lines = failure_lines(text)
     return lines[:_ENDS] + lines[_ENDS:][-_ENDS:]
 
 
@@ -64,36 +51,24 @@ def takes_in(globs: Collection[str], files: Collection[str]) -> bool:
     )
 
 
-class Call(NamedTuple):
-    """One action: the program and its subcommand, or else the tool; and the masked words of the rest."""
+class Action(NamedTuple):
+    """One command or tool call: its head, and the masked words of the rest."""
 
     head: str
     marks: frozenset[str]
 
 
-def calls_of(tool: str, given: object) -> list[Call]:
-    """A shell line makes a call for each of its commands."""
-    fields = given if isinstance(given, dict) else {"input": given}
-    if not (line := command_of({"kind": "call", "input": given})):
-        return [Call(tool.lower(), frozenset(_marks(fields)))]
-    shared = set(_marks({k: v for k, v in fields.items() if k not in ("command", "cmd", "workdir", "cwd")}))
-    calls, start = [], 0
-    words = re.findall(r"&&|\|\|?|[;\n]|(?:'[^']*'|\"[^\"]*\"|>&|[^\s;|&])+", line[:2000].partition("<<")[0])
-    for end, word in enumerate([*words, ";"]):
-        if word in ("&&", "||", "|", ";", "\n"):
-            if (start == 0 or words[start - 1] != "|") and (call := _command(words[start:end], shared)):
-                calls.append(call)
-            start = end + 1
-    return calls
-
-
-def _command(words: list[str], shared: set[str]) -> Call | None:
-    plain = [word for word in words if not re.match(r"\w+=|env$|sudo$|\d?>", word)]
-    if not plain or plain[0] in ("cd", "echo"):
-        return None
-    head = plain[:2] if len(plain) > 1 and re.fullmatch(r"[a-z][\w.:-]*", plain[1]) else plain[:1]
-    marks = {_shape(word) for word in words if word not in head and not re.match(r"\d?>", word)}
-    return Call(" ".join(head), frozenset(marks | shared))
+def actions_of(call: Call) -> list[Action]:
+    """A shell line makes an action for each of its commands."""
+    if not call.line:
+        return [Action(call.tool.lower(), frozenset(_marks(call.input)))]
+    shared = set(_marks({k: v for k, v in call.input.items() if k not in ("command", "cmd", *FOLDERS)}))
+    actions = []
+    for command in call.commands:
+        if command.program not in ("cd", "echo"):
+            rest = [*(f"{name}=" for name, _ in command.env), *command.typed[command.head.count(" ") + 1 :]]
+            actions.append(Action(command.head, frozenset({*map(_shape, rest), *shared})))
+    return actions
 
 
 def _shape(word: str) -> str:
@@ -109,7 +84,7 @@ def _shape(word: str) -> str:
 def _marks(value: object, name: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
-            if key not in _ASIDES:
+            if key not in ASIDES:
                 yield from _marks(item, str(key))
     elif isinstance(value, list):
         for item in value[:20]:
@@ -126,20 +101,20 @@ class Trap(NamedTuple):
     needs: list[str]
     cure: list[str]
 
-    def catches(self, call: Call) -> bool:
+    def catches(self, call: Action) -> bool:
         return call.marks.issuperset(self.needs) and call.marks.isdisjoint(self.cure)
 
 
 def traps(failed: Step, worked: list[Step]) -> list[Trap]:
     """What set a failed call apart from those that then worked. Nothing, if the same call worked."""
-    bad = calls_of(failed.get("tool", ""), failed.get("input"))
-    good = [call for step in worked for call in calls_of(step.get("tool", ""), step.get("input"))]
+    bad = actions_of(Call.of(failed))
+    good = [call for step in worked for call in actions_of(Call.of(step))]
     found = []
     for call in bad:
         if kin := [other for other in good if other.head == call.head]:
             fix = max(kin, key=lambda other: (other.marks == call.marks, len(other.marks & call.marks)))
             if fix.marks != call.marks:
                 found.append(Trap(call.head, sorted(call.marks - fix.marks), sorted(fix.marks - call.marks)))
-        elif len(bad) == 1 and command_of(failed):  # a tool's call mostly fails for the state that it meets
+        elif len(bad) == 1 and Call.of(failed).line:  # a tool's call mostly fails for the state that it meets
             found.append(Trap(call.head, sorted(call.marks), []))
     return found

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from wikitrace.model.words import PLAIN, is_unspaced, terms
 from wikitrace.search.cache import Db
 from wikitrace.search.query import Query
-from wikitrace.search.words import PLAIN, is_unspaced, terms
 from wikitrace.store import Store
 
 _BM25 = "bm25(words, 3, 3, 1, 0.2)"

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import inert
+from wikitrace.model.calls import Call
 from wikitrace.search.cache import Db
 from wikitrace.search.catalog import with_catalog
-from wikitrace.search.cues import Trap, calls_of, error_lines, takes_in
+from wikitrace.search.cues import Trap, actions_of, error_lines, takes_in
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
@@ -41,8 +42,7 @@ def for_error(
 
 def for_call(
     store: Store,
-    tool: str,
-    input: object,
+    call: Call,
     *,
     host: str | None = None,
     files: Collection[str] = (),
@@ -52,17 +52,17 @@ def for_call(
 
     Also those whose `paths:` take in one of the `files` that the call names.
     """
-    calls = calls_of(tool, input)
+    actions = actions_of(call)
 
     def caught(db: Db) -> set[int]:
         globs = db.execute("SELECT id, trap FROM cues WHERE cue = '@'") if files else ()
         return {number for number, glob in globs if takes_in([glob], files)} | {
             number
-            for call in calls
+            for action in actions
             for number, trap in db.execute(
-                "SELECT id, trap FROM cues WHERE cue = ?", (inert(f"${call.head}"),)
+                "SELECT id, trap FROM cues WHERE cue = ?", (inert(f"${action.head}"),)
             )
-            if Trap(*json.loads(trap)).catches(call)
+            if Trap(*json.loads(trap)).catches(action)
         }
 
     if not with_catalog(store, caught, hurried=True):
@@ -75,7 +75,7 @@ def for_call(
         pages = with_catalog(store, lambda db: list(candidates(db, caught(db)).values()), hurried=hurried)
         if all(is_current(store, page) for page in pages):
             break
-    query = Query(" ".join(leaves(input))[:2000], {}, [], host, files, exclude=exclude, unasked=True)
+    query = Query(" ".join(leaves(call.input))[:2000], {}, [], host, files, exclude=exclude, unasked=True)
     found = [
         as_found(store, page, 5 + page.entry.standing, {"call": 1}) for page in pages if applies(page, query)
     ]

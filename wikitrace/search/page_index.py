@@ -11,6 +11,8 @@ from wikitrace.format.markup import with_refs
 from wikitrace.format.page import LISTED, Page
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import inert
+from wikitrace.model.calls import FAILED, REFUSED, Attempt
+from wikitrace.model.failures import is_trouble
 from wikitrace.search import cues, documents
 from wikitrace.search.cache import Db
 from wikitrace.store import Run, Store, files
@@ -127,18 +129,20 @@ def _errors(page: Page) -> list[str]:
     Only the whole line and the message after its prefixes count: `no such file` alone ends too many.
     """
     quoted = f"{page.when}\n{page.title}\n{page.body}".split("`")[1::2]
-    texts = [c.quote for c in page.evidence if c.basis == "observed"] + list(filter(cues.is_trouble, quoted))
+    texts = [c.quote for c in page.evidence if c.basis == "observed"] + list(filter(is_trouble, quoted))
     bare = (re.sub(r"(?i)^(?:(?:error|fatal|\S*:\d+): )+", "", text) for text in texts)
     return [line for text in {*texts, *bare} for line in cues.fingerprints(text)[:1]]
 
 
 def _failed(span: dict[int, Step]) -> list[int]:
+    """The calls among these steps that failed or were refused."""
+    pairs = (
+        (step["call"], span[step["call"]], step) for step in span.values() if step.get("call") in list(span)
+    )
     return [
-        step["call"]
-        for step in span.values()
-        if (step.get("error") or step.get("refused"))
-        and not step.get("cancelled")
-        and step.get("call") in list(span)
+        number
+        for number, call, result in pairs
+        if Attempt(str(call.get("tool", "")), call.get("input"), result).fate in (FAILED, REFUSED)
     ]
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from wikitrace.format.text import inert
+from wikitrace.model.failures import is_trouble
 from wikitrace.search import cues, documents
 from wikitrace.search.cache import Db
 from wikitrace.search.catalog import COLUMNS, Entry, current_flags, with_catalog
@@ -38,7 +39,7 @@ def is_current(store: Store, page: Candidate) -> bool:
 
 
 def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False) -> list[Found]:
-    errors = cues.fingerprints(query.text) if hurried or cues.is_trouble(query.text) else []
+    errors = cues.fingerprints(query.text) if hurried or is_trouble(query.text) else []
     near = {}
     if query.embed:
         texts = with_catalog(store, lambda db: db.execute(_TEXTS).fetchall())

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from wikitrace.format.text import clip
-from wikitrace.search.words import spellings, terms
+from wikitrace.model.words import spellings, terms
 
 LAYERS = ("insights", "summaries", "steps")
 ASIDE = 0.5  # how much a layer counts that the query does not lead to: only a close match passes the gate

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
+from wikitrace.model.words import likeness
 from wikitrace.search.found import Found
 from wikitrace.search.gate import fit_of
 from wikitrace.search.pages import find_pages
 from wikitrace.search.query import ASIDE, LAYERS, Query, parse_query, route
-from wikitrace.search.words import likeness
 from wikitrace.store import Store
 
 if TYPE_CHECKING:

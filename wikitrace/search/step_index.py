@@ -16,9 +16,9 @@ from typing import BinaryIO, NamedTuple, TypeVar
 from zlib import crc32
 
 from wikitrace.format.steps import Step, load_step, text_of
+from wikitrace.model.words import term_set
 from wikitrace.search.cache import Db, cached, mirror, sweep_runs
 from wikitrace.search.dates import date_words, tells_time
-from wikitrace.search.words import term_set
 from wikitrace.store import Store
 
 T = TypeVar("T")
@@ -156,9 +156,9 @@ def _traits(step: Step, text: str, facts: "array[int]") -> int:
         case "user" | "assistant" | "thought":
             return SPOKEN | ASKS * ("?" in text[-200:]) | TIMED * tells_time(text)
         case "call":
-            from wikitrace.trust.origin import is_our_call
+            from wikitrace.model.calls import Call
 
-            return HIDDEN * (("wt" in text or "wikitrace" in text) and is_our_call(step))
+            return HIDDEN * (("wt" in text or "wikitrace" in text) and Call.of(step).is_ours)
         case "result" if step.get("said"):
             return SPOKEN
         case "result":

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import Step, label_of, load_step, text_of
 from wikitrace.format.text import clip, inert, one_line
+from wikitrace.model.words import term_set
 from wikitrace.search.found import Shown
 from wikitrace.search.query import Query
-from wikitrace.search.words import term_set
 from wikitrace.store import Store
 
 _SHOWN = 500  # characters

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from wikitrace.model.words import term_set
 from wikitrace.search import step_index as index
 from wikitrace.search.cache import Db
 from wikitrace.search.dates import asks_time
@@ -13,7 +14,6 @@ from wikitrace.search.found import Found
 from wikitrace.search.postings import Postings, RunMatch, read_postings
 from wikitrace.search.query import Query
 from wikitrace.search.step_text import Place, says, show_step, text_at
-from wikitrace.search.words import term_set
 from wikitrace.store import Store
 
 # What a term counts for in a step nearby, by distance. After a question, the step is its answer.

@@ -4,12 +4,12 @@ from contextlib import suppress
 from functools import partial
 
 from wikitrace.format.refs import RunKey
+from wikitrace.model.words import term_set
 from wikitrace.search import documents
 from wikitrace.search.cache import WORDS, Db, cached, mirror, sweep_runs
 from wikitrace.search.dates import date_words
 from wikitrace.search.found import Found, Shown
 from wikitrace.search.query import Query
-from wikitrace.search.words import term_set
 from wikitrace.store import Store
 
 _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.text import wt
+from wikitrace.model.run import Run
 from wikitrace.store import files
 from wikitrace.store.locate import SETTINGS, Where, is_wiki, locate
 from wikitrace.store.records import Row, read_records
-from wikitrace.store.runs import Run, run_files
+from wikitrace.store.runs import run_files
 from wikitrace.store.settings import Settings, load_settings
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from wikitrace.errors import NotFound
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey, Span, parse_span
 from wikitrace.format.text import wt
+from wikitrace.model.run import Run
 from wikitrace.store import files
 from wikitrace.store.core import Store
-from wikitrace.store.runs import Run, run_files
+from wikitrace.store.runs import run_files
 
 _RUN_REF = r"(?:(?:summaries|trajectories)/[\w-]+/)?([0-9a-fA-F]+)(?:\.md|\.jsonl)?(?:[:#](.*))?"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.compiler.rules.runs import FIX, MISSING, add, bad, edit, learn, say, sh, titles, use
-from wikitrace.compiler.rules.errors import error_line, masked
+from wikitrace.model.failures import error_line, masked
 
 DENIED = "fatal: Unable to create '/work/app/.git/index.lock': Operation not permitted"
 FAILING = "FAILED tests/test_a.py::test_x - AssertionError\n1 failed, 3 passed"

@@ -21,7 +21,7 @@ def admit(store: Store, draft: Draft, proofs: Sequence[Proof]) -> Proposal:
             f"No run, page or project file has {', '.join(f'`{name}`' for name in names.unknown[:5])}. "
             "Spell it as the run does, or write a placeholder as <name>."
         )
-    thin = thin_reason(draft, proofs) if proofs else ""
+    thin = thin_reason(store, draft, proofs) if proofs else ""
     if names.claimed:
         thin = f"only the agent speaks of {names.claimed[0]}"
     outside = outside_reason(proofs)
@@ -37,4 +37,6 @@ def admit(store: Store, draft: Draft, proofs: Sequence[Proof]) -> Proposal:
         evidence=tuple(proof.citation for proof in proofs),
         thin=thin,
         outside=outside,
+        kind=draft.kind,
+        triggers=draft.triggers,
     )

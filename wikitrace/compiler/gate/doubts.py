@@ -9,6 +9,8 @@ from wikitrace.compiler.likeness import stems
 from wikitrace.compiler.mentions import distinctive_in
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import clip, one_line
+from wikitrace.store import Store
+from wikitrace.store.lineage import Lineage
 from wikitrace.trust.origin import is_ours, is_outside
 from wikitrace.trust.quotes import find_quote
 
@@ -30,7 +32,7 @@ _DROPS_SAFEGUARD = re.compile(
 _FORBIDS = re.compile(r"(?i)\b(?:never|not|don['’]t|avoid|cannot|instead of|rather than)\b")
 
 
-def thin_reason(draft: Draft, proofs: Sequence[Proof]) -> str:
+def thin_reason(store: Store, draft: Draft, proofs: Sequence[Proof]) -> str:
     """Why the lesson should wait for more evidence or for a person, or nothing."""
     proofs = [proof for proof in proofs if not is_outside(proof.run, proof.step)] or proofs
     proofs = [proof for proof in proofs if _bears_on(draft, proof)]
@@ -44,7 +46,8 @@ def thin_reason(draft: Draft, proofs: Sequence[Proof]) -> str:
         return ""
     seen = [proof for proof in proofs if proof.citation.basis == "observed"]
     said = [proof for proof in proofs if proof.citation.basis == "user-said"]
-    if len({_occasion(proof) for proof in (*seen, *said)}) > 1:
+    lineage = Lineage(store)
+    if len({lineage.occasion(proof.run.key) for proof in (*seen, *said)}) > 1:
         return ""
     if not seen:
         return "it rests on one remark" if said else "it rests on the agent's own claim"
@@ -68,12 +71,6 @@ def _bears_on(draft: Draft, proof: Proof) -> bool:
     steps = " ".join(text_of(proof.run[number])[:20_000] for number in proof.citation.steps)
     words = {word for word in stems(draft.text) if word.isascii()}
     return not words or not words.isdisjoint(stems(f"{proof.citation.quote} {steps}"))
-
-
-def _occasion(proof: Proof) -> object:
-    """Trials of one task repeat one situation, so they count once."""
-    header = proof.run.header
-    return (header.get("suite"), header["task_id"]) if header.get("task_id") else proof.run.key
 
 
 def _is_breach(proof: Proof) -> bool:

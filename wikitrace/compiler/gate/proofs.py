@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 
 from wikitrace.compiler.draft import Proof, Refused
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.citation import Citation
 from wikitrace.format.refs import RunKey, Span
 from wikitrace.format.steps import Step, text_of, unescaped
 from wikitrace.format.text import one_line
+from wikitrace.model.calls import Call
+from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store, files
 from wikitrace.trust.citations import BadCitation, cite, locate_quote
-from wikitrace.trust.origin import is_our_call, is_ours
+from wikitrace.trust.origin import is_ours
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
 from wikitrace.trust.quotes import find_quote
 
@@ -116,7 +117,7 @@ def search_runs(store: Store, runs: Iterable[Run], quote: str) -> Proof | None:
 def _injected(run: Run, quote: str) -> int:
     """The call that writes a note holds its quote too, and that is no sign of where the words came from."""
     for number, step in run.numbered():
-        if not is_our_call(step) and find_quote(text_of(step), quote) and is_ours(run, number):
+        if not Call.of(step).is_ours and find_quote(text_of(step), quote) and is_ours(run, number):
             return number
     return 0
 

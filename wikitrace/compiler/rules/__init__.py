@@ -12,7 +12,7 @@ from wikitrace.compiler.rules import (
     procedures,
 )
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting
-from wikitrace.compiler.rules.trace import Trace
+from wikitrace.model.trace import Trace
 
 
 class Rule(Protocol):

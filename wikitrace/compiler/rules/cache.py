@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
+from wikitrace import model
 from wikitrace.compiler.rules.lesson import Seen, Sighting, Witness
 from wikitrace.format.refs import RunKey
 from wikitrace.store import Store
+from wikitrace.store.lineage import eldest
 
 _FILE = "rules.db"
 _SCHEMA = """
@@ -62,16 +64,19 @@ class Cache:
         ]
 
     def _witness(self, id: str) -> Witness:
-        run, line = self.runs[id], [id]
-        while line[-1] in self.runs and (parent := self.runs[line[-1]].parent) and parent not in line:
-            line.append(parent)
-        return Witness(RunKey(id, run.day), line[-1], run.host, run.task, run.outcome)
+        run = self.runs[id]
+        family = eldest(id, lambda one: self.runs[one].parent if one in self.runs else "")
+        return Witness(RunKey(id, run.day), family, run.host, run.task, run.outcome)
 
 
 @cache
 def _version() -> int:
     """Of the rules themselves, so that no one has to remember to count it up."""
-    return crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))) >> 1 or 1
+    folders = (Path(__file__).parent, Path(model.__file__).parent)
+    return (
+        crc32(b"".join(path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))) >> 1
+        or 1
+    )
 
 
 @contextmanager

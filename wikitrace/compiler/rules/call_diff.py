@@ -2,14 +2,15 @@
 
 import json
 import re
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from wikitrace.compiler.rules import errors, ties
+from wikitrace.compiler.rules import ties
 from wikitrace.compiler.rules.lesson import listed
-from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
 from wikitrace.format.steps import leaves
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
+from wikitrace.model.trace import Trace
 
 _REACH = 8
 _MEMORY = 40
@@ -164,7 +165,10 @@ def _changed(trace: Trace, index: int, failed: Attempt, retry: Attempt, names: l
     if len(names) == 1 and (way := _exact(failed, retry, name)):
         return way
     if len(names) == 1 and isinstance(old, dict) and isinstance(new, dict):
-        before, after = (replace(one, input=_paths(name, one.input[name])) for one in (failed, retry))
+        before, after = (
+            Attempt(one.tool, _paths(name, one.input[name]), one.answer, *one.steps, one.turn)
+            for one in (failed, retry)
+        )
         if 0 < len(inner := _differing(before, after)) <= 2 and inner != names:
             return _changed(trace, index, before, after, inner)._replace(call=retry)
     gone, come = ([code(n) for n in names if n not in side.input] for side in (retry, failed))
@@ -205,14 +209,14 @@ def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -
     first = next(
         (a for a in between if a.fate == "worked" and a.tool != failed.tool and _shared(failed, a)), None
     )
-    if first and (first.looks if failed.files else not names and not first.looks):
+    if first and (first.looks if failed.writes else not names and not first.looks):
         advice = f"call {code(first.tool)} on the same {code(_shared(failed, first)[0])} first"
         return Way(retry, advice, GUIDED, steps=first.steps)
     others = [a for a in between if a.fate == "worked" and not a.looks]
     if (
         not names
         and len(others) == 1
-        and not others[0].command
+        and not others[0].line
         and not others[0].edits
         and retry.turn == failed.turn
     ):
@@ -229,12 +233,12 @@ def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -
         return None
     way = _changed(trace, index, failed, retry, names)
     unrelated = way.detail == VAGUE and not _shared(failed, retry)
-    return None if unrelated or (failed.files and way.detail != EXACT) else way
+    return None if unrelated or (failed.writes and way.detail != EXACT) else way
 
 
 def _is_sibling(failed: Attempt, other: Attempt) -> bool:
     """Another tool for the same job: it takes the same things, or looks the same thing up another way."""
-    if other.looks != failed.looks or failed.files:
+    if other.looks != failed.looks or failed.writes:
         return False
     stem = failed.name.split("_")[:3]
     alike = failed.looks and len(stem) == 3 and other.name.split("_")[:3] == stem
@@ -244,11 +248,11 @@ def _is_sibling(failed: Attempt, other: Attempt) -> bool:
 def next_try(trace: Trace, index: int) -> Way | None:
     """What was done about an error. The way's call either worked, or met the same error again."""
     failed, later = trace.attempts[index], trace.after(index, _REACH)
-    if failed.command or not failed.error or errors.is_passing(failed.error):
+    if failed.line or not failed.error or failures.is_transient(failed.error):
         return None
     for position, attempt in enumerate(later):
         if attempt.tool == failed.tool and attempt.path == failed.path:
-            if attempt.fate == "worked" or errors.masked(attempt.error) == errors.masked(failed.error):
+            if attempt.fate == "worked" or failures.masked(attempt.error) == failures.masked(failed.error):
                 return _retried(trace, index, attempt, later[:position])
         elif attempt.fate == "worked" and attempt.tool != failed.tool and _is_sibling(failed, attempt):
             return Way(attempt, "call {} instead", GUIDED, code(attempt.tool))

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules import errors
 from wikitrace.compiler.rules.call_diff import EXACT, VAGUE, next_try
 from wikitrace.compiler.rules.forewarnings import forewarning
 from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts, listed, once
-from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import count
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
+from wikitrace.model.trace import Trace
 
 _HABIT = 3  # a slip with a host's file tools is worth a page only once it is a habit
 _STUCK = 2
@@ -41,7 +42,7 @@ class _Advice(NamedTuple):
 def _message(failed: Attempt) -> str:
     given = (value for value in leaves(failed.input) if len(value) < 200 and value in failed.error)
     quoted = [value for value in given if re.search(f"['\"`:] ?{re.escape(value)}", failed.error)]
-    return errors.masked(failed.error, *quoted)
+    return failures.masked(failed.error, *quoted)
 
 
 def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
@@ -70,24 +71,24 @@ def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
 
 def _subject(trace: Trace, failed: Attempt, message: str) -> str:
     """Two wordings of what one thing should be, or of what there is too little of, are one lesson."""
-    words = re.sub(r"^((?:\w+ ){2,}(?:should|must) be) .*", r"\1", errors.signature(message))
-    if short := errors.lacking(words):
+    words = re.sub(r"^((?:\w+ ){2,}(?:should|must) be) .*", r"\1", failures.signature(message))
+    if short := failures.lacking(words):
         return f"{trace.domain} not enough {short}".strip()
     return words if words.count(" ") >= 2 else f"{failed.name} {words}"
 
 
 def observe(trace: Trace) -> Iterator[Sighting]:
     for index, failed in enumerate(trace.attempts):
-        if failed.command or not failed.error or errors.is_passing(failed.error):
+        if failed.line or not failed.error or failures.is_transient(failed.error):
             continue
-        on_file = bool(failed.path or failed.files)
+        on_file = bool(failed.path or failed.writes)
         if on_file and _NO_FILE.search(failed.error):
             continue
         message = _message(failed)
         steps, told = _sequel(trace, index)
         told |= {"tool": failed.tool, "message": message, "file": on_file, "topic": trace.domain}
         subject = _subject(trace, failed, message)
-        yield Sighting(subject, sorted({*failed.steps, *steps}), errors.quote_of(failed.error), told)
+        yield Sighting(subject, sorted({*failed.steps, *steps}), failures.quote_of(failed.error), told)
 
 
 def _advice(seen: list[Seen]) -> list[_Advice]:
@@ -139,7 +140,7 @@ def _goes_without_saying(way: _Advice) -> bool:
         return bool(re.search(r"(?i)\b(?:should|must) ", message))
     terms = " ".join(re.findall(r"`([^`]+)`", way.text.partition(" on the same ")[0]))
     order = _ORDER.search(message)
-    return bool(order and set(errors.signature(terms).split()) <= set(errors.signature(order[1]).split()))
+    return bool(order and set(failures.signature(terms).split()) <= set(failures.signature(order[1]).split()))
 
 
 def _title(ways: list[_Advice], error: str) -> str:
@@ -147,7 +148,7 @@ def _title(ways: list[_Advice], error: str) -> str:
     support = [item for way in ways for item in way.runs]
     if checks := facts(support, "check"):
         runs = [item for item in support if item.facts["check"] == checks[0]]
-        message = code(errors.gist(facts(runs, "message")[0]))
+        message = code(failures.gist(facts(runs, "message")[0]))
         return f"Before {code(facts(runs, 'tool')[0])}, {checks[0]}, to avoid {message}"
     return f"When {error}, {ways[0].text if facts(ways[0].runs, 'same') else ways[0].remedy}"
 
@@ -156,9 +157,9 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     ways, repeated = _advice(seen), [item for item in seen if item.facts.get("repeated")]
     lead = ways[0].runs if ways else seen
     tools, message = facts(seen, "tool")[:3], facts(lead, "message")[0]
-    error = f"{code(facts(lead, 'tool')[0])} says {code(errors.gist(message))}"
+    error = f"{code(facts(lead, 'tool')[0])} says {code(failures.gist(message))}"
     on_file, hosts = bool(facts(seen, "file")), {item.by.host for item in seen}
-    wordings = {errors.signature(text): code(text) for text in reversed(facts(seen, "message")[:3])}
+    wordings = {failures.signature(text): code(text) for text in reversed(facts(seen, "message")[:3])}
     body = f"{listed([*map(code, tools)], 'or')} can fail with {listed([*wordings.values()][::-1], 'or')}."
     body += " The same call again fails the same way." if repeated else ""
     support = [item for way in ways for item in way.runs]
@@ -178,7 +179,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         body=body,
         when=f"calling {listed(tools, 'or')}",
         topic=next(iter(facts(seen, "topic")), "tools"),
-        name=errors.gist(message),
+        name=failures.gist(message),
         thin=_doubt(ways),
         tally=f"got past in {passed} of {count(len(once(seen)), 'run')} with this error",
         hosts=tuple(sorted(hosts)) if on_file and hosts <= HOSTS else (),

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, listed, once
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.markup import code
 from wikitrace.format.text import one_line
+from wikitrace.model.trace import Trace
 
 _CHECK = re.compile(r"test|lint|fmt|format|check|\bvet\b|mypy|ruff|\btsc\b|clippy|rspec|\btox\b|pre-commit")
 _SOURCE = re.compile(r"\.(?:py|go|rs|[jt]sx?|rb|exs?|java|kt|swift|cs|c|cc|cpp|php|scala|vue|svelte)$")
@@ -24,7 +24,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
     for attempt in trace.attempts:
         if attempt.fate != "worked":
             continue
-        for name in attempt.files:
+        for name in attempt.writes:
             written.add(name.rpartition("/")[2])
             if kind := _SOURCE.search(name):
                 edited.setdefault(kind[0], {})
@@ -35,7 +35,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
                 and not _OBVIOUS.fullmatch(head)
                 and re.split("[ /]", head)[-1] not in written
             ):
-                quote = head if head in attempt.command else head.split()[-1]
+                quote = head if head in attempt.line else head.split()[-1]
                 for checks in edited.values():
                     checks.setdefault(head, (attempt.steps, quote, trace.relative(" ".join(part.typed))))
     yield from (Sighting(kind, (), "", checks) for kind, checks in edited.items())

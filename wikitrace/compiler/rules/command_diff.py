@@ -4,16 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wikitrace.compiler.rules import errors, ties
-from wikitrace.compiler.rules.shell import Part
+from wikitrace.compiler.rules import ties
 from wikitrace.compiler.rules.ties import names
-from wikitrace.compiler.rules.trace import Attempt
+from wikitrace.model import failures
+from wikitrace.model.calls import ASIDES, FOLDERS, Attempt
+from wikitrace.model.shell import Command
 
-# Arguments of a shell tool that make no difference to how the command runs.
-_REMARKS = re.compile(
-    r"command|cmd|description|justification|explanation|prefix_rule|yield_time_ms|max_output_\w+|thought"
-)
-_FOLDERS = ("workdir", "cwd", "dir_path", "directory")
 _WAITS = re.compile(r"timeout\w*|run_in_background|is_background")
 _LAUNCHER = re.compile(
     r"python[\d.]*|uvx?|poetry|pipenv|pdm|hatch|conda|npx|pnpm|yarn|bunx?|node|bundle|docker|mise|nix|direnv"
@@ -32,8 +28,8 @@ class Remedy(NamedTuple):
     kind: str  # argument, env, folder, quote, add, drop, swap, bare or first
     key: str  # the same for the same lesson
     change: str  # what to set, add, drop or run
-    part: Part  # of the command that failed
-    fixed: Part
+    part: Command  # of the command that failed
+    fixed: Command
     tied: bool = True  # something besides the order of events says that it mended the error
     values: tuple[str, ...] = ()  # words of this run only, to be masked in the message
     value: str = ""  # of a variable or an argument, or an option's name
@@ -52,10 +48,11 @@ def _env_key(name: str, value: str) -> str:
 
 def _settings(attempt: Attempt) -> dict[str, str]:
     given = attempt.input.items()
-    return {name: str(value) for name, value in given if value and not _REMARKS.fullmatch(name)}
+    remarks = {"command", "cmd", *(name for name in ASIDES if not _WAITS.fullmatch(name))}
+    return {name: str(value) for name, value in given if value and name not in remarks}
 
 
-def applied(attempt: Attempt, before: list[Part], folder: str) -> Iterator[tuple[str, str]]:
+def applied(attempt: Attempt, before: list[Command], folder: str) -> Iterator[tuple[str, str]]:
     """The key and value of each remedy that a call already has in it, or that ran `before` it."""
     for part in [*before, *attempt.doing[:-1]]:
         yield f"first {' '.join(part.typed)}", ""
@@ -64,7 +61,7 @@ def applied(attempt: Attempt, before: list[Part], folder: str) -> Iterator[tuple
         for name, value in _settings(attempt).items():
             if _WAITS.fullmatch(name):
                 yield f"argument {part.head} wait", value
-            elif name not in _FOLDERS:
+            elif name not in FOLDERS:
                 yield f"argument {name}={value}", value
         if not part.inline:
             key = _add_key(part, attempt.error)
@@ -74,34 +71,29 @@ def applied(attempt: Attempt, before: list[Part], folder: str) -> Iterator[tuple
             yield f"folder {part.head} {folder}", ""
 
 
-def _add_key(part: Part, error: str, *values: str) -> str:
+def _add_key(part: Command, error: str, *values: str) -> str:
     head = part._replace(words=tuple(word for word in part.words if not word.startswith("+"))).head
-    return f"add {head} {errors.signature(errors.masked(error, *values))}"
+    return f"add {head} {failures.signature(failures.masked(error, *values))}"
 
 
-def _acting(attempt: Attempt) -> list[Part]:
-    return attempt.doing or [part for part in attempt.parts if part.program != "cd"]
+def _acting(attempt: Attempt) -> list[Command]:
+    return attempt.doing or [part for part in attempt.commands if part.program != "cd"]
 
 
-def folder_of(attempt: Attempt) -> str:
-    moves = [part.words[1] for part in attempt.parts if part.program == "cd" and part.words[1:]]
-    return moves[-1] if moves else next((str(attempt.input[n]) for n in _FOLDERS if attempt.input.get(n)), "")
-
-
-def culprit(failed: Attempt) -> Part:
+def culprit(failed: Attempt) -> Command:
     """The part of a chain that the error names, or else its last."""
-    parts = _acting(failed) or failed.parts
+    parts = _acting(failed) or failed.commands
     named = (part for part in reversed(parts) if names(failed.error, part.head.rpartition(" ")[2]))
     return next(named, parts[-1])
 
 
-def _around(failed: Attempt, worked: Attempt, part: Part, folder: str) -> Remedy | None:
+def _around(failed: Attempt, worked: Attempt, part: Command, folder: str) -> Remedy | None:
     """The words are the same, so the change is in how they were run."""
     fixed = _acting(worked)[_acting(failed).index(part)]
     before = _settings(failed)
     for name, value in _settings(worked).items():
         waited = _WAITS.fullmatch(name)
-        if before.get(name) != value and name not in _FOLDERS and (not waited or "timed out" in failed.text):
+        if before.get(name) != value and name not in FOLDERS and (not waited or "timed out" in failed.text):
             shown = value.lower() if value == "True" else value
             key = f"argument {part.head} wait" if waited else f"argument {name}={value}"
             return Remedy("argument", key, f"{name}: {shown}", part, fixed, value=value)
@@ -113,23 +105,23 @@ def _around(failed: Attempt, worked: Attempt, part: Part, folder: str) -> Remedy
         if quoted and "no matches found" in failed.error and (mark := re.search(r"[?*\[]", quoted[0])):
             return Remedy("quote", "quote", mark[0], old, new, values=(quoted[0],))
     # Tests that pass in another folder are other tests.
-    if part.looks or re.match(r"$|[/~$-]|\.\.", folder) or errors.is_verdict(failed.text):
+    if part.looks or re.match(r"$|[/~$-]|\.\.", folder) or failures.is_verdict(failed.text):
         return None
     tied = ties.lacks_file(failed.error)
     return Remedy("folder", f"folder {part.head} {folder}", folder, part, fixed, tied)
 
 
-def _with_env(failed: Attempt, added: list[tuple[str, str]], old: Part, new: Part) -> Remedy | None:
+def _with_env(failed: Attempt, added: list[tuple[str, str]], old: Command, new: Command) -> Remedy | None:
     if any(ties.does_other_work(name, failed.text) for name, _ in added):
         return None
     change = " ".join(f"{name}={value}" for name, value in added)
     tied = all(ties.setting_fits(name, failed.error, failed.text) for name, _ in added)
-    if not tied and errors.is_verdict(failed.text):  # the test may be flaky, or now skipped
+    if not tied and failures.is_verdict(failed.text):  # the test may be flaky, or now skipped
         return None
     return Remedy("env", _env_key(*added[0]), change, old, new, tied, value=env_value(added[0][1]))
 
 
-def _edit(old: Part, new: Part) -> tuple[int, list[str], list[str]]:
+def _edit(old: Command, new: Command) -> tuple[int, list[str], list[str]]:
     """Where two commands start to differ, the words that went from there, and those that came."""
     shorter = min(len(old.words), len(new.words))
     at = next((at for at in range(shorter) if old.words[at] != new.words[at]), shorter)
@@ -139,7 +131,9 @@ def _edit(old: Part, new: Part) -> tuple[int, list[str], list[str]]:
     return at, gone, come
 
 
-def _relaunched(failed: Attempt, old: Part, new: Part, gone: list[str], come: list[str]) -> Remedy | None:
+def _relaunched(
+    failed: Attempt, old: Command, new: Command, gone: list[str], come: list[str]
+) -> Remedy | None:
     """The same arguments, given to another program or through one."""
     program, launched = old.words[0], _LAUNCHER.fullmatch(new.program)
     absent = ties.is_missing(failed.error) and names(failed.error, program)
@@ -150,7 +144,7 @@ def _relaunched(failed: Attempt, old: Part, new: Part, gone: list[str], come: li
     if len(gone) != 1 or (len(come) > 1 and not launched and "-".join(come) != program):
         return None
     if ties.same_tool(program, come):
-        tied = ties.is_missing(failed.error) or not errors.is_verdict(failed.text)
+        tied = ties.is_missing(failed.error) or not failures.is_verdict(failed.text)
     elif absent and len(come) == 1 and old.words[1:] and ties.same_job(program, come[0]):
         tied = True
     else:
@@ -158,7 +152,7 @@ def _relaunched(failed: Attempt, old: Part, new: Part, gone: list[str], come: li
     return Remedy("swap", f"swap {' '.join(come)}", " ".join(come), old, new, tied, old=program)
 
 
-def _added(failed: Attempt, old: Part, new: Part, come: list[str]) -> Remedy | None:
+def _added(failed: Attempt, old: Command, new: Command, come: list[str]) -> Remedy | None:
     options = [word for word in come if word.startswith(("-", "+")) and not ties.is_idle(word)]
     if old.looks or not options or not come[0].startswith(("-", "+")):
         return None
@@ -171,7 +165,7 @@ def _added(failed: Attempt, old: Part, new: Part, come: list[str]) -> Remedy | N
     return Remedy("add", key, change, old, new, tied, values, options[0].partition("=")[0])
 
 
-def _retargeted(failed: Attempt, old: Part, new: Part, word: str, instead: str) -> Remedy | None:
+def _retargeted(failed: Attempt, old: Command, new: Command, word: str, instead: str) -> Remedy | None:
     """Another target stands in only for one that does not exist. One that ran and failed is left undone."""
     unknown = ties.is_missing(failed.error) and word in old.head.split() and old.head != new.head
     if not unknown or old.looks or ("." in word and not ties.same_tool(word, [instead])):
@@ -186,7 +180,7 @@ def _option(word: str) -> str:
     return found[0] if (found := re.match(r"--[\w-]+(?==)|-[A-Za-z]{2,}(?=\d)", word)) else ""
 
 
-def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
+def _reworded(failed: Attempt, old: Command, new: Command) -> Remedy | None:
     at, gone, come = _edit(old, new)
     if old.inline or new.inline or len(gone) > 2 or len(come) > 4 or (new.looks and not old.looks):
         return None
@@ -194,7 +188,7 @@ def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
         return _relaunched(failed, old, new, gone, come)
     # Other options make a test or a linter pass only by making it check less. Another toolchain does not.
     toolchain = not gone and len(come) == 1 and come[0].startswith("+") and _CHANNEL.search(failed.text)
-    if (errors.is_verdict(failed.text) and not toolchain) or (old.edits and old.program != "sed"):
+    if (failures.is_verdict(failed.text) and not toolchain) or (old.edits and old.program != "sed"):
         return None
     if not gone:
         return _added(failed, old, new, come)
@@ -212,7 +206,7 @@ def _reworded(failed: Attempt, old: Part, new: Part) -> Remedy | None:
     return Remedy("drop", f"drop {old.head} {word}", " ".join([word, *come]), old, new)
 
 
-def _prepared(failed: Attempt, steps: list[Part]) -> Remedy | None:
+def _prepared(failed: Attempt, steps: list[Command]) -> Remedy | None:
     """One command was run first. It must be of the kind that prepares, or be named by the error."""
     part = culprit(failed)
     if len(steps) != 1 or part.looks or part.inline or (first := steps[0]).inline or first.edits:
@@ -222,7 +216,7 @@ def _prepared(failed: Attempt, steps: list[Part]) -> Remedy | None:
     tied = asked or ties.prepares(change, failed.error)
     if first.head == part.head or _TEMPORARY.search(change):
         return None
-    if not tied and (errors.is_verdict(failed.text) or not ties.prepares(change)):
+    if not tied and (failures.is_verdict(failed.text) or not ties.prepares(change)):
         return None
     return Remedy("first", f"first {change}", change, part, part, tied)
 
@@ -231,11 +225,11 @@ def same_work(failed: Attempt, later: Attempt) -> bool:
     return [part.words for part in _acting(failed)] == [part.words for part in _acting(later)]
 
 
-def remedy(failed: Attempt, worked: Attempt, between: list[Part], folder: str) -> Remedy | None:
+def remedy(failed: Attempt, worked: Attempt, between: list[Command], folder: str) -> Remedy | None:
     """`between` holds what else was done meanwhile, and `folder` is where `worked` ran, if it moved."""
     old, new = _acting(failed), _acting(worked)
     found = None
-    if not old or not new or worked.command.count("||") > failed.command.count("||"):
+    if not old or not new or worked.line.count("||") > failed.line.count("||"):
         return None
     if same_work(failed, worked):
         found = _around(failed, worked, culprit(failed), folder) or _prepared(failed, between)

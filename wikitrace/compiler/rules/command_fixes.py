@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules import command_diff, errors, ties
+from wikitrace.compiler.rules import command_diff, ties
 from wikitrace.compiler.rules.command_diff import Remedy
 from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts, listed, once, ranked
-from wikitrace.compiler.rules.shell import Part, topic_of
-from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
 from wikitrace.format.text import one_line
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
+from wikitrace.model.shell import Command
+from wikitrace.model.trace import Trace
 from wikitrace.trust.origin import is_outside
 
 _REACH = 10
@@ -21,15 +23,15 @@ _HABIT = 3  # runs, before a command that the error itself prints is worth a pag
 def fix_of(trace: Trace, index: int) -> tuple[Attempt, Remedy] | None:
     """Once a file was edited, or the person has spoken, something else may be what helped."""
     failed = trace.attempts[index]
-    between: list[Part] = []
-    if not failed.command or not failed.error or errors.is_passing(failed.error):
+    between: list[Command] = []
+    if not failed.line or not failed.error or failures.is_transient(failed.error):
         return None
     for later in trace.after(index, _REACH):
         if later.turn != failed.turn:
             break
-        if later.command and later.fate == "worked" and failed.error not in later.text:
-            folder = trace.relative(command_diff.folder_of(later))
-            moved = folder != trace.relative(command_diff.folder_of(failed))
+        if later.line and later.fate == "worked" and failed.error not in later.text:
+            folder = trace.relative(later.folder)
+            moved = folder != trace.relative(failed.folder)
             if found := command_diff.remedy(failed, later, between, folder if moved else ""):
                 return later, found
             if command_diff.same_work(failed, later):
@@ -46,8 +48,8 @@ def _fetched(trace: Trace, worked: Attempt, change: str) -> str:
     return next((a.action for a in sources if is_outside(trace.run, a.result)), "")
 
 
-def _shown(trace: Trace, attempt: Attempt, part: Part) -> str:
-    whole = trace.relative(attempt.command.strip().removesuffix(" 2>&1"))
+def _shown(trace: Trace, attempt: Attempt, part: Command) -> str:
+    whole = trace.relative(attempt.line.strip().removesuffix(" 2>&1"))
     if len(whole) <= _LONGEST and "\n" not in whole:
         return whole
     alone = trace.relative(str(part))
@@ -60,7 +62,7 @@ def _causes(failed: Attempt, *values: str) -> list[str]:
     """The error, and the error without the command's own name: `npm` and `pnpm` can be missing alike."""
     part = command_diff.culprit(failed)
     own = (part.program, part.head.rpartition(" ")[2])
-    return [errors.signature(errors.masked(failed.error, *words)) for words in (values, own)]
+    return [failures.signature(failures.masked(failed.error, *words)) for words in (values, own)]
 
 
 def _in_vain(trace: Trace, index: int) -> Iterator[Sighting]:
@@ -69,8 +71,8 @@ def _in_vain(trace: Trace, index: int) -> Iterator[Sighting]:
     earlier = (a for a in trace.attempts[max(0, index - _REACH) : index] if a.fate == "worked")
     before = {part: a for a in earlier for part in a.doing if ties.prepares(str(part))}
     steps = {f"first {' '.join(part.typed)}": attempt.steps for part, attempt in before.items()}
-    folder = trace.relative(command_diff.folder_of(failed))
-    quote, causes = errors.quote_of(failed.error), _causes(failed)
+    folder = trace.relative(failed.folder)
+    quote, causes = failures.quote_of(failed.error), _causes(failed)
     for key, value in dict.fromkeys(command_diff.applied(failed, list(before), folder)):
         told = {"despite": causes, "value": trace.relative(value)}
         yield Sighting(trace.relative(key), (*steps.get(key, ()), *failed.steps), quote, told)
@@ -78,7 +80,7 @@ def _in_vain(trace: Trace, index: int) -> Iterator[Sighting]:
 
 def observe(trace: Trace) -> Iterator[Sighting]:
     for index, failed in enumerate(trace.attempts):
-        if not failed.parts or not failed.error:
+        if not failed.commands or not failed.error:
             continue
         yield from _in_vain(trace, index)
         if not (fix := fix_of(trace, index)):
@@ -86,18 +88,18 @@ def observe(trace: Trace) -> Iterator[Sighting]:
         worked, remedy = fix
         steps = {*failed.steps, *worked.steps}
         if remedy.kind == "first":
-            first = (a for a in trace.after(index, _REACH) if remedy.change in a.command)
+            first = (a for a in trace.after(index, _REACH) if remedy.change in a.line)
             steps.update(next(first, worked).steps)
         told = {
             "kind": remedy.kind,
             "change": trace.relative(remedy.change),
             "head": remedy.part.head,
             "program": remedy.part.words[0],
-            "topic": topic_of(remedy.part),
+            "topic": remedy.part.toolchain,
             "fetched": _fetched(trace, worked, remedy.change),
             "failed": _shown(trace, failed, remedy.part),
             "worked": _shown(trace, worked, remedy.fixed),
-            "message": errors.masked(failed.error, *remedy.values),
+            "message": failures.masked(failed.error, *remedy.values),
             "causes": _causes(failed, *remedy.values),
             "value": trace.relative(remedy.value),
             "old": remedy.old,
@@ -106,7 +108,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             and (remedy.change if remedy.kind == "first" else str(remedy.fixed)) in failed.text,
             "unset": [name for name, _ in remedy.part.env if name not in dict(remedy.fixed.env)],
         }
-        yield Sighting(trace.relative(remedy.key), sorted(steps), errors.quote_of(failed.error), told)
+        yield Sighting(trace.relative(remedy.key), sorted(steps), failures.quote_of(failed.error), told)
 
 
 def _ways(fixes: list[Seen]) -> list[list[Seen]]:
@@ -146,7 +148,7 @@ def _advice(fixes: list[Seen]) -> tuple[str, str]:
         changes = code(change) if kind == "argument" else _choices(fixes)
         whose = heads[0] if len(facts(fixes, "program")) == 1 else "commands"
         return f"Run {what} with {changes}", f"{whose} with {re.split('[=:]', change)[0]}"
-    message = code(errors.gist(facts(fixes, "message")[0]))
+    message = code(failures.gist(facts(fixes, "message")[0]))
     if kind == "add":
         return f"Add {_choices(fixes)} when {what} says {message}", f"{heads[0]} {change}"
     return f"Run {code(change)} when {what} says {message}", f"{change} first"
@@ -198,7 +200,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         key=subject,
         title=f"{title} when Codex's sandbox is in the way" if walled else title,
         body="\n\n".join(examples),
-        when=f"{running}, or on the error: {listed([*dict.fromkeys(map(errors.gist, messages))], 'or')}",
+        when=f"{running}, or on the error: {listed([*dict.fromkeys(map(failures.gist, messages))], 'or')}",
         topic="shell" if kind == "quote" or len(topics) > 1 else topics[0],
         name=name,
         thin="" if firm else "it worked once, and nothing ties the change to the error",

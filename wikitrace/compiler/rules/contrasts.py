@@ -9,9 +9,9 @@ from typing import NamedTuple
 from zlib import crc32
 
 from wikitrace.compiler.rules.lesson import Seen, Sighting, listed, once
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.markup import code
 from wikitrace.format.steps import leaves
+from wikitrace.model.trace import Trace
 
 _COMPARED = 20
 _ACTS = 40
@@ -34,9 +34,9 @@ def observe(trace: Trace) -> Iterator[Sighting]:
         return
     acts: dict[str, tuple[tuple[int, int], dict[str, int]]] = {}
     for attempt in trace.attempts:
-        if attempt.is_deed and (attempt.action in acts or len(acts) < _ACTS):
+        if attempt.took_effect and (attempt.action in acts or len(acts) < _ACTS):
             digests = acts.setdefault(attempt.action, (attempt.steps, {}))[1]
-            for name, value in {} if attempt.command else attempt.input.items():
+            for name, value in {} if attempt.line else attempt.input.items():
                 if not isinstance(value, str) or len(value) < _PROSE:
                     digest = sum(crc32(leaf.encode(errors="replace")) for leaf in leaves(value))
                     digests[name] = digests.get(name, 0) + digest

@@ -5,12 +5,14 @@ from bisect import bisect
 from collections.abc import Iterator
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules import errors, ties
+from wikitrace.compiler.rules import ties
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, facts, once
-from wikitrace.compiler.rules.shell import Part
-from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code, escape
 from wikitrace.format.text import one_line
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
+from wikitrace.model.shell import Command
+from wikitrace.model.trace import Trace
 
 _LEAD = r"(?i)(?:(?:no|nope|please|and|also|ok|stop|wait)\b[\s,.:!-]*)*"
 _ORDER = re.compile(
@@ -51,7 +53,7 @@ def is_order(text: str) -> bool:
     return bool(_sentence(text, _ORDER))
 
 
-def _replaces(said: str, old: Part, new: Part) -> bool:
+def _replaces(said: str, old: Command, new: Command) -> bool:
     """The words ask for the new command or deny the old one, and the two are for the same job."""
     dropped, taken = _words(old.head) - _words(new.head), _words(new.head) - _words(old.head)
     clauses = [re.split(_DENIAL, clause, maxsplit=1) for clause in re.split(r"[,;.] ", said)]
@@ -106,7 +108,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
         if stopped and (found := _objection(stopped, step, text, trace.attempts[at : at + 3])):
             yield found
         elif said := _sentence(text, _STANDING):
-            yield Sighting(f"said {errors.signature(said)}", (step,), said, {"said": said})
+            yield Sighting(f"said {failures.signature(said)}", (step,), said, {"said": said})
 
 
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:

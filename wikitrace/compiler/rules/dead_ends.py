@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules import errors, ties
+from wikitrace.compiler.rules import ties
 from wikitrace.compiler.rules.command_diff import culprit
 from wikitrace.compiler.rules.command_fixes import fix_of
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, facts, once
-from wikitrace.compiler.rules.shell import Part, topic_of
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.markup import code
 from wikitrace.format.text import count
+from wikitrace.model import failures
+from wikitrace.model.shell import Command
+from wikitrace.model.trace import Trace
 
 _WALL = re.compile(
     r"(?i)command not found|: not found$|is not recognized|not installed|no version is set|no module named"
@@ -22,7 +23,7 @@ _RUNS = 2
 _REACH = 10
 
 
-def _stands_in(old: Part, new: Part) -> bool:
+def _stands_in(old: Command, new: Command) -> bool:
     """The same program by another way, a sibling of it, or another program given the same things."""
     if old.program == new.program:
         return False
@@ -34,16 +35,16 @@ def observe(trace: Trace) -> Iterator[Sighting]:
     last_worked = {part.head: a.call for a in trace.attempts if a.fate == "worked" for part in a.doing}
     for index, failed in enumerate(trace.attempts):
         if failed.doing and _WALL.search(failed.error) and not (part := culprit(failed)).inline:
-            message = errors.masked(failed.error)
+            message = failures.masked(failed.error)
             later = (new for a in trace.after(index, _REACH) if a.fate == "worked" for new in a.doing)
             passed = (
                 last_worked.get(part.head, 0) > failed.call
                 or any(_stands_in(part, new) for new in later)
                 or bool(fix_of(trace, index))
             )
-            told = {"head": part.head, "message": message, "topic": topic_of(part), "passed": passed}
-            subject = f"{part.head} {errors.signature(message)}"
-            yield Sighting(subject, failed.steps, errors.quote_of(failed.error), told)
+            told = {"head": part.head, "message": message, "topic": part.toolchain, "passed": passed}
+            subject = f"{part.head} {failures.signature(message)}"
+            yield Sighting(subject, failed.steps, failures.quote_of(failed.error), told)
 
 
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
@@ -51,7 +52,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     stuck, passed = ([item for item in seen if item.facts["passed"] is side] for side in (False, True))
     page = Proposal(
         key=f"dead end {subject}",
-        title=f"Expect {code(head)} to fail here with {code(errors.gist(message))}",
+        title=f"Expect {code(head)} to fail here with {code(failures.gist(message))}",
         body=f"{code(head)} failed with {code(message)}, and never worked later in those runs.",
         when=f"about to run {head}",
         topic=facts(seen, "topic")[0],

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wikitrace.compiler.rules import errors
-from wikitrace.compiler.rules.trace import Attempt, Trace
 from wikitrace.format.markup import code
 from wikitrace.format.records import Record, ids_in, records_about
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
+from wikitrace.model.trace import Trace
 
 _LOOKS = 40
 _FILLER = frozenset({"not", "the", "and", "for", "has", "was", "are", "can", "error", "new"})
@@ -52,7 +53,7 @@ def forewarning(trace: Trace, failed: Attempt, accepted: Attempt) -> Forewarning
     calls = (a for a in reversed(trace.attempts) if a.result < accepted.call and a.tool != failed.tool)
     looks = [a for a in calls if a.looks and a.fate == "worked"][:_LOOKS]
     refused, taken = list(_about(looks, gone)), list(_about(looks, new - old))
-    if lacking := errors.lacking(errors.signature(errors.masked(failed.error))):
+    if lacking := failures.lacking(failures.signature(failures.masked(failed.error))):
         # Of several ids that changed, the error must speak of the one whose figure is taken on trust.
         meant = blamed or {id for id in gone if _words(id) & _words(failed.error)}
         for found, sure in ((refused + taken, False), (list(_about(looks, meant, own=True)), True)):

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, once
-from wikitrace.compiler.rules.trace import Trace
 from wikitrace.format.markup import code, escape
 from wikitrace.format.text import one_line
+from wikitrace.model.trace import Trace
 
 _SUCCESSES, _FAILURES = 5, 3
 _SHARED = 0.8  # of the successes must follow it
@@ -21,7 +21,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
         return
     # Ids such as `heat_and_place-Mug-12` start with the kind of task.
     kind = re.match(r"(?:[A-Za-z_]{4,}(?=[-/:]))?", str(trace.header["task_id"]))
-    acts = [(attempt.action, attempt.steps) for attempt in trace.attempts if attempt.is_deed][-_KEPT:]
+    acts = [(attempt.action, attempt.steps) for attempt in trace.attempts if attempt.took_effect][-_KEPT:]
     told = {"acts": acts, "task": one_line(str(trace.header.get("task", "")), 80)}
     yield Sighting(f"{trace.domain}/{kind[0] if kind else ''}", (), "", told)
 

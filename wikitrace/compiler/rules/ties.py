@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from wikitrace.compiler.rules import errors
+from wikitrace.model import failures
 
 # These get past a check by switching it off, which is for a person to decide each time.
 _BYPASS = re.compile(
@@ -113,7 +113,7 @@ def setting_fits(setting: str, error: str, output: str) -> bool:
     """An option or variable that the error asks for, or that cannot have changed the work."""
     name = setting.partition("=")[0]
     asked = (len(name) > 2 and names(output, name)) or _speaks_of(error, name)
-    return bool(_NEUTRAL.fullmatch(name)) or (asked and not errors.is_verdict(output))
+    return bool(_NEUTRAL.fullmatch(name)) or (asked and not failures.is_verdict(output))
 
 
 def prepares(command: str, error: str | None = None) -> bool:
