@@ -54,9 +54,10 @@ def compile_by_model(
     budget: int | None = None,
     dry_run: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    config: Config | None = None,
 ) -> Distilled:
     """The runs most worth it first, until `limit` runs are done or a cap is reached."""
-    config = load_config()
+    config = config or load_config()
     result = Distilled(config.name or config.command.split()[0].rpartition("/")[2], dry_run=dry_run)
     briefs = _briefs(store, run, limit, _budget(store, config, budget), progress)
     try:

@@ -20,6 +20,12 @@ class Listed(NamedTuple):
     outcome: str
 
 
+def awaiting(store: Store) -> int:
+    """Count the runs that have steps for which no author has answered. Few steps are parsed to find out."""
+    queue = Queue(store)
+    return sum(1 for run in map(store.run, store.trajectory_files()) if run and queue.first_open(run))
+
+
 class Queue:
     def __init__(self, store: Store) -> None:
         self.store = store

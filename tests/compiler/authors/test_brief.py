@@ -5,6 +5,7 @@ import pytest
 from tests.made import ERROR, FIXED
 from wikitrace.compiler.brief import brief
 from wikitrace.compiler.draft import Refused
+from wikitrace.compiler.queue import awaiting
 from wikitrace.compiler.shrink import shrink
 from wikitrace.compiler.submit import submit
 from wikitrace.format.text import tokens
@@ -30,10 +31,12 @@ def test_the_failure_with_a_contrast_comes_first_and_each_run_once(store, stored
     assert text.count("Gold members") == 1 and f"wt open {failed.key.short}:N" in text
     assert "trip.bags is 3 here, 2 there" in text and "trip.cabin" not in text
     order = []
+    assert awaiting(store) == 3
     while (made := wt("compile", "--brief", "--json").data)["run"]:
         order.append(made["run"])
         wt("compile", "--submit", "-", input=json.dumps({"run": made["ref"], "step": 4, "why": WHY}))
     assert order[0] == failed.key.id and sorted(order) == sorted(r.key.id for r in (plain, passed, failed))
+    assert awaiting(store) == 0
 
 
 def test_related_pages_are_listed_and_our_own_text_is_not(store, stored, answer):
