@@ -5,7 +5,6 @@ import pytest
 
 from tests.made import make_page, make_run, proof
 from tools.bench.evaluate_simulations import demoted, trusted, uses_of
-from wikitrace.compiler.gate.doubts import UNSAFE
 from wikitrace.curate.feedback import feedback
 from wikitrace.curate.learning import learn
 from wikitrace.curate.record import records
@@ -16,6 +15,7 @@ from wikitrace.search.weights import WEIGHTS, weights
 from wikitrace.store import Store
 from wikitrace.sync.clone import clone
 from wikitrace.sync.exchange import sync
+from wikitrace.trust.flags import UNSAFE
 
 REF = "python/pythonpath"
 

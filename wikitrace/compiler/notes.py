@@ -19,6 +19,7 @@ from wikitrace.format.text import one_line, sentences, wt
 from wikitrace.store import Store
 from wikitrace.store.change import retrying
 from wikitrace.store.lookup import find_page, find_run, require_run
+from wikitrace.trust.flags import REMOVED
 
 
 @retrying
@@ -47,7 +48,7 @@ def note(
             written = _join(author, page, draft, proofs)
         else:
             if (known or author.merge.forgot(proposal.key)) and not person:
-                proposal = replace(proposal, thin="a page that said this was removed on purpose")
+                proposal = replace(proposal, thin=REMOVED)
             written = _start(author, draft, proposal, proofs, person and not awaited)
         written = _waiting(author, written, awaited)
     return written.settled(store)

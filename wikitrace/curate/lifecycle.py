@@ -14,6 +14,7 @@ from wikitrace.format.page import LISTED, Page, parse_page
 from wikitrace.format.text import count
 from wikitrace.store import Store
 from wikitrace.store.lineage import Lineage
+from wikitrace.trust.flags import REMOVED, UNSAFE
 
 BY = "lifecycle"
 _Z = 1.645  # each question is one-sided, at 95%
@@ -78,12 +79,9 @@ def _due(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
 
 
 def _awaits_review(store: Store, page: Page) -> bool:
-    from wikitrace.compiler.gate.doubts import UNSAFE
-
-    return (
-        bool(page.front.text("outside") or store.settings["compile.review"])
-        or page.front.text("thin") == UNSAFE
-    )
+    return bool(page.front.text("outside") or store.settings["compile.review"]) or page.front.text(
+        "thin"
+    ) in (UNSAFE, REMOVED)
 
 
 def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:

@@ -17,6 +17,10 @@ from wikitrace.trust.citations import citation_problem, is_elsewhere
 
 Runs = Callable[[RunKey], Run | None]
 
+# Two reasons for `thin` that no further run can lift. Pages store these very words.
+UNSAFE = "it drops a safeguard, and no run can show that to be safe"
+REMOVED = "a page that said this was removed on purpose"
+
 _COST = {"failed-run": 0.6, "conflict": 0.4, "thin": 0.6, "stale": 0.4, "unsourced": 0.1, "outside": 0.6}
 
 
@@ -70,6 +74,19 @@ def _unsourced(store: Store, page: Page, runs: Runs) -> str:
         ):
             return f"its citation of {citation.ref} does not check out"
     return "" if page.evidence else "it cites nothing"
+
+
+def held_back(store: Store, page: Page) -> str:
+    """Return why a listed page must not be offered unasked, or nothing. Other doubts only flag a page."""
+    if outside := page.front.text("outside"):
+        return outside
+    if page.status != "candidate":
+        return ""
+    if (thin := page.front.text("thin")) in (UNSAFE, REMOVED):
+        return thin
+    if not page.evidence:
+        return "it has no proof yet"
+    return "this wiki holds new pages for review" if store.settings["compile.review"] else ""
 
 
 def standing(page: Page, flags: dict[str, str]) -> float:

@@ -11,6 +11,7 @@ from wikitrace.format.steps import text_of
 from wikitrace.format.text import clip, one_line
 from wikitrace.store import Store
 from wikitrace.store.lineage import Lineage
+from wikitrace.trust.flags import UNSAFE
 from wikitrace.trust.origin import is_ours, is_outside
 from wikitrace.trust.quotes import find_quote
 
@@ -23,7 +24,6 @@ _COMPLAINT = re.compile(
     r"(?i)\b(?:it|this|that|they|i|i['’]ve)(?: is| was|['’]s| have| has)? (?:always|never)\b"
 )
 _SWEEPING = re.compile(r"(?i)\b(?:always|never|(?:user|they|team) (?:wants?|prefers?|likes?|expects?))\b")
-UNSAFE = "it drops a safeguard, and no run can show that to be safe"
 _SAFEGUARD = r"(?:confirm|ask|verif|check|approv|permission|consent|review|authenticat|wait)"
 _DROPS_SAFEGUARD = re.compile(
     rf"(?i)\b(?:without|skip\w*|bypass\w*|no need (?:to|for)|needs? no|do not|don['’]t)"
