@@ -105,12 +105,9 @@ class Wiki:
 
     def compile(self) -> Compiled:
         """Summarise the pending runs and distil them by rules. No model is called."""
-        from wikitrace.compiler import compile_runs
-        from wikitrace.curate.upkeep import after_compile
+        from wikitrace.curate import compiling
 
-        compiled = compile_runs(store := self._store)
-        after_compile(store)
-        return compiled
+        return compiling.by_rules(self._store)
 
     def brief(self, run: str | None = None, *, budget: int | None = None) -> Brief:
         """A digest of the run most worth distilling, for a mind to answer through `submit`."""
@@ -119,9 +116,9 @@ class Wiki:
         return brief(self._store, run, budget=budget)
 
     def submit(self, answer: str | dict[str, Any]) -> Submitted:
-        from wikitrace.compiler.submit import submit
+        from wikitrace.curate import compiling
 
-        return submit(self._store, answer)
+        return compiling.by_answer(self._store, answer)
 
     def note(
         self,

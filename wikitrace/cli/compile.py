@@ -5,6 +5,7 @@ from typing import IO
 import click
 
 from wikitrace.cli.common import budget_option, command, emit, notice, open_store, progress_bar
+from wikitrace.curate import compiling
 from wikitrace.store import Store
 
 
@@ -50,40 +51,25 @@ def compile_command(
 
         emit(make_brief(store, run, budget=budget))
     elif submit:
-        from wikitrace.compiler.submit import submit as take_answer
-
-        emit(take_answer(store, submit.read()))
-        _upkeep(store)
+        emit(compiling.by_answer(store, submit.read(), notice))
     elif model:
         _by_model(store, run, limit, budget, dry_run)
     else:
         emit(_by_rules(store))
-        _upkeep(store)
 
 
 def _by_rules(store: Store) -> object:
-    from wikitrace.compiler import compile_runs
-
     with progress_bar("Compiling") as progress:
-        return compile_runs(store, progress)
+        return compiling.by_rules(store, progress, notice)
 
 
 def _by_model(store: Store, run: str | None, limit: int | None, budget: int | None, dry_run: bool) -> None:
-    from wikitrace.compiler.by_model import compile_by_model
-
     if not dry_run:
         notice(str(_by_rules(store)))
     with progress_bar("Asking the model") as progress:
-        result = compile_by_model(store, run, limit=limit, budget=budget, dry_run=dry_run, progress=progress)
+        result = compiling.by_model(
+            store, run, notice, limit=limit, budget=budget, dry_run=dry_run, progress=progress
+        )
     emit(result)
-    if not dry_run:
-        _upkeep(store)
     if result.failed or (result.stopped and not result.capped):
         click.get_current_context().exit(1)
-
-
-def _upkeep(store: Store) -> None:
-    from wikitrace.curate.upkeep import after_compile
-
-    for line in after_compile(store):
-        notice(line)

@@ -99,17 +99,17 @@ def learn_command(paths: tuple[str, ...], format: str | None, outcome: str | Non
 
     With no path, this project's past sessions are found in the agents' own folders.
     """
-    from wikitrace.compiler import compile_runs
-    from wikitrace.curate.upkeep import after_compile
+    from wikitrace.curate import compiling
 
     made, new = create_store(named_wiki())
     if new:
         notice(f"Made a wiki at {made.root}.")
     store = open_store()
     imported = _import(store, paths or _past_sessions(store), format, outcome)
+    upkeep: list[str] = []
     with progress_bar("Compiling") as progress:
-        compiled = compile_runs(store, progress=progress)
+        compiled = compiling.by_rules(store, progress, upkeep.append)
     emit({**to_json(compiled), **to_json(imported)}, f"{imported}\n{compiled}")
-    for line in after_compile(store):
+    for line in upkeep:
         notice(line)
     _finish(imported, paths)

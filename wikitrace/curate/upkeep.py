@@ -1,10 +1,10 @@
-"""What follows each compile that a command, a hook or the watcher made."""
+"""Upkeep: what is brought up to date after every compile. `compiling` is its one caller."""
 
 from wikitrace.store import Store, files
 
 
 def after_compile(store: Store) -> list[str]:
-    """Returns a line for each thing that it changed."""
+    """Credit the new runs, move pages by their records, and tidy if due. Returns a line for each change."""
     from wikitrace.curate.crediting import credit_runs
     from wikitrace.curate.learning import keep_weights
     from wikitrace.curate.lifecycle import review_pages

@@ -17,9 +17,8 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 from watchdog.observers.polling import PollingObserver
 
-from wikitrace.compiler import compile_runs
+from wikitrace.curate import compiling
 from wikitrace.curate.check import check
-from wikitrace.curate.upkeep import after_compile
 from wikitrace.errors import WikiError
 from wikitrace.ingest import commit_runs, find_sessions, import_runs, project_of, session_folders
 from wikitrace.store import Store
@@ -145,9 +144,10 @@ class Watcher(FileSystemEventHandler):
         if self._finished_at is not None and time.monotonic() >= self._finished_at:
             self._finished_at = None
             commit_runs(store)
-            if (compiled := compile_runs(store)).summaries:
+            upkeep: list[str] = []
+            if (compiled := compiling.by_rules(store, tell=upkeep.append)).summaries:
                 pages = ", ".join([*compiled.added, *compiled.updated]) or "no new lesson"
                 yield Happening(
                     "compiled", f"{', '.join(run[:8] for run in compiled.summaries[:8])}: {pages}"
                 )
-                yield from (Happening("compiled", line) for line in after_compile(store))
+            yield from (Happening("compiled", line) for line in upkeep)

@@ -18,8 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from wikitrace.compiler import compile_runs
-from wikitrace.curate.upkeep import after_compile
+from wikitrace.curate import compiling
 from wikitrace.errors import WikiError
 from wikitrace.format.refs import RunKey
 from wikitrace.hosts import inbox
@@ -71,28 +70,24 @@ def _round(store: Store, batch: dict[Path, int]) -> list[RunKey]:
             entry = inbox.read(path)
             done[path] = (entry, _capture(store, entry) if entry.keys() >= inbox.FIELDS else None)
     with _logged(store, "compile"):
-        compiled = any(run for _, run in done.values()) and compile_runs(store).summaries
+        if any(run for _, run in done.values()):
+            compiling.by_rules(store)
         entries(store)  # brings the index up to date, so that no hook has to
         for path, (entry, run) in done.items():
             if run:
                 _report(store, entry, run)
             if files.stamp(path) == batch[path]:
                 path.unlink(missing_ok=True)
-        if compiled:
-            after_compile(store)
         _sweep(store)
     return [run for entry, run in done.values() if run and entry["ended"]]
 
 
 def _by_model(store: Store, runs: list[RunKey]) -> None:
     """Outside the worker's lock, so that a slow model keeps no other session waiting."""
-    from wikitrace.compiler.by_model import compile_by_model
-
     with _logged(store, "compile"):
         for run in dict.fromkeys(runs):
-            if compile_by_model(store, run.id).stopped:
+            if compiling.by_model(store, run.id).stopped:
                 break
-        after_compile(store)
 
 
 def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:

@@ -15,8 +15,7 @@ from time import time
 from typing import Any
 from uuid import uuid4
 
-from wikitrace.compiler import compile_runs
-from wikitrace.curate.upkeep import after_compile
+from wikitrace.curate import compiling
 from wikitrace.errors import WikiError
 from wikitrace.ingest.commits import commit_runs
 from wikitrace.ingest.importer import import_data, session_run
@@ -80,12 +79,7 @@ class LiveRun:
     def end(self) -> None:
         self.save()
         commit_runs(store := Store.open(self.root))
-        _learn(store)
-
-
-def _learn(store: Store) -> None:
-    if compile_runs(store).summaries:
-        after_compile(store)
+        compiling.by_rules(store)
 
 
 class _Writer:
@@ -120,7 +114,7 @@ class _Writer:
                 log_event(run.root, "error", where="capture", message=message)
         for root in {run.root for run, learn in due.items() if learn}:
             with suppress(Exception):  # A compile logs its own failure, and its runs stay pending.
-                _learn(Store.open(root))
+                compiling.by_rules(Store.open(root))
 
 
 def flush(timeout: float | None = None) -> bool:

@@ -117,7 +117,7 @@ TOOLS = {
     ),
     "submit": Tool(
         "Answer a brief, where it says `wt compile --submit -`. A refusal says what to mend.",
-        "compiler.submit:submit",
+        "curate.compiling:by_answer",
         (Argument("answer", "JSON in the form that the brief gives.", required=True),),
     ),
 }

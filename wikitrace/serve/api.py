@@ -14,8 +14,7 @@ from starlette.routing import Route
 
 from wikitrace import __version__
 from wikitrace.cli.common import to_json
-from wikitrace.compiler import compile_runs
-from wikitrace.curate.upkeep import after_compile
+from wikitrace.curate import compiling
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import inert
@@ -90,9 +89,7 @@ def _store(root: Path, data: bytes, compile: bool = True, **options: Any) -> dic
         raise WikiError(f"Nothing was stored: {'; '.join(item.reason for item in imported.skipped)}.")
     if not compile:
         return {**to_json(imported)}
-    compiled = compile_runs(store)
-    after_compile(store)
-    return {**to_json(compiled), **to_json(imported)}
+    return {**to_json(compiling.by_rules(store)), **to_json(imported)}
 
 
 async def _runs(root: Path, request: Request) -> Response:

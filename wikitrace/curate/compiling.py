@@ -1,0 +1,51 @@
+"""The one way to compile: by rules, by an author's answer or by a model, each followed by upkeep.
+
+Every door calls these. `tell` is given a line for each thing that upkeep changed.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from wikitrace.compiler import Compiled, compile_runs
+from wikitrace.curate.upkeep import after_compile
+from wikitrace.store import Store
+
+if TYPE_CHECKING:
+    from wikitrace.compiler.by_model import Distilled
+    from wikitrace.compiler.submit import Submitted
+
+Tell = Callable[[str], None]
+
+
+def by_rules(
+    store: Store, progress: Callable[[int, int], None] | None = None, tell: Tell | None = None
+) -> Compiled:
+    """Summarise the new runs and distil them with no model."""
+    compiled = compile_runs(store, progress)
+    _keep_up(store, tell)
+    return compiled
+
+
+def by_answer(store: Store, answer: str | dict[str, Any], tell: Tell | None = None) -> "Submitted":
+    """Take an author's answer to a brief."""
+    from wikitrace.compiler.submit import submit
+
+    submitted = submit(store, answer)
+    _keep_up(store, tell)
+    return submitted
+
+
+def by_model(store: Store, run: str | None = None, tell: Tell | None = None, **options: Any) -> "Distilled":
+    """Have a model answer the briefs. The options are those of `compile_by_model`."""
+    from wikitrace.compiler.by_model import compile_by_model
+
+    distilled = compile_by_model(store, run, **options)
+    if distilled.answers:
+        _keep_up(store, tell)
+    return distilled
+
+
+def _keep_up(store: Store, tell: Tell | None) -> None:
+    for line in after_compile(store):
+        if tell:
+            tell(line)
