@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wikitrace.model.calls import Call
-from wikitrace.model.words import term_set
+from wikitrace.model.words import forms, index_terms, term_set
 from wikitrace.search.cues import Trap, actions_of, fingerprints, takes_in, traps
 from wikitrace.search.query import route
 
@@ -24,10 +24,41 @@ from wikitrace.search.query import route
         ("锁", "数据库锁定"),
         ("キャッシュ", "ビルドキャッシュを消す"),
         ("docker", "用docker构建"),
+        ("миграция", "миграции"),
+        ("деплой", "Перед деплоем"),
+        ("फ़ाइल", "फ़ाइलों को हटाएं"),
     ],
 )
 def test_forms_of_a_word_meet(asked, written):
     assert term_set(asked) and term_set(asked) <= term_set(written)
+
+
+@pytest.mark.parametrize(
+    "filler",
+    [
+        "Kannst du das jetzt machen?",
+        "Mais pas comme ça",
+        "¿Qué es esto?",
+        "Нет, это не то",
+        "不是这个",
+        "これです",
+    ],
+)
+def test_words_that_carry_no_meaning_give_no_terms(filler):
+    assert term_set(filler) == set()
+
+
+def test_another_languages_stop_words_still_count_in_english_and_code():
+    assert term_set("workers die in the bin") == {"worker", "die", "bin"}
+    assert {"bin", "man"} <= term_set("run /usr/bin/man die")
+
+
+@pytest.mark.parametrize(
+    ("asked", "written"),
+    [("Datei", "Die Dateien sind nicht da"), ("desplegar", "No lo desplegamos con la rama")],
+)
+def test_forms_meet_in_other_languages_with_latin_letters(asked, written):
+    assert set(forms(asked)) & set(index_terms(written))
 
 
 @given(st.text(st.characters(exclude_categories=())))

@@ -2,10 +2,17 @@
 
 Terms are made here and not by FTS5, whose tokenizers split neither `camelCase` nor Chinese, and
 because ranking needs the same terms in Python. A change to them needs a new `cache.VERSION`.
+
+A word's term does not depend on the text round it: its script picks the Snowball stemmer, and Latin
+letters are stemmed as English. Other languages in Latin letters are recognised by their stop words.
 """
 
 import re
+from collections.abc import Callable
+from functools import cache, lru_cache
 from itertools import chain
+
+import snowballstemmer
 
 _STOP = """
 a about after again all also am an and any anything are aren as at be because been before being both but by
@@ -30,84 +37,17 @@ throw:threw,thrown use:used,uses,using win:won woman:women write:wrote,written
 """
 _IRREGULAR = {form: row.partition(":")[0] for row in _FORMS.split() for form in row.split(":")[1].split(",")}
 
-# An ending, what takes its place, and how many letters must stand before it.
-_INFLECTED = (("ies", "y", 2), ("ied", "y", 2), ("ss", "ss", 1), ("us", "us", 2), ("s", "", 2))
-_VERBAL = (("ing", "", 3), ("eed", "eed", 1), ("ed", "", 3))
-_DERIVED = (
-    *(("ization", "iz", 3), ("ification", "ify", 3), ("ation", "", 4), ("ate", "", 4), ("ment", "", 3)),
-    *(("tion", "t", 3), ("sion", "s", 4), ("ness", "", 4), ("ful", "", 4), ("ive", "", 4), ("ity", "", 4)),
-    *(("ance", "", 4), ("ence", "", 4), ("ure", "", 4), ("al", "", 5), ("er", "", 5), ("at", "", 4)),
-)
-
+_LATIN = ("german", "french", "spanish", "portuguese", "italian", "dutch", "swedish", "polish", "turkish")
+_BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
 # Scripts that put no space between words, or join particles to them: Thai, kana, Han and Hangul.
 _UNSPACED = "([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+)"
 _SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
 _LONGEST = 48
-_REMEMBERED = 100_000
-
-
-def stem(word: str) -> str:
-    """A light English stemmer: `cancelled`, `cancels` and `cancellation` meet."""
-    word = _IRREGULAR.get(word, word)
-    if len(word) < 4 or not (word.isascii() and word.isalpha()):
-        return word
-    for endings in (_INFLECTED, (("ly", "", 4),), _VERBAL, _DERIVED):
-        for ending, instead, least in endings:
-            if word.endswith(ending) and len(word) - len(ending) >= least:
-                word = word[: -len(ending)] + instead
-                break
-    word = word[:-1] if len(word) > 3 and word[-1] in "ey" else word
-    return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
-
-
-def is_unspaced(term: str) -> bool:
-    return not term.isascii() and bool(re.match(_UNSPACED, term))
-
-
-def _name(word: str) -> list[str]:
-    """The parts of an identifier, and the whole, so that `user_id` finds `userId`."""
-    parts = word.split("_")
-    if not (word[1:].islower() or word.isupper()):
-        parts = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})", "_", word).split("_")
-    parts = [part for part in map(str.casefold, parts) if part]
-    found = [stem(part) for part in parts if part not in STOP]
-    return [stem("".join(parts)), *found] if len(parts) > 1 else found
-
-
-def _foreign(word: str) -> list[str]:
-    import unicodedata
-
-    found = []
-    for index, piece in enumerate(re.split(_UNSPACED, unicodedata.normalize("NFKC", word))):
-        if index % 2:
-            pairs = [piece[at : at + 2] for at in range(len(piece) - 1)] or [piece]
-            found += pairs + [sign for sign in piece if "\u3400" <= sign <= "\u9fff" and len(piece) > 1]
-        else:
-            bare = "".join(c for c in unicodedata.normalize("NFKD", piece) if unicodedata.category(c) != "Mn")
-            found += [term for part in re.findall(r"\w+", bare) for term in _name(part[:_LONGEST])]
-    return found
-
-
-class _Terms(dict[bytes, tuple[str, ...]]):
-    """Each word's terms. Indexing meets the same words again and again."""
-
-    def __missing__(self, word: bytes) -> tuple[str, ...]:
-        if len(self) > _REMEMBERED:
-            self.clear()
-        text = word.decode()
-        self[word] = found = tuple(_name(text[:_LONGEST]) if word.isascii() else _foreign(text))
-        return found
-
-
-_terms_of = _Terms().__getitem__
-
-
-def _words(text: str) -> list[bytes]:
-    return text.encode(errors="replace").translate(_SPACES).split()
+_SAMPLE = 400  # characters that show a text's language
 
 
 def terms(text: str) -> list[str]:
-    """In the order of the text, with repeats."""
+    """Return the text's terms in order, with repeats."""
     return list(chain.from_iterable(map(_terms_of, _words(text))))
 
 
@@ -116,12 +56,129 @@ def term_set(text: str) -> set[str]:
 
 
 def spellings(text: str) -> dict[str, str]:
-    """Each term, in order, with the first word that gave it."""
+    """Return each term, in order, with the first word that gave it."""
     found: dict[str, str] = {}
     for word in dict.fromkeys(_words(text)):
         for term in _terms_of(word):
             found.setdefault(term, term if is_unspaced(term) else word.decode())
     return found
+
+
+def index_terms(text: str) -> list[str]:
+    """Return the terms, and for German, French and the like also the stems that `forms` looks for."""
+    language = _language(text)
+    native = [_native_stem(word.decode(), language) for word in _words(text)] if language else []
+    return terms(text) + native
+
+
+def forms(word: str) -> list[str]:
+    """Return the word's stem in each language but English that is written in Latin letters."""
+    return [_native_stem(word, language) for language in _LATIN]
+
+
+def stem(word: str) -> str:
+    """Return the stem of an English word in lower case: `cancelled` and `cancellation` meet."""
+    return _stemmer("english")(_IRREGULAR.get(word, word))
+
+
+def is_unspaced(term: str) -> bool:
+    return not term.isascii() and bool(re.match(_UNSPACED, term))
+
+
+def _stemmer(language: str) -> Callable[[str], str]:
+    """Make a new one for each word, since threads cannot share one."""
+    stem_word: Callable[[str], str] = snowballstemmer.stemmer(language).stemWord
+    return stem_word
+
+
+@cache
+def _stop_words(language: str) -> frozenset[str]:
+    from stop_words import get_stop_words
+
+    return frozenset(get_stop_words(language))
+
+
+def _language(text: str) -> str:
+    """Return which of `_LATIN` the text is in, or nothing for English, code and other scripts."""
+    words = {word.strip(".,;:!?¿¡") for word in text[:_SAMPLE].lower().split() if len(word) > 1}
+    english = len(words & STOP)
+    if len(words) < 2 or 3 * english > len(words):
+        return ""
+    counts = {language: len(words & _stop_words(language)) for language in _LATIN}
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] > max(english, 1, len(words) // 6) else ""
+
+
+def _words(text: str) -> list[bytes]:
+    """Split text into words, less the stop words of a language that `_language` recognises."""
+    words = text.encode(errors="replace").translate(_SPACES).split()
+    if language := _language(text):
+        return [word for word in words if word.decode().lower().strip("¿¡") not in _stop_words(language)]
+    return words
+
+
+def _native_stem(word: str, language: str) -> str:
+    """The mark keeps one language's stems from matching another's words."""
+    letters = "".join(filter(str.isalnum, word.lower()[:_LONGEST]))
+    return f"{_unaccented(_stemmer(language)(letters))}·{language[:3]}"
+
+
+@lru_cache(100_000)
+def _terms_of(word: bytes) -> tuple[str, ...]:
+    text = word.decode()
+    return tuple(_name_terms(text[:_LONGEST]) if word.isascii() else _unicode_terms(text))
+
+
+def _name_terms(word: str) -> list[str]:
+    """Return the parts of an identifier, and the whole, so that `user_id` finds `userId`."""
+    parts = word.split("_")
+    if not (word[1:].islower() or word.isupper()):
+        parts = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})", "_", word).split("_")
+    parts = [part for part in map(str.casefold, parts) if part]
+    found = [stem(part) for part in parts if part not in STOP]
+    return [stem("".join(parts)), *found] if len(parts) > 1 else found
+
+
+def _unicode_terms(text: str) -> list[str]:
+    import unicodedata
+
+    found = []
+    for index, piece in enumerate(re.split(_UNSPACED, unicodedata.normalize("NFKC", text))):
+        if index % 2:
+            found += _pairs(piece)
+            continue
+        spaced = "".join(c if c == "_" or unicodedata.category(c)[0] in "LMN" else " " for c in piece)
+        for word in spaced.split():
+            language = _BY_SCRIPT.get(unicodedata.name(word[0], "").partition(" ")[0])
+            if not language:
+                found += _name_terms(_unaccented(word[:_LONGEST]))
+            elif word.lower() not in _stop_words(language):
+                # Twice, or a loan word such as `деплой` loses more of its end in one case than in another.
+                stem_word = _stemmer(language)
+                found += stem_word(stem_word(word[:_LONGEST].lower())).replace("_", "").split()
+    return found
+
+
+def _unaccented(word: str) -> str:
+    import unicodedata
+
+    return "".join(c for c in unicodedata.normalize("NFD", word) if unicodedata.category(c) != "Mn")
+
+
+def _pairs(signs: str) -> list[str]:
+    """Return each pair of signs and each Han sign, less those that only stop words are made of."""
+    stop = _unspaced_stops()
+    pairs = [signs[at : at + 2] for at in range(len(signs) - 1)] or [signs]
+    han = [sign for sign in signs if "\u3400" <= sign <= "\u9fff" and len(signs) > 1]
+    return [term for term in pairs + han if term not in stop and not stop.issuperset(term)]
+
+
+@cache
+def _unspaced_stops() -> frozenset[str]:
+    japanese = _stop_words("japanese")
+    pairs = {word[at : at + 2] for word in japanese for at in range(len(word) - 1)}
+    korean = {word for word in _stop_words("korean") if len(word) == 2}
+    return _stop_words("chinese") | japanese | pairs | korean
 
 
 def likeness(one: set[str], other: set[str]) -> float:
