@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from wikitrace.curate.revert import Reverted
     from wikitrace.curate.status import Status
     from wikitrace.curate.tidy import Tidied
+    from wikitrace.delivery.context import Context
     from wikitrace.ingest import Imported
     from wikitrace.ingest.recording import Recording
     from wikitrace.ledger import Decision
-    from wikitrace.navigate.context import Context
     from wikitrace.navigate.descent import Descent
     from wikitrace.navigate.grep import Matches
     from wikitrace.navigate.listing import Listing
@@ -183,7 +183,7 @@ class Wiki:
         self, query: str, *, run: str | None = None, budget: int | None = None, window: str = ""
     ) -> Context:
         """A block for a prompt: core.md, the ledger and recalled pages, less what `window` already holds."""
-        from wikitrace.navigate.context import context_block
+        from wikitrace.delivery.context import context_block
 
         return context_block(self._store, query, run=run, budget=budget, window=window)
 

@@ -6,8 +6,8 @@ from wikitrace.compiler import compile_runs
 from wikitrace.curate.record import records
 from wikitrace.curate.remedy import remedy_of
 from wikitrace.curate.upkeep import after_compile
+from wikitrace.delivery.session import Session
 from wikitrace.format.page import parse_page
-from wikitrace.hosts.session import Session
 
 
 def learn(store, *runs):

@@ -120,7 +120,7 @@ def test_a_silent_hook_on_a_call_imports_nothing_heavy(store):
     command = [sys.executable, "-X", "importtime", *HOOK[1:], "claude-code"]
     done = subprocess.run(command, input=json.dumps(call), capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "wikitrace.hosts.session" in loaded
+    assert "wikitrace.delivery.session" in loaded
     assert not loaded & {"click", "yaml", "git", "markdown_it", "dataclasses", "subprocess", "hashlib"}
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.compiler.rules.runs import MISSING, add, bad, learn, say, sh, titles
 from wikitrace import Wiki, WikiError
-from wikitrace.hosts.session import Session
+from wikitrace.delivery.session import Session
 from wikitrace.model.calls import Attempt, Call
 from wikitrace.model.failures import problems_in
 from wikitrace.readers.runs import stored_key

@@ -17,9 +17,9 @@ from statistics import median
 
 from tools.bench.recall_baselines import Bm25, Vectors, percent, row
 from wikitrace import Wiki
+from wikitrace.delivery.context import context_block
 from wikitrace.format.steps import dump_line, text_of
 from wikitrace.format.text import one_line, tokens
-from wikitrace.navigate.context import context_block
 from wikitrace.store import Store
 
 AT, LENGTH, WINDOW, CHUNK = 124, 600, 40, 1000

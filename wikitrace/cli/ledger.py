@@ -42,7 +42,7 @@ def ledger_command(
             )
         )
     elif context:
-        from wikitrace.navigate.context import context_block
+        from wikitrace.delivery.context import context_block
 
         emit(context_block(store, text, run=run, budget=budget))
     else:

@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from wikitrace.delivery.session import Session, wrap
 from wikitrace.errors import WikiError
 from wikitrace.format.text import count, wt
 from wikitrace.hosts import inbox
 from wikitrace.hosts.payloads import Event
-from wikitrace.hosts.session import Session, wrap
 from wikitrace.store import Run, Store, files
 from wikitrace.store.lock import file_lock
 

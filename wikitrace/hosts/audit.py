@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from wikitrace.delivery.session import describe_read
 from wikitrace.format.text import count, one_line
-from wikitrace.hosts.session import describe_read
 from wikitrace.model.calls import Call
 from wikitrace.model.own_calls import memory_reads
 from wikitrace.store import Run, Store

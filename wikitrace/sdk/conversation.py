@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from wikitrace.compaction import Compactor
-from wikitrace.hosts.session import Session
+from wikitrace.delivery.session import Session
 from wikitrace.ingest.live import await_lessons
 from wikitrace.ingest.recording import run_for
 from wikitrace.readers.drafts import Draft, as_text

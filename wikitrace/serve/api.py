@@ -15,10 +15,10 @@ from starlette.routing import Route
 from wikitrace import __version__
 from wikitrace.cli.common import to_json
 from wikitrace.curate import compiling
+from wikitrace.delivery.session import describe_read
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import inert
-from wikitrace.hosts.session import describe_read
 from wikitrace.ingest import import_data
 from wikitrace.sdk.arguments import Argument, BadArguments, checked
 from wikitrace.sdk.tools import TOOLS, call_tool

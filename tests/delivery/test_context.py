@@ -1,7 +1,7 @@
 import pytest
 
 from tests.made import make_page, make_run
-from wikitrace.navigate.context import context_block
+from wikitrace.delivery.context import context_block
 
 QUERY = "how do we drain the job queue before a deploy"
 CORE, DECISION, REMARK = "Be brief.", "Let's use Postgres for the job queue", "A drain takes 40 seconds"

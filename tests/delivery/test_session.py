@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.hosts.scenes import ERROR, FAILING, PROMPT, configure, write_lesson
-from wikitrace.hosts.session import Session, wrap
+from wikitrace.delivery.session import Session, wrap
 from wikitrace.model.calls import Call
 from wikitrace.model.own_calls import memory_reads
 from wikitrace.store.events import read_events

@@ -1,0 +1,1 @@
+"""What memory says without being asked, and when. Hooks, wrappers, `context` and the replay all call this."""
