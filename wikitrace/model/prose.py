@@ -1,0 +1,92 @@
+"""Reads an agent's Markdown as plain sentences, and picks whole ones to quote."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wikitrace.format.text import one_line, sentences
+from wikitrace.model.words import term_set
+
+_LONGEST_READ = 20_000
+# Code, a model's private notes, and asides that are boxed in by ruled lines.
+_NOT_PROSE = (
+    r"(?s)```.*?(?:```|\Z)|<(thinking|json)>.*?(?:</\1>|\Z)"
+    r"|(?m:^[^\n─]*\w[^\n─]*─{10,}`?$).*?(?m:^`?─{10,}`?$)"
+)
+_NOT_A_SENTENCE = r'\s*(?:\||[-=*_─│├└┌]{3}|[│├└┌{}\]]|"\w+": |</?\w+>\s*$)'
+_LIST_MARK = r"^\s*(?:>\s*)?(?:(?:[-*•]|\d+[.)])\s+)?(?:\[[ x]\]\s+|[✅✓☑]\s*|THOUGHT: )?"
+# Code is matched only so that what looks like Markdown inside it stays.
+_EMPHASIS = (
+    r"(?P<code>`[^`\n]+`)|(?<![\w*])\*\*(?P<bold>[^*\s](?:[^*\n]*[^*\s])?)\*\*(?!\w)"
+    r"|(?<!\S)\[(?P<label>[^\]\n]+)\]\([^)\s]*[/.][^)\s]*\)"
+)
+# A sentence made of these alone fits the end of any task.
+_FILLER = frozenset(
+    term_set("""
+    0 added analysis background build change changed check ci clean cleanly complete completed context done
+    everything excellent file final finally finished fix fixed full good got great green implementation
+    implemented integration issue key lint look made modified new no now overview passes passing perfect plan
+    problem ready result right set solution success successfully summarize summary sure test unit updated
+    verification verified work
+    """)
+)
+
+
+class Sentence(NamedTuple):
+    text: str
+    section: str = ""  # the heading, or the line ending in a colon, that it stands under
+    is_heading: bool = False
+
+    @property
+    def is_filler(self) -> bool:
+        return all(term in _FILLER or term.isdigit() for term in term_set(self.text))
+
+    @property
+    def is_question(self) -> bool:
+        return self.text.endswith(("?", "？"))
+
+
+def without_emphasis(text: str) -> str:
+    """Return text without Markdown's bold marks and link targets."""
+    return re.sub(_EMPHASIS, lambda mark: mark["code"] or mark["bold"] or mark["label"], text)
+
+
+def prose(text: str) -> list[Sentence]:
+    """Return the sentences of a message, without its code, tables and markup."""
+    found: list[Sentence] = []
+    section = ""
+    for line in re.sub(_NOT_PROSE, "\n|\n", text[:_LONGEST_READ]).split("\n"):
+        is_heading = bool(re.match(r"#+ |\*\*[^*]+\*\*:?\s*$", line))
+        words = one_line(re.sub(_LIST_MARK, "", without_emphasis(re.sub(r"^#+ ", "", line))))
+        if re.match(_NOT_A_SENTENCE, line):
+            _close_lead_in(found)
+        elif is_heading:
+            section = words
+            found.append(Sentence(words, section, is_heading=True))
+        elif words:
+            parts = sentences(words)
+            found += (Sentence(part, section) for part in parts)
+            if words.endswith(":") and line[0] not in " -\t":
+                section = parts[-1]
+    return found
+
+
+def _close_lead_in(found: list[Sentence]) -> None:
+    """End a sentence that leads to code or a table, or drop it if it says little without them."""
+    if found and (found[-1].is_heading or found[-1].text.endswith(":")):
+        lead_in = found.pop()
+        if len(lead_in.text.split()) > 5:
+            found.append(lead_in._replace(text=lead_in.text.rstrip(":") + "."))
+
+
+def whole(parts: Iterable[str], limit: int) -> str:
+    """Join as many of the first sentences as fit in about `limit` characters. Only a very long one is cut."""
+    kept: list[str] = []
+    for part in parts:
+        if kept and sum(map(len, kept)) + len(part) > limit:
+            break
+        kept.append(one_line(part, 2 * limit))
+    while len(kept) > 1 and kept[-1].endswith(":"):  # it leads to something that is left out
+        kept.pop()
+    joined = (part if part[-1:] in ".!?:;,…。！？" else f"{part};" for part in kept[:-1])
+    return " ".join([*joined, *kept[-1:]])
