@@ -110,7 +110,7 @@ class Wiki:
         return compiling.by_rules(self._store)
 
     def brief(self, run: str | None = None, *, budget: int | None = None) -> Brief:
-        """A digest of the run most worth distilling, for a mind to answer through `submit`."""
+        """A survey of the new sessions, or a digest of one run, for a mind to answer through `submit`."""
         from wikitrace.compiler.brief import brief
 
         return brief(self._store, run, budget=budget)

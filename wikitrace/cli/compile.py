@@ -12,7 +12,7 @@ from wikitrace.store import Store
 @command("compile")
 @click.argument("run", required=False)
 @click.option(
-    "--brief", is_flag=True, help="Print RUN, or the run most worth distilling, for an agent to explain."
+    "--brief", is_flag=True, help="Print a survey of the new sessions, or RUN, for an agent to distil."
 )
 @click.option(
     "--submit",

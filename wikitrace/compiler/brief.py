@@ -1,15 +1,18 @@
-"""The brief: all that an author needs to explain one run, or one part of a long one. It writes nothing."""
+"""The brief: all that an author needs to draw lessons from many sessions, or to explain one run."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from string import Template
 
 from wikitrace.compiler import digest, instructions
 from wikitrace.compiler.contrast import contrast
 from wikitrace.compiler.filing import related
 from wikitrace.compiler.queue import Queue
+from wikitrace.compiler.survey.compose import Survey, survey
+from wikitrace.compiler.survey.coverage import remember
 from wikitrace.errors import WikiError
 from wikitrace.format.page import LISTED
-from wikitrace.format.refs import parse_span
+from wikitrace.format.refs import RunKey, parse_span
 from wikitrace.format.text import clip, count, one_line, room, wt
 from wikitrace.search.catalog import entries
 from wikitrace.store import Run, Store
@@ -21,37 +24,64 @@ SMALLEST = 1200  # tokens; the instructions take most of them
 
 @dataclass(frozen=True)
 class Brief:
-    """With no run, nothing awaits an author."""
+    """With no run, nothing awaits an author. A survey covers many runs, and gives the last of them."""
 
     run: str
-    ref: str  # the steps that it covers, which the answer names as its "run"
+    ref: str  # that run's steps, which the answer names as its "run"
     text: str
+    _survey: Survey | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
 
 
 def brief(store: Store, run: str | None = None, *, budget: int | None = None) -> Brief:
-    """Of the run most worth distilling, or of the one named, from its first step that has no answer."""
-    queue = Queue(store)
-    keys = [find_run(store, run)] if run else queue.ranked()
-    if not keys:
-        return Brief("", "", f"No run awaits an author. {wt('import')} brings in more.")
-    found = require_run(store, keys[0])
-    span = parse_span(run.partition(":")[2]) if run and ":" in run else ()
-    first, last = (span[0], span[-1]) if span else (queue.first_open(found) or 1, len(found))
-    made = compose(queue, found, first, last, budget)
-    more = f"\n\n{count(len(keys) - 1, 'more run awaits', 'more runs await')} an author." if keys[1:] else ""
-    return Brief(made.run, made.ref, made.text + more)
-
-
-def compose(
-    queue: Queue, run: Run, first: int, last: int, budget: int | None, *, tools: bool = True
-) -> Brief:
-    """The steps get what the rest leaves. If they cannot fit, the brief covers the first part of them."""
-    store, budget = queue.store, budget or queue.store.settings["budget.brief"]
+    """Return the next brief: a survey of sessions, or the steps of one run that have no answer."""
+    queue, budget = Queue(store), budget or store.settings["budget.brief"]
     if budget < SMALLEST:
         raise WikiError(f"A brief needs a budget of at least {SMALLEST} tokens, and has {budget}. Raise it.")
+    if run:
+        found = require_run(store, find_run(store, run))
+        span = parse_span(run.partition(":")[2]) if ":" in run else ()
+        first, last = (span[0], span[-1]) if span else (queue.first_open(found) or 1, len(found))
+        return _of_run(queue, found, first, last, budget, tools=True)
+    if not (keys := queue.ranked()):
+        return Brief("", "", f"No run awaits an author. {wt('import')} brings in more.")
+    made = next(briefs(queue, keys, budget))
+    if made._survey:
+        remember(store, made.ref, made._survey.coverage)
+    others = len(keys) - (len(made._survey.coverage.steps) if made._survey else 1)
+    more = f"\n\n{count(others, 'more run awaits', 'more runs await')} an author." if others else ""
+    return replace(made, text=made.text + more)
+
+
+def briefs(queue: Queue, keys: Sequence[RunKey], budget: int, reply: int = 0) -> Iterator[Brief]:
+    """Yield the briefs for these runs. Each is made when its turn comes, so it lists the newest pages.
+
+    `reply` is the limit in tokens of a model's answer. A model has no tools.
+    """
+    for at, key in enumerate(keys):
+        run = require_run(queue.store, key)
+        if key in queue.judged:
+            yield from parts(queue, run, queue.first_open(run), budget, tools=not reply)
+            continue
+        while queue.first_open(run):
+            made = survey(queue, [other for other in keys[at:] if other not in queue.judged], budget, reply)
+            yield Brief(made.ref.partition(":")[0], made.ref, made.text, made)
+            queue.pass_over(made.coverage)
+
+
+def parts(queue: Queue, run: Run, first: int, budget: int, *, tools: bool) -> Iterator[Brief]:
+    """Yield the briefs for one run alone, from its step `first` on."""
+    while 0 < first <= len(run):
+        made = _of_run(queue, run, first, len(run), budget, tools=tools)
+        yield made
+        first = parse_span(made.ref.partition(":")[2])[-1] + 1
+
+
+def _of_run(queue: Queue, run: Run, first: int, last: int, budget: int, *, tools: bool) -> Brief:
+    """The steps get what the rest leaves. If they cannot fit, the brief covers the first part of them."""
+    store = queue.store
     lines = digest.lines_of(run, first, last)
     opening = f"{instructions.TASK}\n\n{instructions.METHOD}"
     left = room(budget) - len(opening) - len(_form(run, "", True, tools)) - 450

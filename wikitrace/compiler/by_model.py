@@ -1,18 +1,17 @@
 """A configured model answers the briefs. Each answer is a commit; no writer waits while it thinks."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 
-from wikitrace.compiler.answer import SCHEMA
-from wikitrace.compiler.brief import SMALLEST, Brief, compose
+from wikitrace.compiler.answer import SCHEMA, SURVEY_SCHEMA
+from wikitrace.compiler.brief import SMALLEST, Brief, briefs, parts
 from wikitrace.compiler.draft import Refused
 from wikitrace.compiler.queue import FAILED, Queue
 from wikitrace.compiler.submit import AnswerRefused, Submitted, submit
 from wikitrace.errors import Busy, WikiError
-from wikitrace.format.refs import parse_span
 from wikitrace.format.text import clip, count, one_line, room, tokens
-from wikitrace.llm.backend import ModelError, open_backend
+from wikitrace.llm.backend import ModelError, Reply, open_backend
 from wikitrace.llm.config import Config, config_path, load_config
 from wikitrace.llm.meter import Capped, Meter, Usage, check_caps, spent_today
 from wikitrace.store import Store
@@ -59,12 +58,12 @@ def compile_by_model(
     """The runs most worth it first, until `limit` runs are done or a cap is reached."""
     config = config or load_config()
     result = Distilled(config.name or config.command.split()[0].rpartition("/")[2], dry_run=dry_run)
-    briefs = _briefs(store, run, limit, _budget(store, config, budget), progress)
+    due = _briefs(Queue(store), run, limit, _budget(store, config, budget), config.reply_tokens, progress)
     try:
         if dry_run:
-            _estimate(config, briefs, result)
+            _estimate(config, due, result)
         else:
-            _distil(store, Meter(config, open_backend(config)), briefs, result)
+            _distil(store, Meter(config, open_backend(config)), due, result)
     except Capped as cap:
         result.stopped, result.capped = str(cap), True
     except (ModelError, KeyboardInterrupt) as error:
@@ -84,30 +83,37 @@ def _budget(store: Store, config: Config, wanted: int | None) -> int:
 
 
 def _briefs(
-    store: Store, ref: str | None, limit: int | None, budget: int, progress: Callable[[int, int], None]
+    queue: Queue,
+    ref: str | None,
+    limit: int | None,
+    budget: int,
+    reply: int,
+    progress: Callable[[int, int], None],
 ) -> Iterator[Brief]:
-    """Each is made when its turn comes, so it lists the pages that the answers before it added."""
-    queue = Queue(store)
-    keys = [find_run(store, ref)] if ref else queue.ranked()[:limit]
-    for done, key in enumerate(keys):
-        progress(done, len(keys))
-        run = require_run(store, key)
-        first = queue.first_open(run)
-        while 0 < first <= len(run):
-            made = compose(queue, run, first, len(run), budget, tools=False)
-            yield made
-            first = parse_span(made.ref.partition(":")[2])[-1] + 1
+    if ref:
+        run = require_run(queue.store, find_run(queue.store, ref))
+        yield from parts(queue, run, queue.first_open(run), budget, tools=False)
+        return
+    keys, done = queue.ranked()[:limit], set[str]()
+    for made in briefs(queue, keys, budget, reply):
+        progress(len(done), len(keys))
+        yield made
+        done.update(_runs_of(made))
 
 
-def _estimate(config: Config, briefs: Iterator[Brief], result: Distilled) -> None:
+def _runs_of(made: Brief) -> list[str]:
+    return list(made._survey.coverage.steps) if made._survey else [made.run]
+
+
+def _estimate(config: Config, due: Iterator[Brief], result: Distilled) -> None:
     day = spent_today()
-    for made in briefs:
+    for made in (made for made in due if not (made._survey and made._survey.is_empty)):
         check_caps(config, result.usage, day, made.text)
         for usage in (result.usage, day):
             usage.add(1, tokens(made.text), config.reply_tokens)
 
 
-def _distil(store: Store, meter: Meter, briefs: Iterator[Brief], result: Distilled) -> None:
+def _distil(store: Store, meter: Meter, due: Iterator[Brief], result: Distilled) -> None:
     result.usage, in_a_row, given_up = meter.usage, 0, set()
     with ExitStack() as stack:
         try:
@@ -115,43 +121,64 @@ def _distil(store: Store, meter: Meter, briefs: Iterator[Brief], result: Distill
             stack.enter_context(file_lock(store.local / "model.lock", 0))
         except Busy:
             raise Busy("A model is compiling this wiki already. Try again when it has finished.") from None
-        for made in (made for made in briefs if made.run not in given_up):
+        for made in (made for made in due if made.run not in given_up):
             try:
-                result.answers.append(_answer(store, meter, made, result))
-                log_event(store.root, "compile", by=f"model {result.model}", runs=1)
+                _answer(store, meter, made, result)
+                log_event(store.root, "compile", by=f"model {result.model}", runs=len(_runs_of(made)))
                 in_a_row = 0
             except Refused as refusal:
                 reason = result.failed[made.ref] = store.redactor.text(_reason(refusal))
-                log_event(store.root, FAILED, run=made.run)
+                for run in _runs_of(made):
+                    log_event(store.root, FAILED, run=run)
                 log_event(store.root, "error", where="compile", message=f"{made.ref}: {reason}")
                 given_up.add(made.run)
                 if (in_a_row := in_a_row + 1) == _MOST_IN_A_ROW:
                     raise ModelError(f"{in_a_row} answers in a row were refused.") from None
 
 
-def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> Submitted:
-    """A refused answer gets one chance to be mended."""
-    prompt = made.text
-    while True:
-        reply = meter.ask(prompt, SCHEMA)
+def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> None:
+    """What is refused gets one chance to be mended. Raises Refused if nothing of either answer landed."""
+    coverage = made._survey.coverage if made._survey else None
+
+    def take(text: str) -> Submitted:
+        return submit(store, text, by=f"model {result.model}", ref=made.ref, coverage=coverage)
+
+    def attempt(reply: Reply) -> Submitted:
+        if reply.cut_off:
+            raise Refused(f"The answer was cut off at {meter.config.reply_tokens} tokens. Say less.")
         try:
-            if reply.cut_off:
-                raise Refused(f"The answer was cut off at {meter.config.reply_tokens} tokens. Say less.")
-            done = submit(store, reply.text, by=f"model {result.model}", ref=made.ref)
-        except Refused as refusal:
-            if isinstance(refusal, AnswerRefused):
-                result.passed += refusal.sound
-                result.refused += refusal.refused
-            if prompt != made.text:
-                raise
-            half = room(_MENDING) // 2 - 80
-            prompt += (
-                f"\n\n## Your last answer\n{clip(reply.text, half)}\n\n## Why it was refused\n"
-                f"{clip(_reason(refusal), half)}\nAnswer again. Leave out a change that you cannot mend."
-            )
-        else:
-            result.passed += len(done.changes)
-            return done
+            done = take(reply.text)
+        except AnswerRefused as refusal:
+            result.passed += refusal.sound
+            result.refused += refusal.refused
+            raise
+        result.passed += len(done.changes)
+        result.refused += len(done.refused)
+        return done
+
+    if made._survey and made._survey.is_empty:
+        take('{"changes": []}')
+        return
+    schema, half = SURVEY_SCHEMA if coverage else SCHEMA, room(_MENDING) // 2 - 80
+    reply = meter.ask(made.text, schema)
+    try:
+        done = attempt(reply)
+    except Refused as refusal:
+        again = (
+            f"{made.text}\n\n## Your last answer\n{clip(reply.text, half)}\n\n## Why it was refused\n"
+            f"{clip(_reason(refusal), half)}\nAnswer again. Leave out a change that you cannot mend."
+        )
+        result.answers.append(attempt(meter.ask(again, schema)))
+        return
+    result.answers.append(done)
+    if done.refused:
+        again = (
+            f"{made.text}\n\n## Your last answer was taken, but for these changes\n"
+            f"{clip(' '.join(done.refused), 2 * half)}\nAnswer again, with only those that you can mend."
+        )
+        with suppress(Refused):
+            mended = attempt(meter.ask(again, schema))
+            result.answers[-1] = replace(mended, changes=(*done.changes, *mended.changes))
 
 
 def _reason(refusal: Refused) -> str:

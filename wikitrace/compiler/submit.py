@@ -1,42 +1,56 @@
-"""Taking an author's answer. It lands whole, in one commit, or is refused with all that needs mending."""
+"""Taking an author's answer. What is sound lands in one commit; all faults of the rest are told."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from wikitrace.compiler.accounts import with_account
 from wikitrace.compiler.answer import Answer, Suggestion, parse_answer, suggestion
 from wikitrace.compiler.author import Author, Written, commit_message
+from wikitrace.compiler.citing import Citer
 from wikitrace.compiler.draft import Proof, Refused
-from wikitrace.compiler.gate.proofs import MOST_STEPS, prove, usable_quote
+from wikitrace.compiler.gate import admit
 from wikitrace.compiler.gate.wording import check_account
 from wikitrace.compiler.merge import Merge
-from wikitrace.compiler.queue import DISTILLED
 from wikitrace.compiler.relabel import relabel
 from wikitrace.compiler.summarize import ensure_summary
+from wikitrace.compiler.survey.coverage import Coverage, recall
+from wikitrace.compiler.survey.held import QUOTES_ONLY
 from wikitrace.errors import NotFound
 from wikitrace.format.markup import escape
+from wikitrace.format.page import Page
 from wikitrace.format.refs import Span, parse_span
 from wikitrace.format.summary import render_summary
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import count, inert, one_line
+from wikitrace.search.catalog import entries
 from wikitrace.store import Run, Store
 from wikitrace.store.change import Change, retrying
-from wikitrace.store.lookup import find_page, find_run, require_run
+from wikitrace.store.lookup import find_page
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
+
+_RESEND = 'Mend them and send only those, as {"changes": […]}, citing each run by name:'
 
 
 @dataclass(frozen=True)
 class Submitted:
     run: str
-    step: int
+    step: int  # 0 if the answer explained no run
     changes: tuple[Written, ...]
     remarks: tuple[str, ...] = ()
+    refused: tuple[str, ...] = ()  # why, for each change that did not land
 
     def __str__(self) -> str:
-        head = f"Run {self.run[:8]} turned at step {self.step}." + (
-            "" if self.changes else " No page changed."
-        )
-        return "\n".join([head, *self.remarks, *map(str, self.changes)])
+        head = f"Run {self.run[:8]} turned at step {self.step}." if self.step else ""
+        lines = [f"{head} {'' if self.changes else 'No page changed.'}".strip(), *self.remarks]
+        lines += map(str, self.changes) if self.step else map(_in_brief, self.changes)
+        if self.refused:
+            lines += [f"Refused {count(len(self.refused), 'change')}; the rest landed. {_RESEND}"]
+            lines += [f"- {problem}" for problem in self.refused]
+        return "\n".join(filter(None, lines))
+
+
+def _in_brief(written: Written) -> str:
+    """One of dozens, for an author who pays for each word that it reads."""
+    return str(replace(written, evidence=(), remarks=written.remarks[:1]))
 
 
 class AnswerRefused(Refused):
@@ -50,35 +64,73 @@ class AnswerRefused(Refused):
 
 
 @retrying
-def submit(store: Store, answer: str | dict[str, Any], *, by: str = "agent", ref: str = "") -> Submitted:
-    """`ref` is the brief's, where the caller knows it better than the answer does."""
+def submit(
+    store: Store,
+    answer: str | dict[str, Any],
+    *,
+    by: str = "agent",
+    ref: str = "",
+    coverage: Coverage | None = None,
+) -> Submitted:
+    """`ref` and a survey's `coverage` are the brief's, where the caller knows them better than the answer."""
     parsed = parse_answer(answer)
-    if not (ref := ref or parsed.run):
+    ref = ref or parsed.run
+    if not ref and (parsed.why or not parsed.changes):
         raise Refused('The answer needs "run", as the brief gives it.')
-    run = require_run(store, find_run(store, ref))
-    span = parse_span(ref.partition(":")[2] or f"1-{len(run)}")
-    _ = run[span[-1]]
+    citer = Citer(store, ref)
+    run, coverage = citer.home, coverage or recall(store, ref)
+    is_survey = bool(coverage or (run and ref.startswith(f"{run.key.id}:") and not parsed.why))
+    coverage = coverage or _named_steps(run, ref)
     with store.write("") as change:
-        author, problems, remarks = Author(Merge(change)), [], ""
+        faults: list[str] = []
+        remarks, step = [], 0
+        # The account of a run has a place only if the brief was of that run alone.
+        if run and len(coverage.steps) == 1 and (parsed.why or not is_survey):
+            first, last = coverage.steps[run.key.id]
+            try:
+                remarks.append(_explain(change, run, tuple(range(first, last + 1)), parsed, by))
+                step = int(parsed.step)
+            except (Refused, NotFound) as problem:
+                (remarks if is_survey else faults).append(str(problem))
+        written, refused = _take(Author(Merge(change)), citer, parsed.changes)
+        if faults or (refused and not written):
+            raise AnswerRefused([*faults, *refused], len(written), len(refused))
+        coverage.record(change, by)
+        subject = f"Distil run {run.key.short}" if run else f"Take {count(len(written), 'lesson')}"
+        subject = f"Survey {count(len(coverage.steps), 'run')}" if is_survey else subject
+        change.message = commit_message(subject, [*coverage.steps, *citer.cited], by)
+    changes = tuple(item.settled(store) for item in written)
+    return Submitted(run.key.id if run else "", step, changes, tuple(filter(None, remarks)), tuple(refused))
+
+
+def _named_steps(run: Run | None, ref: str) -> Coverage:
+    """What the ref itself names. Changes that are sent again name no run, and cover nothing."""
+    if run is None:
+        return Coverage({}, {})
+    span = parse_span(ref.partition(":")[2] or f"1-{len(run)}")
+    _ = run[span[-1]]  # says so if the run is shorter
+    return Coverage({run.key.id: (span[0], span[-1])}, {})
+
+
+def _take(author: Author, citer: Citer, changes: list[Any]) -> tuple[list[Written], list[str]]:
+    """Apply each change that passes the gate. Of each other one, say all that is wrong with it."""
+    written, refused = [], []
+    for index, given in enumerate(changes, 1):
+        problems: list[str] = []
         try:
-            remarks = _explain(change, run, span, parsed, by)
+            wanted = suggestion(given)
+            proofs, problems = citer.proofs(wanted.quotes)
+            if not problems:
+                written.append(_apply(author, wanted, proofs))
+                citer.cited += [proof.run.key.id for proof in proofs]
+            elif wanted.op == "add":
+                admit(author.store, wanted.draft.cleaned(author.store), proofs)
         except (Refused, NotFound) as problem:
             problems.append(str(problem))
-        written, cited = [], [run.key.id]
-        for index, given in enumerate(parsed.changes, 1):
-            try:
-                wanted = suggestion(given)
-                proofs = _proofs(store, run, wanted)
-                written.append(_apply(author, wanted, proofs))
-                cited += [proof.run.key.id for proof in proofs]
-            except (Refused, NotFound) as problem:
-                problems.append(f"Change {index}: {problem}")
         if problems:
-            raise AnswerRefused(problems, len(written), len(parsed.changes) - len(written))
-        change.record(DISTILLED, {"run": run.key.id, "first": span[0], "last": span[-1], "by": by})
-        change.message = commit_message(f"Distil run {run.key.short}", cited, by)
-    changes = tuple(item.settled(store) for item in written)
-    return Submitted(run.key.id, int(parsed.step), changes, (remarks,) if remarks else ())
+            title = one_line(str(given.get("title") or ""), 40) if isinstance(given, dict) else ""
+            refused.append(f"Change {index}{f' ({title})' if title else ''}: {' '.join(problems)}")
+    return written, refused
 
 
 def _explain(change: Change, run: Run, span: Span, answer: Answer, by: str) -> str:
@@ -118,29 +170,20 @@ def _dispute(change: Change, run: Run, answer: Answer) -> None:
     )
 
 
-def _proofs(store: Store, run: Run, wanted: Suggestion) -> list[Proof]:
-    """A page cites a run once, so more quotes from it add their steps to the first."""
-    proofs: dict[str, Proof] = {}
-    for quote in wanted.quotes:
-        name, _, steps = quote.steps.lower().removeprefix("steps").removeprefix("step").rpartition(":")
-        if not re.fullmatch(r"[0-9a-f]*", name.strip()):
-            raise Refused(f'"steps" must be like 12-13, or {run.key.short}:7 to name the run.')
-        cited = require_run(store, find_run(store, name)) if name else run
-        if outcome_of(cited, later_outcomes(store)).disputed:
-            raise Refused(f"The label of run {cited.key.short} is disputed, so it counts as no evidence.")
-        proof = prove(store, cited, parse_span(steps), usable_quote(store, quote.words))
-        if first := proofs.get(cited.key.id):
-            both = tuple(sorted({*first.citation.steps, *proof.citation.steps}))
-            proof = prove(store, cited, both, first.citation.quote) if len(both) <= MOST_STEPS else first
-        proofs[cited.key.id] = proof
-    return list(proofs.values())
-
-
 def _apply(author: Author, wanted: Suggestion, proofs: list[Proof]) -> Written:
     draft = wanted.draft.cleaned(author.store)
     if wanted.op == "add":
         return author.add(draft, proofs)
-    page = find_page(author.store, wanted.page)
+    page = _page(author.store, wanted.page)
     if wanted.op == "support":
         return author.support(page, proofs)
     return (author.refine if wanted.op == "refine" else author.contradict)(page, draft, proofs)
+
+
+def _page(store: Store, name: str) -> Page:
+    """By its ref, or by the start of its title, which is all that a survey shows."""
+    start = name.removesuffix(QUOTES_ONLY).rstrip("… ").lower()
+    titled = [entry.ref for entry in entries(store) if " " in start and entry.title.lower().startswith(start)]
+    if len(titled) > 1:
+        raise Refused(f"{len(titled)} titles start with {name!r}. Name one: {', '.join(titled[:5])}.")
+    return find_page(store, titled[0] if titled else name)

@@ -110,9 +110,9 @@ TOOLS = {
         ),
     ),
     "brief": Tool(
-        "Get a past run to distil into lessons, with instructions. Answer with submit.",
+        "Get past runs to distil into lessons, with instructions. Answer with submit.",
         "compiler.brief:brief",
-        (Argument("run", "Default: the run most worth distilling."), _BUDGET),
+        (Argument("run", "Default: a survey of the new sessions."), _BUDGET),
         reads=True,
     ),
     "submit": Tool(

@@ -54,7 +54,7 @@ def test_a_long_run_comes_in_parts_that_fit_and_keep_what_people_said(store, sto
             steps.append(
                 {"kind": "result", "call": len(steps) + 1, "text": f"{len(steps)} " + "output " * 900}
             )
-    run, texts = stored(steps), []
+    run, texts = stored(steps, task_id="7"), []
     while (made := brief(store, budget=2000)).run:
         first = int(made.ref.partition(":")[2].partition("-")[0])
         assert tokens(made.text) <= 2000 and (first == 1 or run[first]["kind"] == "user")
@@ -100,7 +100,7 @@ def test_a_summary_that_a_person_edited_is_left_alone(store, stored, wt):
         (f'{{"run": "RUN", "step": 99, "why": "{WHY}"}}', '"step" must be'),
         ('{"run": "RUN", "step": 3, "why": "API Error: 429 Too Many Requests"}', "notice"),
         ('{"run": "RUN", "step": 3, "why": ["a", "b"]}', "must be text"),
-        ('{"run": "RUN", "changes": [{}, {}, {}, {}]}', "best 3"),
+        (json.dumps({"run": "RUN", "changes": [{}] * 201}), "best 200"),
         ('{"run": "RUN", "step": 3, "changes": [1, {}]}', '(?s)"why".*Change 1.*Change 2'),
         (f'{{"run": "RUN", "step": 3, "why": "{WHY}", "disputed": "{WHY}"}}', "no label"),
     ],

@@ -69,7 +69,7 @@ def test_a_fault_leaves_the_run_pending_and_shows_in_status(store, stored, model
 
 def test_a_timeout_keeps_the_answers_before_it(store, stored, model, wt, monkeypatch):
     over = threading.Event()
-    stored(), stored()
+    stored(task_id="1"), stored(task_id="2")
     monkeypatch.setenv("WIKITRACE_MODEL_TIMEOUT", "2")
     monkeypatch.setenv("WIKITRACE_MODEL_RETRIES", "0")
     model.play(reply(), lambda request: over.wait() and "")
@@ -88,8 +88,8 @@ def test_a_server_that_takes_no_schema_is_asked_without(stored, model, wt):
 
 @one_sdk
 def test_caps_hold_for_a_compile_and_a_day_and_a_dry_run_costs_nothing(store, stored, model, wt, monkeypatch):
-    for _ in range(4):
-        stored()
+    for task in "1234":
+        stored(task_id=task)
     monkeypatch.setenv("WIKITRACE_MODEL_CALLS_PER_COMPILE", "2")
     monkeypatch.setenv("WIKITRACE_MODEL_CALLS_PER_DAY", "3")
     model.play(*[reply()] * 4)
@@ -104,8 +104,8 @@ def test_caps_hold_for_a_compile_and_a_day_and_a_dry_run_costs_nothing(store, st
 
 @one_sdk
 def test_a_model_that_only_talks_is_soon_left_alone(store, stored, model, wt):
-    for _ in range(4):
-        stored()
+    for task in "1234":
+        stored(task_id=task)
     untried = Queue(store).ranked()[-1]
     assert "3 answers in a row" in wt("compile", "--model", code=1).stdout
     assert len(model.requests) == 6 and Queue(store).ranked()[0] == untried
