@@ -16,6 +16,7 @@ from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
 from wikitrace.format.text import count, inert, one_line
 from wikitrace.model.trace import Trace
+from wikitrace.search.session_index import Entry, Indexer, entry_of
 from wikitrace.store import Run, Store
 from wikitrace.store.backlog import note_compiled, pending_runs, run_stamps
 from wikitrace.store.change import Change, retrying
@@ -31,6 +32,7 @@ class Reading(NamedTuple):
     facts: Facts
     summary: Summary
     sightings: list[tuple[str, Sighting]]
+    entry: Entry
 
 
 def compile_runs(store: Store, progress: Progress) -> Compiled:
@@ -73,12 +75,15 @@ def _compile(
     change: Change, cache: Cache, unread: dict[RunKey, str], later: dict[str, Outcome], progress: Progress
 ) -> Compiled:
     subjects: set[tuple[str, str]] = set()
+    indexer = Indexer(change.store)
     with spread(_read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]) as readings:
         for done, reading in enumerate(readings, 1):
             cache.put(reading.facts, reading.sightings)
             put_summary(change, reading.summary)
+            indexer.add(reading.entry)
             subjects.update((rule, sighting.subject) for rule, sighting in reading.sightings)
             progress(done, len(unread))
+    indexer.flush()
     ballot = Ballot(change, cache, {key.id for key in unread})
     for rule, subject in sorted(subjects):
         seen = cache.seen(rule, subject)
@@ -119,7 +124,7 @@ def _read(root: Path, key: RunKey, stamp: str, later: dict[str, Outcome]) -> Rea
     found = [(name, sighting) for name, rule in RULES.items() for sighting in rule.observe(trace)]
     found += (("contrast", sighting) for sighting in contrasts.observe(trace))
     sightings = [(name, item._replace(subject=one_line(inert(item.subject), 200))) for name, item in found]
-    return Reading(facts, summarize(trace, outcome), sightings)
+    return Reading(facts, summarize(trace, outcome), sightings, entry_of(trace))
 
 
 def _message(result: Compiled) -> str:

@@ -8,10 +8,12 @@ def after_compile(store: Store) -> list[str]:
     from wikitrace.curate.crediting import credit_runs
     from wikitrace.curate.learning import keep_weights
     from wikitrace.curate.lifecycle import review_pages
+    from wikitrace.search.session_index import index_sessions
 
     credit_runs(store)
     moved = review_pages(store)
     keep_weights(store)
+    index_sessions(store)
     return [*map(str, moved), *_tidy_if_due(store)]
 
 

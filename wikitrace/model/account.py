@@ -266,13 +266,15 @@ class Account:
 
 def gist_of(message: str, limit: int = _CONCLUSION) -> str:
     """Return the first sentences of an agent's message that say something of this work in particular."""
-    telling = []
+    return whole(_telling(message), limit).removesuffix(":")
+
+
+def _telling(message: str) -> Iterator[str]:
     for part in prose(message):
         is_label = part.is_heading or re.fullmatch(r"`[^`]+`(?: \(\w+\))?", part.text)
         is_bare_label = is_label and len(part.text.split()) < 4 and not re.search(r"[`./]", part.text)
-        if not (is_bare_label or part.is_filler or part.is_question or re.match(_NARRATION, part.text)):
-            telling.append(part.text + ":" * bool(is_label and part.text[-1] not in ".:!"))
-    return whole(telling, limit).removesuffix(":")
+        if not (is_bare_label or part.is_question or re.match(_NARRATION, part.text) or part.is_filler):
+            yield part.text + ":" * bool(is_label and part.text[-1] not in ".:!")
 
 
 def _opening(request: Passage) -> str:
@@ -285,9 +287,9 @@ def _opening(request: Passage) -> str:
 
 
 def _is_left(part: Sentence) -> bool:
-    if part.text.endswith(":") or part.is_question or part.is_filler:
+    if part.text.endswith(":") or part.is_question:
         return False
-    return bool(re.match(_LEFT_SECTION, part.section) or re.search(_LEFT, part.text))
+    return bool(re.match(_LEFT_SECTION, part.section) or re.search(_LEFT, part.text)) and not part.is_filler
 
 
 def _interrupts(step: Step) -> bool:

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from wikitrace.format.text import one_line, sentences
 from wikitrace.model.words import term_set
 
 _LONGEST_READ = 20_000
-# Code, a model's private notes, and asides that are boxed in by ruled lines.
-_NOT_PROSE = (
-    r"(?s)```.*?(?:```|\Z)|<(thinking|json)>.*?(?:</\1>|\Z)"
-    r"|(?m:^[^\n─]*\w[^\n─]*─{10,}`?$).*?(?m:^`?─{10,}`?$)"
-)
+_CODE = r"(?s)```.*?(?:```|\Z)|<(thinking|json)>.*?(?:</\1>|\Z)"
+_BOXED_ASIDE = r"(?sm)^[^\n─]{1,40}\w ─{10,}`?$.*?^`?─{10,}`?$"
 _NOT_A_SENTENCE = r'\s*(?:\||[-=*_─│├└┌]{3}|[│├└┌{}\]]|"\w+": |</?\w+>\s*$)'
 _LIST_MARK = r"^\s*(?:>\s*)?(?:(?:[-*•]|\d+[.)])\s+)?(?:\[[ x]\]\s+|[✅✓☑]\s*|THOUGHT: )?"
 # Code is matched only so that what looks like Markdown inside it stays.
@@ -39,7 +37,7 @@ class Sentence(NamedTuple):
 
     @property
     def is_filler(self) -> bool:
-        return all(term in _FILLER or term.isdigit() for term in term_set(self.text))
+        return len(self.text) < 100 and all(term in _FILLER or term.isdigit() for term in term_set(self.text))
 
     @property
     def is_question(self) -> bool:
@@ -48,14 +46,18 @@ class Sentence(NamedTuple):
 
 def without_emphasis(text: str) -> str:
     """Return text without Markdown's bold marks and link targets."""
+    if "**" not in text and "](" not in text:
+        return text
     return re.sub(_EMPHASIS, lambda mark: mark["code"] or mark["bold"] or mark["label"], text)
 
 
-def prose(text: str) -> list[Sentence]:
+@lru_cache(maxsize=256)
+def prose(text: str) -> tuple[Sentence, ...]:
     """Return the sentences of a message, without its code, tables and markup."""
     found: list[Sentence] = []
     section = ""
-    for line in re.sub(_NOT_PROSE, "\n|\n", text[:_LONGEST_READ]).split("\n"):
+    text = re.sub(_CODE, "\n|\n", text[:_LONGEST_READ])  # leaves the mark of a table
+    for line in filter(None, (re.sub(_BOXED_ASIDE, "", text) if "─" in text else text).split("\n")):
         is_heading = bool(re.match(r"#+ |\*\*[^*]+\*\*:?\s*$", line))
         words = one_line(re.sub(_LIST_MARK, "", without_emphasis(re.sub(r"^#+ ", "", line))))
         if re.match(_NOT_A_SENTENCE, line):
@@ -68,7 +70,7 @@ def prose(text: str) -> list[Sentence]:
             found += (Sentence(part, section) for part in parts)
             if words.endswith(":") and line[0] not in " -\t":
                 section = parts[-1]
-    return found
+    return tuple(found)
 
 
 def _close_lead_in(found: list[Sentence]) -> None:
@@ -76,7 +78,7 @@ def _close_lead_in(found: list[Sentence]) -> None:
     if found and (found[-1].is_heading or found[-1].text.endswith(":")):
         lead_in = found.pop()
         if len(lead_in.text.split()) > 5:
-            found.append(lead_in._replace(text=lead_in.text.rstrip(":") + "."))
+            found.append(Sentence(lead_in.text.rstrip(":.") + ".", lead_in.section))
 
 
 def whole(parts: Iterable[str], limit: int) -> str:

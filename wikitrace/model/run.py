@@ -33,6 +33,11 @@ class Run:
         with open(self.path, "rb") as file:
             return load_step(file.readline())
 
+    @property
+    def size(self) -> int:
+        """How many bytes its steps take."""
+        return self._ends[-1]
+
     def __len__(self) -> int:
         return len(self._ends) - 1
 
