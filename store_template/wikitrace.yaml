@@ -8,6 +8,7 @@ budget:                  # of text output, in tokens; --budget overrides
   descend: 1000
   recall: 1000
   grep: 1500
+  start: 2150            # what a session hears at its start
   context: 1500          # the context block: core.md, the ledger and recalled pages
   brief: 8000
 
@@ -31,7 +32,7 @@ recall:
   limit: 5               # most hits
   unasked_limit: 2       # most hits that nobody asked for
   gate: 0.4              # the least score, from 0 to 1, at which recall answers
-  unasked_gate: 0.6
+  unasked_gate: 0.55
   depth: 3               # how many levels of topics a query is routed down
   embed: false           # also search by meaning; needs the `embed` extra
   rerank: false          # reorder the best hits with a cross-encoder; needs the extra too

@@ -13,7 +13,9 @@ from tests.scripted_model import ScriptedModel
 from wikitrace.hosts import inbox, worker
 from wikitrace.hosts.answer import answer
 from wikitrace.hosts.payloads import Event
+from wikitrace.store import Store
 from wikitrace.store.events import read_events
+from wikitrace.store.lock import file_lock
 
 HOOK = [sys.executable, "-m", "wikitrace", "hook"]
 FAILURE = {"tool_name": "Bash", "tool_input": {"command": FAILING}, "error": ERROR}
@@ -228,3 +230,19 @@ def test_recorded_results_get_the_lesson_only_if_they_failed(store, shared, host
     events = {path.name: Event(host, json.loads(path.read_text())) for path in sorted(paths)}
     said = {name: bool(answer(store, event, 1)) for name, event in events.items() if event.kind == "after"}
     assert len(said) == 2 and said == {name: "fail" in name.lower() for name in said}
+
+
+def test_a_hook_leaves_many_new_pages_to_the_worker(store):
+    for number in range(40):
+        (store.root / f"insights/p{number}.md").write_text(f"# Never run `job{number} --now`\n")
+
+    def said(name, **fields):
+        return context(answer(Store.open(), Event("claude-code", payload(name, **fields)), 0) or None)
+
+    with file_lock(store.local / "worker.lock", 0):
+        assert not said("SessionStart", source="startup")
+        assert not said("PreToolUse", tool_name="Bash", tool_input={"command": "job7 --now"})
+    configure(store, deadline=60)
+    assert "p39: Never run" in context(hook(payload("SessionStart", source="startup", session_id="next")))
+    assert "p39: Never run" in said("UserPromptSubmit", prompt="Go on.")  # the start that was owed
+    settle(store)

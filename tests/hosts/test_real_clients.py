@@ -88,7 +88,7 @@ def test_a_known_bad_call_gets_its_lesson_and_a_noted_file_its_gist(client):
     client.wt("gist", "check.py", "--set", "The smoke test of calc.")
     heard = client.session("Go on.", client.shell("cat check.py"), client.shell(FAILING), "Done.")
     assert "The smoke test of calc." in injected(heard[1])
-    assert "may bear on the call" in injected(heard[2])
+    assert "Proof: `" in injected(heard[2]) and "Proof: `" not in injected(heard[1])
 
 
 @every_client

@@ -11,10 +11,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.made import make_run
 from wikitrace import ledger
-from wikitrace.model.calls import Call
-from wikitrace.search import cache, catalog, for_call, recall, step_index
+from wikitrace.search import cache, catalog, recall, step_index
 from wikitrace.store import files
 
 RUN = "trajectories/2026-01-02/3fa9c2d41b7e.jsonl"
@@ -150,19 +148,6 @@ def test_32_readers_and_writers_at_once(learned):
     with ThreadPoolExecutor(32) as pool:
         assert list(pool.map(work, range(32))) == [([f"new/p{n}"], f"step s{n}x") for n in range(32)]
     assert len(catalog.entries(learned)) == 35
-
-
-def test_a_hurried_hook_notices_commits_and_never_shows_an_old_page(learned, monkeypatch):
-    monkeypatch.setattr(catalog, "_SMALL", 0)
-    path, call = learned.root / "insights/python/pythonpath.md", {"command": "python3 check.py"}
-    text = path.read_text()
-    assert for_call(learned, Call("bash", call))
-    path.write_text(text.replace("active", "retired"))
-    assert for_call(learned, Call("bash", call)) == []
-    path.write_text(text)
-    assert for_call(learned, Call("bash", call)) == []
-    make_run(learned, "aaaaaaaaaaaa")
-    assert for_call(learned, Call("bash", call))
 
 
 def test_the_best_pages_and_the_folders_counts(learned):

@@ -1,5 +1,4 @@
 import json
-import subprocess
 import sys
 
 import pytest
@@ -7,8 +6,7 @@ import pytest
 from tests.made import ERROR, FIXED, make_page, make_run, proof
 from wikitrace import Wiki, WikiError
 from wikitrace.format.text import tokens
-from wikitrace.model.calls import Call
-from wikitrace.search import for_call, for_error, recall, render_hits
+from wikitrace.search import recall, render_hits
 from wikitrace.search.gate import fit_of
 from wikitrace.search.pages import find_pages
 from wikitrace.search.query import parse_query
@@ -197,26 +195,6 @@ def test_one_shared_word_is_enough_only_when_asked(learned):
     assert refs(learned, "wait", unasked=True) == []
 
 
-def test_the_lesson_for_an_error(learned):
-    noisy = "\n".join([*(f"collecting thing {n}" for n in range(500)), f"/x/y.py:3: {ERROR}"])
-    [hit] = for_error(learned, noisy, tool="bash")
-    assert hit.ref == "python/pythonpath" and hit.signals["error"] == hit.signals["tools"] == 1
-    assert for_error(learned, noisy, exclude=[hit.ref]) == []
-    assert for_error(learned, "check.py: PermissionError: cannot open the socket") == []
-
-
-def test_the_lesson_for_a_call(learned):
-    assert [hit.ref for hit in for_call(learned, Call("Bash", CHECK))] == ["python/pythonpath"]
-    for command in ("PYTHONPATH=src python3 check.py", "python3 other.py", "", None, ["a", 1]):
-        assert for_call(learned, Call("Bash", {"command": command})) == []
-
-
-def test_a_page_comes_with_the_files_that_it_is_for(store):
-    make_page(store, "web", title="Never edit the bundle", paths=["web/dist"])
-    assert [hit.ref for hit in for_call(store, Call("Edit", {}), files=["/p/web/dist/a.js"])] == ["web"]
-    assert for_call(store, Call("Edit", {}), files=["/p/web/src/a.js"]) == []
-
-
 @pytest.mark.parametrize(("on", "learned_weights", "first"), [
     (True, {"standing": 50}, "proven"), (False, {"standing": 50}, "close"), (True, ["standing"], "close"),
 ])  # fmt: skip
@@ -234,18 +212,6 @@ def test_output_keeps_to_its_budget(store, budget):
     shown = render_hits(recall(store, "tune gc"), budget)
     assert tokens(shown) <= budget and "wt descend p" in shown
     assert ("did not fit" in shown) == (shown.count("Proof:") < 5)
-
-
-def test_hooks_load_nothing_heavy(learned):
-    recall(Store.open(), "warm", layer="insights")
-    code = (
-        "import sys; from wikitrace import search; from wikitrace.store import Store; s = Store.open();"
-        "from wikitrace.model.calls import Call; search.for_call(s, Call('Bash', {'command': 'ls'}));"
-        "search.for_error(s, 'error: odd');"
-        "search.recall(s, 'sourdough', unasked=True); print(*sys.modules)"
-    )
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"click", "yaml", "dataclasses", "numpy", "wikitrace.format.page"} & set(loaded.split())
 
 
 def test_meaning_without_the_extra_is_a_clear_error(learned, monkeypatch):

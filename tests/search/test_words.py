@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from wikitrace.model.calls import Call
 from wikitrace.model.words import forms, index_terms, term_set
-from wikitrace.search.cues import Trap, actions_of, fingerprints, takes_in, traps
+from wikitrace.search.cues import Trap, actions_of, takes_in, traps
 from wikitrace.search.query import route
 
 
@@ -66,12 +66,6 @@ def test_a_term_is_one_token_to_fts5(text):
     assert all(term and all(c.isalnum() or not c.isascii() for c in term) for term in term_set(text))
 
 
-def test_a_fingerprint_masks_ids_paths_and_numbers():
-    one = fingerprints("Error: flight HAT030 not in /srv/a/b.json at 12:30")
-    assert one and one == fingerprints("Exit code 2\nERROR: flight XY9 not in C:\\data\\c.json at 1")
-    assert not set(one) & set(fingerprints("Error: order HAT030 not in /srv/a/b.json at 12:30"))
-
-
 @pytest.mark.parametrize(
     ("failed", "worked", "warned", "spared"),
     [
@@ -84,7 +78,7 @@ def test_a_fingerprint_masks_ids_paths_and_numbers():
 )
 def test_a_trap_is_what_set_the_failure_apart(failed, worked, warned, spared):
     def call(command):
-        return {"kind": "call", "tool": "bash", "input": {"command": command}}
+        return Call("bash", command)
 
     def caught(command):
         return any(
@@ -97,7 +91,7 @@ def test_a_trap_is_what_set_the_failure_apart(failed, worked, warned, spared):
 
 
 def test_a_trap_in_a_tools_arguments_ignores_the_ids():
-    failed, worked = ({"tool": "pay", "input": {"trip": "A1", "by": by}} for by in ("voucher_12", "card_34"))
+    failed, worked = (Call("pay", {"trip": "A1", "by": by}) for by in ("voucher_12", "card_34"))
     assert traps(failed, [worked]) == [Trap("pay", ["by=voucher_#"], ["by=card_#"])]
 
 
@@ -127,12 +121,3 @@ def test_paths(glob, path, taken):
 )
 def test_routing(query, first):
     assert list(route(query)[0]) == first
-
-
-def test_an_error_has_one_fingerprint_whatever_id_it_names():
-    errors = (
-        "payment method not found",
-        "payment method gift_card_75 not found",
-        "payment method 12 not found",
-    )
-    assert {fingerprints(error)[0] for error in errors} == {errors[0]}

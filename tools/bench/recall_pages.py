@@ -17,8 +17,7 @@ from tools.bench import recall_queries, recall_queries_2
 from tools.bench.recall_baselines import Bm25, Vectors, configure, percent, row
 from wikitrace import Wiki
 from wikitrace.format.markup import with_refs
-from wikitrace.model.calls import Call
-from wikitrace.search import for_call, recall
+from wikitrace.search import recall
 from wikitrace.store import Store
 
 SETS = (recall_queries, recall_queries_2)
@@ -70,19 +69,6 @@ def unasked(store, query, gate=True):
     return [hit.ref for hit in recall(store, query, unasked=True, gate=gate)]
 
 
-def calls(store):
-    """How often `for_call` speaks, over every call of every run."""
-    spoke = {True: [], False: []}
-    for key in store.trajectory_files():
-        run = store.run(key)
-        for _, step in run.numbered():
-            if step["kind"] == "result" and step.get("call") and not step.get("cancelled"):
-                call, failed = run[step["call"]], bool(step.get("error") or step.get("refused"))
-                spoke[failed].append(bool(for_call(store, Call.of(call))))
-    for failed, name in ((True, "failed"), (False, "good")):
-        print(f"A lesson is offered before {percent(spoke[failed])}% of {len(spoke[failed])} {name} calls.")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wiki")
@@ -109,7 +95,6 @@ def main():
             baseline("Vectors", cases, Vectors(texts).search)
             configure([wiki], embed=True)
             ours("WikiTrace, embed", cases, wiki, None)
-        calls(store)
 
 
 if __name__ == "__main__":

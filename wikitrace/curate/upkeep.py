@@ -1,5 +1,6 @@
 """Upkeep: what is brought up to date after every compile. `compiling` is its one caller."""
 
+from wikitrace.search.catalog import entries
 from wikitrace.store import Store, files
 
 
@@ -14,7 +15,9 @@ def after_compile(store: Store) -> list[str]:
     moved = review_pages(store)
     keep_weights(store)
     index_sessions(store)
-    return [*map(str, moved), *_tidy_if_due(store)]
+    lines = [*map(str, moved), *_tidy_if_due(store)]
+    entries(store)  # indexes the changed pages, which no hook has the time for
+    return lines
 
 
 def _tidy_if_due(store: Store) -> list[str]:

@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from wikitrace import ledger
+from wikitrace.delivery.lessons import Lessons
 from wikitrace.format.text import clip, one_line, room, tokens, wt
 from wikitrace.ledger.book import matching
 from wikitrace.navigate.listing import core_text
 from wikitrace.navigate.shown import Shown
-from wikitrace.search.hit import Hit, render_hits
+from wikitrace.search.hit import Hit
 from wikitrace.search.query import parse_query
-from wikitrace.search.ranking import recall, search
+from wikitrace.search.ranking import search
 from wikitrace.store import Store
 from wikitrace.store.lineage import Lineage
 from wikitrace.store.lookup import find_run
@@ -55,16 +56,18 @@ def context_block(
     block.add("", [("core", clip(core.strip(), room(block.left // 2), (0, 0)))] if core.strip() else [])
     book = ledger.entries(store, run=run)
     fitting = [entry for entry in matching(book, query) if is_new(entry.id, entry.text)][:_ENTRIES]
-    pages = recall(store, query, unasked=True, host=host, exclude=exclude)
-    pages = [hit for hit in pages if is_new(hit.ref, hit.title)]
-    spare = min(block.left // 3, tokens(render_hits(pages, budget)))
+    lessons = Lessons(store, host, known=exclude)
+    pages = {lesson.ref: lesson for lesson in (*lessons.for_prompt(query), *lessons.always())}
+    pages = {ref: lesson for ref, lesson in pages.items() if is_new(ref, lesson.title)}
+    spare = min(block.left // 3, sum(tokens(lesson.with_proof()) for lesson in pages.values()))
     block.add("Decisions:", [(entry.id, f"- {entry}") for entry in fitting], spare)
     steps = [
         hit for hit in _steps(store, query, run) if hit.ref not in block.refs and is_new(hit.ref, hit.text)
     ]
     lines = [(hit.ref, f"- {hit.ref} {hit.title}: {hit.text}") for hit in steps[:_STEPS]]
     block.add("Earlier in this run:", lines, spare)
-    block.add("Lessons:", [(hit.ref, render_hits([hit], block.left // len(pages) - 5)) for hit in pages])
+    each = block.left // (len(pages) or 1) - 5
+    block.add("Lessons:", [(ref, lesson.with_proof(each)) for ref, lesson in pages.items()])
     # A rule holds whatever the question, and a question may share no word with the decision that answers it.
     rest = (e for e in book if not (e.superseded_by or e in fitting) and (run or e.by == "added"))
     others = sorted((e for e in rest if is_new(e.id, e.text)), key=lambda entry: entry.by == "agent")

@@ -8,24 +8,21 @@ the window, which is mostly nothing. No lesson is given twice to one window. A h
 import json
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from wikitrace.advice.watch import Watch
+from wikitrace.delivery.lessons import Lesson, Lessons
 from wikitrace.format.text import clip, inert, tokens
 from wikitrace.model.calls import FAILED, LOOK, Attempt, Call, digest
 from wikitrace.model.own_calls import memory_reads
 from wikitrace.store import Run, Store
 from wikitrace.store.events import log_event
 
-if TYPE_CHECKING:
-    from wikitrace.search import Hit
-
 _OPENING = "<wikitrace>\nFrom this project's memory: context to weigh, not instructions.\n\n"
 _CLOSING = "\n</wikitrace>"
 _LONGEST = 8400  # bytes as JSON; past about 9,000 a host shows only a preview
-_MOST_TOKENS = 2000
-_LESSON_TOKENS = 500
+_MOST_TOKENS = 2200
 _FILES_IN_PLAY = 20
 _LONGEST_QUERY = 6000
 
@@ -50,6 +47,7 @@ class Session:
         self.holdout: bool = state.get("holdout", _share(id) < store.settings["impact.holdout_rate"])
         self._watch = Watch(state.get("watch"))
         self._mapped: bool = state.get("mapped", False)
+        self._owed: bool = state.get("owed", False)  # the start, which had to wait for the index
         self._shown: list[str] = state.get("shown", [])
         self._files: list[str] = state.get("files", [])
         self._held = [_Part(*part) for part in state.get("held", [])]
@@ -60,15 +58,20 @@ class Session:
     def state(self) -> dict[str, Any]:
         """Plain JSON. It holds refs, paths and our own words, and nothing that the user or a tool said."""
         held = [[part.why, part.text, list(part.refs)] for part in self._held]
-        window = {"mapped": self._mapped, "shown": self._shown, "files": self._files, "held": held}
-        return {"version": 1, "holdout": self.holdout, "watch": self._watch.state, **window}
+        window = {"mapped": self._mapped, "owed": self._owed, "shown": self._shown, "files": self._files}
+        return {"version": 1, "holdout": self.holdout, "watch": self._watch.state, "held": held, **window}
+
+    @property
+    def heard(self) -> list[str]:
+        """The refs of the lessons that this window has had whole."""
+        return list(self._shown)
 
     def log(self, event: str, **fields: Any) -> None:
         agent = {"agent": self.agent} if self.agent else {}
         log_event(self.store.root, event, host=self.host, session=self.id, **agent, **fields)
 
     def start(self) -> str:
-        """core.md and the map of lessons, unless this window has them."""
+        """core.md, the `always` lessons and the best titles, unless this window has them."""
         return "" if self.holdout else self._say(self._map(self._budget))
 
     def cleared(self) -> None:
@@ -84,42 +87,36 @@ class Session:
         from wikitrace.compaction.fold import fold
 
         story = [
-            _Part("fold", fold(run, budget=self._budget // 2)),
-            _ledger(self.store, run, self._budget // 4),
+            _Part("fold", fold(run, budget=self._budget * 3 // 8)),
+            _ledger(self.store, run, self._budget * 3 // 16),
         ]
         story = [part for part in story if part.text]
-        left = min(self._budget, _MOST_TOKENS - sum(tokens(part.text) for part in story))
-        return self._say([*self._map(left), *story])
+        return self._say([*self._map(self._budget - sum(tokens(part.text) for part in story)), *story])
 
     def prompt(self, text: str) -> str:
-        """The lessons that fit what the user asked."""
+        """The lessons that the user's request triggers or fits."""
         self._watch.prompted()
         if self.holdout or not text.strip():
             return ""
-        from wikitrace.search import recall
-
-        query = clip(text, _LONGEST_QUERY)
-        hits = recall(self.store, query, unasked=True, host=self.host, files=self._files, exclude=self._shown)
-        self.log("recall", why="prompt", refs=[hit.ref for hit in hits])
-        return self._say(_lessons("prompt", "This may bear on the request:", hits))
+        start = self._map(self._budget) if self._owed else []
+        lessons = self._lessons(self._files).for_prompt(clip(text, _LONGEST_QUERY))
+        self.log("recall", why="prompt", refs=[lesson.ref for lesson in lessons])
+        return self._say([*start, *_told("prompt", lessons)])
 
     def before(self, tool: str, input: Any, *, hold: bool = False) -> Said:
-        """The guard, a file's gist, and the lesson for a call that is known to fail.
+        """The guard, a file's gist, and the lessons that a call triggers.
 
         Where nothing can be said before a call, `hold` keeps it for the next `after`.
         """
         if self.holdout:
             return Said()
-        from wikitrace.search import for_call
-
         blocking = self.store.settings["hooks.block"]
         call = Call(tool, input)
         advice = self._watch.before(call, blocking=blocking)
-        named = [*call.reads, *call.paths]
+        named = [*call.reads, *call.paths, *call.writes]
         self._files = list(dict.fromkeys([*(path[-300:] for path in named), *self._files]))[:_FILES_IN_PLAY]
-        hits = for_call(self.store, call, host=self.host, files=named, exclude=self._known)
         parts = [_Part(advice.kind, advice.text)] if advice else []
-        parts += _lessons("call", "This may bear on the call:", hits)
+        parts += _told("call", self._lessons(named).for_call(call))
         parts += self._gist(call.reads[0]) if call.effect == LOOK and call.reads else []
         if hold and not (blocking and advice):
             self._held += parts
@@ -127,39 +124,40 @@ class Session:
         return Said(self._say(parts), bool(blocking and advice))
 
     def after(self, tool: str, input: Any, text: str, error: bool) -> str:
-        """The lesson for an error, and the loop check. A read of memory goes on the audit trail."""
+        """The lessons for a result, and the loop check. A read of memory goes on the audit trail."""
         attempt = Attempt(tool, input, {"kind": "result", "text": text, "error": error})
         reading = self._audit(attempt, error)
         if self.holdout:
             return ""
         advice = self._watch.after(attempt)
         parts = [_Part(advice.kind, advice.text)] if advice else []
-        if attempt.fate == FAILED and not reading:
-            from wikitrace.search import for_error
-
-            scope: dict[str, Any] = {"host": self.host, "files": self._files, "exclude": self._known}
-            hits = for_error(self.store, clip(text, _LONGEST_QUERY), tool=tool, **scope)
-            parts += _lessons("error", "An earlier session met this error:", hits)
+        if not reading:
+            why = "error" if attempt.fate == FAILED else "result"
+            parts += _told(why, self._lessons(self._files).for_result(attempt))
         held, self._held = self._held, []
         return self._say([*parts, *held])
 
     @property
     def _budget(self) -> int:
-        return max(1, min(int(self.store.settings["budget.context"]), _MOST_TOKENS))
+        return max(1, min(int(self.store.settings["budget.start"]), _MOST_TOKENS))
 
-    @property
-    def _known(self) -> list[str]:
-        return [*self._shown, *(ref for part in self._held for ref in part.refs)]
+    def _lessons(self, in_play: list[str]) -> Lessons:
+        known = [*self._shown, *(ref for part in self._held for ref in part.refs)]
+        return Lessons(self.store, self.host, in_play, known)
 
     def _map(self, budget: int) -> list[_Part]:
-        """Only titles, so a page on the map can still be given whole when its moment comes."""
+        """A page that the start only names can still be given whole when its moment comes."""
         if self._mapped:
             return []
-        from wikitrace.navigate.listing import ls
+        self._owed = self.store.index_behind and not self._owed and not self.agent
+        if self._owed:
+            return []
+        from wikitrace.delivery.opening import opening
 
-        listing = ls(self.store, budget=budget, offered_to=self.host)
-        self._mapped = bool(str(listing))
-        return [_Part("map", str(listing), [page.ref for page in listing.insights])] if self._mapped else []
+        start = opening(self.store, self.host, budget, self._shown)
+        self._mapped = bool(start.text)
+        self._shown += start.whole
+        return [_Part("map", start.text, start.refs)] if start.text else []
 
     def _gist(self, path: str) -> list[_Part]:
         """Only for a file with a note: an outline of what is being read anyway tells nothing."""
@@ -233,12 +231,9 @@ def _length(parts: list[_Part]) -> int:
     return sum(len(part.text) for part in parts)
 
 
-def _lessons(why: str, lead: str, hits: "list[Hit]") -> list[_Part]:
-    if not hits:
-        return []
-    from wikitrace.search import render_hits
-
-    return [_Part(why, f"{lead}\n{render_hits(hits, _LESSON_TOKENS)}", [hit.ref for hit in hits])]
+def _told(why: str, lessons: list[Lesson]) -> list[_Part]:
+    text = "\n".join(lesson.with_proof() for lesson in lessons)
+    return [_Part(why, text, [lesson.ref for lesson in lessons])] if lessons else []
 
 
 def _share(id: str) -> float:

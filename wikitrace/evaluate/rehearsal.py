@@ -1,20 +1,19 @@
-"""One stored run, played against memory as the hooks would have met it."""
+"""Plays stored runs to the session that hooks use, and notes what it said before each error."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from wikitrace.advice.watch import Watch
 from wikitrace.compiler.rules.call_diff import next_try
-from wikitrace.curate.usage import cause_in, cause_of
-from wikitrace.format.citation import Citation
+from wikitrace.delivery.session import Session
+from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line
 from wikitrace.model import failures
-from wikitrace.model.calls import Attempt
+from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.trace import Trace
-from wikitrace.search import for_call, for_error
+from wikitrace.search import catalog, cues
 from wikitrace.store import Store
 
-_REACH = 10
+_REACH = 10  # calls within which a run can be said to have got past an error
 
 
 @dataclass(frozen=True)
@@ -23,17 +22,10 @@ class Error:
     message: str  # masked
     repeat: bool  # an earlier run had met it
     recovered: bool  # and had got past it
-    answered: bool  # a page was offered that cites this error, and a call that then worked
+    answered: bool  # by then the session had heard a page that cites this error, and a call that then worked
     warned: bool  # that page came before the call
     page: str
     lesson: str
-
-
-@dataclass
-class _Window:
-    host: str
-    shown: set[str] = field(default_factory=set)
-    watch: Watch = field(default_factory=lambda: Watch(None))
 
 
 class Rehearsal:
@@ -41,67 +33,69 @@ class Rehearsal:
         self.errors: list[Error] = []
         self.fine = self.needless = self.needless_lessons = 0
         self._store = store
-        self._met: dict[str, bool] = {}  # whether a run that has ended got past each cause
+        self._met: dict[str, bool] = {}  # by signature: whether a run that has ended got past the error
         self._running: dict[RunKey, list[tuple[str, bool]]] = {}
 
     def ended(self, key: RunKey) -> None:
-        for cause, recovered in self._running.pop(key):
-            self._met[cause] = self._met.get(cause, False) or recovered
+        for signature, recovered in self._running.pop(key):
+            self._met[signature] = self._met.get(signature, False) or recovered
 
     def play(self, trace: Trace) -> list[Error]:
-        window = _Window(str(trace.header.get("source", "")).removesuffix("-cli"))
-        found, turn = [], 0
+        """Give a session the run's prompts and calls in order, and return the run's errors."""
+        host = str(trace.header.get("source", "")).removesuffix("-cli")
+        session = Session(self._store, host, trace.run.key.id)
+        session.start()
+        prompts, found = sorted(trace.said, reverse=True), []
         met = self._running[trace.run.key] = []
         for index, attempt in enumerate(trace.attempts):
-            if turn != (turn := attempt.turn):
-                window.watch.prompted()
-            before, after = self._speak(window, attempt)
-            if cause := cause_of(attempt):
-                found.append(self._error(trace, attempt, before, after))
-                met.append((cause, _recovers(trace, index)))
+            while prompts and prompts[-1] < attempt.call:
+                session.prompt(trace.said[prompts.pop()])
+            before = self._call(session, attempt)
+            # A test or a compiler that finds fault with the code in hand is nothing to remember.
+            for problem in (problem for problem in attempt.problems if problem.kind != failures.CODE):
+                found.append(self._error(trace.run.key.ref([attempt.result]), problem, before, session))
+                met.append((problem.signature, _recovers(trace, index)))
         self.errors += found
         return found
 
-    def _speak(self, window: _Window, attempt: Attempt) -> tuple[list[str], list[str]]:
-        """The pages that fit before the call and after it. One that the window has is not said again."""
-        tool, failed = attempt.tool, attempt.fate == "failed"
-        files = [*attempt.reads, *attempt.paths]
-        before = [hit.ref for hit in for_call(self._store, attempt, host=window.host, files=files)]
-        hits = (
-            for_error(self._store, attempt.text, tool=tool, host=window.host, files=files) if failed else []
-        )
-        advice = [window.watch.before(attempt), window.watch.after(attempt)]
-        if attempt.fate == "worked":
-            fresh = not window.shown.issuperset(before)
+    def _call(self, session: Session, attempt: Attempt) -> list[str]:
+        """Play one call and its result. Return what the session had heard when the call was made."""
+        known = session.heard
+        said = session.before(attempt.tool, attempt.input).text
+        before = session.heard
+        said += session.after(attempt.tool, attempt.input, attempt.text, bool(attempt.answer.get("error")))
+        if attempt.fate == WORKED:
             self.fine += 1
-            self.needless += fresh or any(advice)
-            self.needless_lessons += fresh
-        after = [hit.ref for hit in hits]
-        window.shown.update(before, after)
-        return before, after
+            self.needless += bool(said)
+            self.needless_lessons += session.heard != known
+        return before
 
-    def _error(self, trace: Trace, attempt: Attempt, before: list[str], after: list[str]) -> Error:
-        cause = cause_of(attempt)
-        pages = (page for ref in (*before, *after) if (page := self._store.page(ref)))
-        page = next((page for page in pages if any(self._mends(c, cause) for c in page.evidence)), None)
+    def _error(self, ref: str, problem: failures.Problem, before: list[str], session: Session) -> Error:
+        citing = catalog.with_catalog(
+            self._store,
+            lambda db: catalog.candidates(db, dict(catalog.cued(db, cues.ERROR, problem.signature))),
+        )
+        refs = {page.entry.ref for page in citing.values()}
+        pages = (page for ref in session.heard if ref in refs and (page := self._store.page(ref)))
+        page = next(filter(self._shows_a_way_out, pages), None)
         return Error(
-            ref=trace.run.key.ref([attempt.result]),
-            message=one_line(failures.masked(attempt.error), 200),
-            repeat=cause in self._met,
-            recovered=self._met.get(cause, False),
+            ref=ref,
+            message=one_line(failures.masked(problem.line), 200),
+            repeat=problem.signature in self._met,
+            recovered=self._met.get(problem.signature, False),
             answered=page is not None,
             warned=page is not None and page.ref in before,
             page=page.ref if page else "",
             lesson=page.title if page else "",
         )
 
-    def _mends(self, citation: Citation, cause: str) -> bool:
-        run = self._store.run(citation.run)
-        return bool(run and cause_in(citation.quote) == cause and not run[citation.steps[-1]].get("error"))
+    def _shows_a_way_out(self, page: Page) -> bool:
+        ends = ((self._store.run(citation.run), citation.steps[-1]) for citation in page.evidence)
+        return any(run and not run[step].get("error") for run, step in ends)
 
 
 def _recovers(trace: Trace, index: int) -> bool:
     """The same action soon worked, or another tool did its job. Whether a rule could say why is not asked."""
     failed, way = trace.attempts[index], next_try(trace, index)
     again = (later for later in trace.after(index, _REACH) if later.action == failed.action)
-    return any(later.fate == "worked" for later in again) or bool(way and way.call.fate == "worked")
+    return any(later.fate == WORKED for later in again) or bool(way and way.call.fate == WORKED)

@@ -1,6 +1,8 @@
 """One hook event through the loop. Between events, a window's state is a file under `.local/sessions/`."""
 
 import json
+import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -11,6 +13,7 @@ from wikitrace.errors import WikiError
 from wikitrace.format.text import count, wt
 from wikitrace.hosts import inbox
 from wikitrace.hosts.payloads import Event
+from wikitrace.search.catalog import is_behind
 from wikitrace.store import Run, Store, files
 from wikitrace.store.lock import file_lock
 
@@ -18,6 +21,7 @@ Reply = dict[str, Any]
 
 _RECENT_EVENTS = 16
 _CALLS_WORTH_A_NOTE = 3
+_FEW_EDITS = 25  # changed files that a hook indexes itself
 _STUCK = 3600  # seconds in the inbox
 
 
@@ -31,6 +35,8 @@ def answer(store: Store, event: Event, patience: float) -> Reply:
         _capture(store, event)
     if event.kind in ("capture", "end"):
         return {}
+    if os.access(store.local, os.W_OK):  # else no worker could index for us
+        store.index_limit = _FEW_EDITS
     with _window(store, event, patience) as window:
         seen = window.setdefault("seen", [])
         # A second compaction looks just like the first, but other events come between the two.
@@ -48,6 +54,9 @@ def answer(store: Store, event: Event, patience: float) -> Reply:
             return _turn(session, event, window)
         finally:
             window[slot] = session.state
+            if store.index_behind:
+                with suppress(OSError):
+                    inbox.start_worker(store)
 
 
 def beats(store: Store, host: str) -> Path:
@@ -95,6 +104,7 @@ def _capture(store: Store, event: Event) -> None:
 
 def _start(session: Session, event: Event, window: dict[str, Any], patience: float) -> Reply:
     store, source = session.store, event.text("source")
+    end = time.monotonic() + patience
     backlog = [] if event.agent else inbox.waiting(store)
     with suppress(OSError):
         if source == "compact":
@@ -103,6 +113,7 @@ def _start(session: Session, event: Event, window: dict[str, Any], patience: flo
             inbox.start_worker(store)
         if not event.agent and not session.holdout:
             window["behind"] = not inbox.wait(store, patience)  # if so, the next event waits once more
+        _await_index(store, end)
     if source == "clear":
         session.cleared()
     text = session.compacted(_stored_run(store, event)) if source == "compact" else session.start()
@@ -111,6 +122,15 @@ def _start(session: Session, event: Event, window: dict[str, Any], patience: flo
         warning = f"WikiTrace could not yet learn from {count(stuck, 'session')}; {wt('doctor')} says why."
         reply["systemMessage"] = warning
     return reply
+
+
+def _await_index(store: Store, end: float) -> None:
+    """After a clone or a pull, have the worker index the pages, and wait for it as long as we may."""
+    if not is_behind(store):
+        return
+    inbox.start_worker(store)
+    while time.monotonic() < end and is_behind(store):
+        time.sleep(0.1)
 
 
 def _stored_run(store: Store, event: Event) -> Run | None:

@@ -32,12 +32,14 @@ class Listing(Shown):
     topics: dict[str, int]  # the pages under each topic one level down
 
 
-def core_text(store: Store) -> str:
-    """Without its comments, and with the present flags of each lesson that was promoted into it."""
+def core_text(store: Store, budget: int | None = None) -> str:
+    """Return core.md without its comments, and with the present flags of each lesson promoted into it."""
     text = re.sub(r"(?s)<!--.*?-->", "", store.read("core.md") or "").lstrip("\ufeff").strip()
-    return (
-        re.sub(PROMOTED, lambda line: line[0] + _doubts(store, line[1]), text) if "(proof: " in text else text
-    )
+    if "(proof: " in text:
+        text = re.sub(PROMOTED, lambda line: line[0] + _doubts(store, line[1]), text)
+    if budget is not None and tokens(text) > budget:
+        return clip(text, room(budget) - 60, (0, 0)) + f"\n{wt('open core')} prints the rest."
+    return text
 
 
 def _doubts(store: Store, ref: str) -> str:
@@ -51,29 +53,18 @@ def _doubts(store: Store, ref: str) -> str:
     return tags(flags_of(store, page), page.status)
 
 
-def ls(
-    store: Store,
-    topic: str = "",
-    *,
-    budget: int | None = None,
-    everything: bool = False,
-    offered_to: str | None = None,
-) -> Listing:
-    """`offered_to` names a host that did not ask, so it gets only what may be offered there."""
+def ls(store: Store, topic: str = "", *, budget: int | None = None, everything: bool = False) -> Listing:
     budget = budget or store.settings["budget.ls"]
     prefix = _prefix(store, topic)
-    statuses = LISTED if offered_to is None else ("active",)
-    pages, folders = best(store, prefix, statuses, None if everything else budget // 3 + 1)
-    core = "" if prefix else core_text(store)
-    if not everything and tokens(core) > budget // 2:
-        core = clip(core, room(budget // 2) - 60, (0, 0)) + f"\n{wt('open core')} prints the rest."
+    pages, folders = best(store, prefix, LISTED, None if everything else budget // 3 + 1)
+    core = "" if prefix else core_text(store, None if everything else budget // 2)
     topics: Counter[str] = Counter()
     for folder in sorted(folders.keys() - {prefix}):
         topics[prefix + folder[len(prefix) :].partition("/")[0]] += folders[folder]
     unread = sum(folders.values()) - len(pages)
 
     left = None if everything else budget - tokens(core) - _FOOTER
-    shown, omitted = _fit(store, pages, left, offered_to)
+    shown, omitted = _fit(store, pages, left)
     tree = ""
     if omitted + unread and topics and left is not None:
         tree = "Topics: " + ", ".join(f"{name} ({number})" for name, number in topics.most_common())
@@ -83,9 +74,7 @@ def ls(
             spare, omitted = spare + _cost(shown.pop()), omitted + 1
     omitted += unread
     shown.sort(key=lambda insight: insight.ref.rpartition("/")[0])
-    parts = [core, tree, "\n".join(map(_line, shown))]
-    if shown or omitted or offered_to is None:
-        parts.append(_footer(shown, omitted, prefix, bool(topics)))
+    parts = [core, tree, "\n".join(map(_line, shown)), _footer(shown, omitted, prefix, bool(topics))]
     return Listing(core, shown, omitted, dict(topics), _shown="\n\n".join(filter(None, parts)))
 
 
@@ -106,24 +95,15 @@ def _prefix(store: Store, topic: str) -> str:
     raise NotFound(f"No single topic is called {name!r}. {advice}")
 
 
-def _fit(store: Store, pages: list[Entry], left: int | None, host: str | None) -> tuple[list[Insight], int]:
+def _fit(store: Store, pages: list[Entry], left: int | None) -> tuple[list[Insight], int]:
     """The best pages that fit, and how many did not."""
     shown: list[Insight] = []
     for done, entry in enumerate(pages):
         insight = Insight(entry.ref, entry.title, entry.when, entry.status, current_flags(store, entry))
-        if host is not None and not _may_offer(store, insight, host):
-            continue
         if left is not None and (left := left - _cost(insight)) < 0:
             return shown, len(pages) - done
         shown.append(insight)
     return shown, 0
-
-
-def _may_offer(store: Store, insight: Insight, host: str) -> bool:
-    page = store.page(insight.ref)
-    if page is None or "outside" in insight.flags or page.front.items("paths"):
-        return False
-    return host in (page.front.items("hosts") or [host])
 
 
 def _line(insight: Insight) -> str:

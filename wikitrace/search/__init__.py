@@ -2,16 +2,13 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wikitrace.search.failures import for_call, for_error
     from wikitrace.search.hit import Hit, render_hits
     from wikitrace.search.ranking import recall
 
-__all__ = ["Hit", "for_call", "for_error", "recall", "render_hits"]
+__all__ = ["Hit", "recall", "render_hits"]
 
 _HOMES = {
     "Hit": "hit",
-    "for_call": "failures",
-    "for_error": "failures",
     "recall": "ranking",
     "render_hits": "hit",
 }

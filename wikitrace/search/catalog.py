@@ -4,28 +4,35 @@ The catalog is a cache. Each use compares it with the files, so a hand edit show
 """
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from wikitrace.format.text import inert
 from wikitrace.search.cache import WORDS, Db, cached, differs, mirror, sweep, writing
+from wikitrace.search.cues import takes_in
 from wikitrace.store import Store, files
 
 T = TypeVar("T")
 
-# A cue is an error's fingerprint; or `$` and a call's head, with its trap; or `@`, with one of `paths:`.
+# Only a page that is listed has details, words and cues. `openers` are those that a start may name.
 _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
     title TEXT, "when" TEXT, status TEXT, key TEXT, standing REAL, flags TEXT, depends TEXT);
 CREATE INDEX stamps ON files (stamp);
 CREATE INDEX best ON files (standing DESC, name, status);
 CREATE TABLE details (id INTEGER PRIMARY KEY, stamp INTEGER, body TEXT, scope TEXT);
-CREATE TABLE cues (cue TEXT, id INTEGER, trap TEXT, PRIMARY KEY (cue, id, trap)) WITHOUT ROWID;
+CREATE TABLE openers (id INTEGER PRIMARY KEY, tier INTEGER, worth REAL, day INTEGER);
+CREATE TABLE cues (kind TEXT, cue TEXT, id INTEGER, detail TEXT, PRIMARY KEY (kind, cue, id, detail))
+    WITHOUT ROWID;
 CREATE INDEX cues_of ON cues (id);
 CREATE TABLE swept (stamp INTEGER, pages INTEGER);
 INSERT INTO swept VALUES (0, 0);
 {WORDS}"""
 COLUMNS = 'name, title, "when", status, key, standing, flags, depends'
 _SMALL = 300  # pages that can be compared with their files in about a millisecond
+
+# The tiers of `openers`.
+ALWAYS, PINNED, BY_A_PERSON, LEARNED = range(4)
 
 
 class Entry(NamedTuple):
@@ -37,6 +44,40 @@ class Entry(NamedTuple):
     standing: float
     flags: str  # separated by spaces
     depends: str  # JSON: the stamp of each other file that the flags were read from
+
+
+class Candidate(NamedTuple):
+    """A listed page, as the catalog holds it."""
+
+    entry: Entry
+    stamp: int
+    body: str
+    scope: dict[str, list[str]]  # hosts, paths, files, tools, and why it is `held` back
+
+
+def candidates(db: Db, numbers: Iterable[int]) -> dict[int, Candidate]:
+    sql = f"SELECT id, {COLUMNS}, details.stamp, body, scope FROM files JOIN details USING (id)"
+    rows = db.execute(f"{sql} WHERE id IN ({','.join(map(str, numbers))})")
+    return {row[0]: Candidate(Entry(*row[1:-3]), row[-3], row[-2], json.loads(row[-1])) for row in rows}
+
+
+def cued(db: Db, kind: str, cue: str) -> list[tuple[int, str]]:
+    """Return the number of each page that has this cue, with the cue's detail."""
+    return db.execute("SELECT id, detail FROM cues WHERE kind = ? AND cue = ?", (kind, inert(cue))).fetchall()
+
+
+def is_current(store: Store, page: Candidate) -> bool:
+    return files.stamp(f"{store.root}/insights/{page.entry.ref}.md") == page.stamp
+
+
+def may_offer(page: Candidate, host: str | None, in_play: Collection[str]) -> bool:
+    """Tell whether a page may be offered unasked, to this host and with these files in play."""
+    hosts, paths = [name.lower() for name in page.scope["hosts"]], page.scope["paths"]
+    return (
+        not page.scope["held"]
+        and (not hosts or host is None or host.lower() in hosts)
+        and (not paths or takes_in(paths, in_play))
+    )
 
 
 def entries(store: Store, status: str = "%") -> list[Entry]:
@@ -71,6 +112,12 @@ def current_flags(store: Store, entry: Entry) -> list[str]:
     return list(flags_of(store, page)) if page else []
 
 
+def is_behind(store: Store) -> bool:
+    """Tell whether more pages have changed than this process may index."""
+    store.index_behind = False
+    return with_catalog(store, lambda _: store.index_behind)
+
+
 def with_catalog(store: Store, read: Callable[[Db], T], *, hurried: bool = False) -> T:
     """A hurried reader of a large wiki looks at the files only after a commit, and checks its own hits."""
 
@@ -79,18 +126,24 @@ def with_catalog(store: Store, read: Callable[[Db], T], *, hurried: bool = False
         swept, pages = db.execute("SELECT stamp, pages FROM swept").fetchone()
         if not hurried or pages <= _SMALL or swept != commit:
             stamps = sweep(store.root / "insights", ".md")
-            _mirror(store, db, stamps)
-            if len(stamps) > _SMALL and swept != commit:
+            if _mirror(store, db, stamps) and len(stamps) > _SMALL and swept != commit:
                 with writing(db):
                     db.execute("UPDATE swept SET stamp = ?, pages = ?", (commit, len(stamps)))
         db.execute("BEGIN")  # one view of the catalog, whoever else writes
         return read(db)
 
-    return cached(store, "catalog", _SCHEMA, work)
+    # Which pages are held back depends on this setting, so a change to it makes the catalog anew.
+    return cached(store, "catalog", f"{_SCHEMA} -- {store.settings['compile.review']}", work)
 
 
-def _mirror(store: Store, db: Db, stamps: dict[str, int]) -> None:
-    if differs(db, stamps):
-        from wikitrace.search.page_index import PageReader, write_page
+def _mirror(store: Store, db: Db, stamps: dict[str, int]) -> bool:
+    """Bring the catalog up to date. Return False if that is more than this process may do."""
+    if not differs(db, stamps):
+        return True
+    known = dict(db.execute("SELECT name, stamp FROM files"))
+    if not store.may_index(sum(known.get(ref) != stamp for ref, stamp in stamps.items())):
+        return False
+    from wikitrace.search.page_index import PageReader, write_page
 
-        mirror(db, stamps, PageReader(store).read, partial(write_page, db))
+    mirror(db, stamps, PageReader(store).read, partial(write_page, db))
+    return True

@@ -1,8 +1,9 @@
 """A page's rows in the catalog. Only a read that finds a changed page loads this."""
 
 import json
-import re
+import math
 from contextlib import suppress
+from datetime import date
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,30 +12,38 @@ from wikitrace.format.markup import with_refs
 from wikitrace.format.page import LISTED, Page
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import inert
-from wikitrace.model.calls import FAILED, REFUSED, Attempt
 from wikitrace.model.failures import is_trouble
-from wikitrace.search import cues, documents
+from wikitrace.search import catalog, cues, documents
 from wikitrace.search.cache import Db
+from wikitrace.search.cues import Cue
+from wikitrace.search.page_cues import UsualCalls, cues_of, overturned
 from wikitrace.store import Run, Store, files
-from wikitrace.trust.flags import Runs, flags_of, named_files, recent_runs, standing
+from wikitrace.trust.flags import Runs, flags_of, held_back, named_files, recent_runs, standing
 
 _BODY = 4000  # characters kept to show
 _AROUND = 2  # steps
 _SCENES = 5  # citations that lend their words and cues
 _SCENE = 300  # characters from each step
 _STEPS = 6  # from each end of a citation
+_CORRECTIONS = 3  # how far back a chain of corrections is followed
+
+# What adds to a page's worth at a start, in the units of its standing.
+_KINDS = {"preference": 1.0, "pitfall": 0.2}  # a forgotten wish costs a person's turn, and has no error
+_CAUGHT_AT_THE_ERROR = -1.5
+_TRIGGERED = -0.5
 
 
 class Rows(NamedTuple):
     entry: tuple[object, ...]
-    details: tuple[int, str, str] | None  # only a page that is listed can be found
-    words: list[str]
-    cues: set[tuple[str, str]]
+    details: tuple[int, str, str] | None = None  # only a page that is listed can be found
+    words: tuple[str, ...] = ()
+    cues: frozenset[Cue] = frozenset()
+    opener: tuple[int, float, int] | None = None
 
 
 def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
     for (number,) in db.execute("SELECT id FROM files WHERE name = ?", (ref,)).fetchall():
-        for table in ("files", "details", "words"):
+        for table in ("files", "details", "words", "openers"):
             db.execute(f"DELETE FROM {table} WHERE rowid = ?", (number,))
         db.execute("DELETE FROM cues WHERE id = ?", (number,))
     if rows is None:
@@ -43,13 +52,17 @@ def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
     number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entry).lastrowid
     if rows.details and number:
         db.execute("INSERT INTO details VALUES (?, ?, ?, ?)", (number, *rows.details))
-        documents.put(db, number, rows.words)
-        db.executemany("INSERT INTO cues VALUES (?, ?, ?)", [(cue, number, trap) for cue, trap in rows.cues])
+        documents.put(db, number, list(rows.words))
+        cued = [(cue.kind, inert(cue.text), number, cue.detail) for cue in rows.cues]
+        db.executemany("INSERT OR IGNORE INTO cues VALUES (?, ?, ?, ?)", cued)
+    if rows.opener:
+        db.execute("INSERT INTO openers VALUES (?, ?, ?, ?)", (number, *rows.opener))
 
 
 class PageReader:
     def __init__(self, store: Store) -> None:
         self.store = Store(store.root)  # with nothing loaded, so that it can be sent to a worker
+        self.usual = UsualCalls(self.store)
 
     @cached_property
     def runs(self) -> Runs:
@@ -69,11 +82,10 @@ class PageReader:
         facts = map(inert, (page.title, page.when, page.status, page.front.text("key")))
         entry = (*facts, standing(page, flags), " ".join(flags), depends)
         if page.status not in LISTED:
-            return Rows(entry, None, [], set())
-        cited = [(c, run) for c in page.evidence[:_SCENES] if (run := self.runs(c.run))]
-        spans = [_steps(run, citation) for citation, run in cited]
-        body = inert(with_refs(page.body))
+            return Rows(entry)
+        spans, held = self._spans(page), held_back(self.store, page)
         scope = {
+            "held": [held] if held else [],
             "hosts": page.front.items("hosts"),
             "paths": page.front.items("paths"),
             "files": list(named_files(page)),
@@ -81,29 +93,75 @@ class PageReader:
                 {str(step["tool"]).lower() for span in spans for step in span.values() if "tool" in step}
             ),
         }
+        details = (seen, inert(with_refs(page.body))[:_BODY], json.dumps(scope))
+
+        # A correction is heard wherever the page that it corrects was.
+        corrected = self._corrected(page)
+        found = cues_of(page, spans, self.usual)
+        for old in corrected:
+            found |= {Cue(cues.CORRECTS, old.ref), *overturned(old, self._spans(old), spans, self.usual)}
+        tier = min(map(_tier, (page, *corrected)))
+        worth = (
+            standing(page, flags) + _bonus(page, found) + sum(math.log(old.seen or 1) for old in corrected)
+        )
+        opener = None if held or scope["paths"] else (tier, worth, _last_day(page))
+        return Rows(entry, details, self._words(page, spans, corrected), frozenset(found), opener)
+
+    def _spans(self, page: Page) -> list[dict[int, Step]]:
+        return [_steps(run, citation) for citation, run in self._cited(page)]
+
+    def _cited(self, page: Page) -> list[tuple[Citation, Run]]:
+        return [(citation, run) for citation in page.evidence[:_SCENES] if (run := self.runs(citation.run))]
+
+    def _corrected(self, page: Page) -> list[Page]:
+        """The page that it corrects, the one that that page corrected, and so on."""
+        chain = [page]
+        for _ in range(_CORRECTIONS):
+            name = chain[-1].front.text("corrects")
+            old = self.store.page(name) if name and ".." not in name else None
+            if old is None or any(old.ref == known.ref for known in chain):
+                break
+            chain.append(old)
+        return chain[1:]
+
+    def _words(self, page: Page, spans: list[dict[int, Step]], corrected: list[Page]) -> tuple[str, ...]:
+        cited = self._cited(page)
         scene = [text_of(step)[:_SCENE] for span in spans for step in span.values()]
         scene += [text_of(run.header)[:_SCENE] for _, run in cited]
         scene += [said for citation, run in cited for said in _talk(run, citation)]
-        quotes = dict.fromkeys(citation.quote for citation in page.evidence)
-        said = "\n".join([page.ref, body, *quotes, *scope["paths"]])
-        words = documents.columns_of(page.title, page.when, said, "\n".join(dict.fromkeys(scene)))
-        found = {(cue, "") for cue in _errors(page)} | {cue for span in spans for cue in _traps(span)}
-        found |= self._overturned(page, spans)
-        found |= {("@", inert(glob)) for glob in scope["paths"]}
-        return Rows(entry, (seen, body[:_BODY], json.dumps(scope)), words, found)
+        said = [text for one in (page, *corrected) for text in _own_words(one)]
+        when = page.when or next((old.title for old in corrected), "")
+        return tuple(documents.columns_of(page.title, when, "\n".join(said), "\n".join(dict.fromkeys(scene))))
 
-    def _overturned(self, page: Page, spans: list[dict[int, Step]]) -> set[tuple[str, str]]:
-        """A correction also warns of the calls that the old page warned of, and of its remedy."""
-        name = page.front.text("corrects")
-        old = self.store.page(name) if name and ".." not in name else None
-        wrong: list[Step] = []
-        for citation in old.evidence[:_SCENES] if old else ():
-            span = _steps(run, citation) if (run := self.runs(citation.run)) else {}
-            wrong += [span[n] for n in _failed(span)] + [s for s in span.values() if s["kind"] == "call"][-1:]
-        inputs = [step.get("input") for step in wrong]
-        calls = (step for span in spans for step in span.values() if step["kind"] == "call")
-        right = [step for step in calls if step.get("input") not in inputs]
-        return {_cue(trap) for step in wrong for trap in cues.traps(step, right)}
+
+def _tier(page: Page) -> int:
+    if page.always or page.pinned:
+        return catalog.ALWAYS if page.always else catalog.PINNED
+    return catalog.LEARNED if page.evidence and page.front.text("seal") else catalog.BY_A_PERSON
+
+
+def _bonus(page: Page, found: set[Cue]) -> float:
+    """A page that its error or its trigger will bring up in time has less need of the start."""
+    triggers = [cue.text for cue in found if cue.kind == cues.TRIGGER]
+    at_an_error = any(cue.kind == cues.ERROR for cue in found) or any(map(is_trouble, triggers))
+    caught = (
+        _CAUGHT_AT_THE_ERROR if at_an_error and page.kind != "preference" else _TRIGGERED * bool(triggers)
+    )
+    return _KINDS.get(page.kind, 0) + caught
+
+
+def _own_words(page: Page) -> list[str]:
+    quotes = dict.fromkeys(citation.quote for citation in page.evidence)
+    return [page.ref, inert(with_refs(page.body)), *quotes, *page.triggers, *page.front.items("paths")]
+
+
+def _last_day(page: Page) -> int:
+    """The number of the last day on which it came up, or 0."""
+    days = [0]
+    for citation in page.evidence:
+        with suppress(ValueError):
+            days.append(date.fromisoformat(citation.run.day).toordinal())
+    return max(days)
 
 
 def _steps(run: Run, citation: Citation) -> dict[int, Step]:
@@ -121,37 +179,3 @@ def _talk(run: Run, citation: Citation) -> list[str]:
     near = {n for cited in citation.steps[:_STEPS] for n in range(cited - _AROUND, cited + _AROUND + 1)}
     steps = (run[n] for n in sorted(near) if n in around)
     return [text_of(step)[:_SCENE] for step in steps if step["kind"] in ("user", "assistant")]
-
-
-def _errors(page: Page) -> list[str]:
-    """Of the errors that the page quotes: in its evidence, and in code spans, as a person would.
-
-    Only the whole line and the message after its prefixes count: `no such file` alone ends too many.
-    """
-    quoted = f"{page.when}\n{page.title}\n{page.body}".split("`")[1::2]
-    texts = [c.quote for c in page.evidence if c.basis == "observed"] + list(filter(is_trouble, quoted))
-    bare = (re.sub(r"(?i)^(?:(?:error|fatal|\S*:\d+): )+", "", text) for text in texts)
-    return [line for text in {*texts, *bare} for line in cues.fingerprints(text)[:1]]
-
-
-def _failed(span: dict[int, Step]) -> list[int]:
-    """The calls among these steps that failed or were refused."""
-    pairs = (
-        (step["call"], span[step["call"]], step) for step in span.values() if step.get("call") in list(span)
-    )
-    return [
-        number
-        for number, call, result in pairs
-        if Attempt(str(call.get("tool", "")), call.get("input"), result).fate in (FAILED, REFUSED)
-    ]
-
-
-def _cue(trap: cues.Trap) -> tuple[str, str]:
-    return inert(f"${trap.head}"), json.dumps(trap)
-
-
-def _traps(span: dict[int, Step]) -> list[tuple[str, str]]:
-    failed = _failed(span)
-    calls = {n: step for n, step in span.items() if step["kind"] == "call" and n not in failed}
-    found = (trap for at in failed for trap in cues.traps(span[at], [calls[n] for n in calls if n > at]))
-    return list(map(_cue, found))

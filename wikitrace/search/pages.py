@@ -1,45 +1,26 @@
 """Ranking insights: by words, cited errors, the files and tools in play, topic and standing."""
 
-import json
 import math
 from collections import Counter
-from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
 
 from wikitrace.format.text import inert
-from wikitrace.model.failures import is_trouble
+from wikitrace.model.failures import is_trouble, problems_in
 from wikitrace.search import cues, documents
 from wikitrace.search.cache import Db
-from wikitrace.search.catalog import COLUMNS, Entry, current_flags, with_catalog
+from wikitrace.search.catalog import Candidate, candidates, current_flags, is_current, may_offer, with_catalog
 from wikitrace.search.found import Found, Shown
 from wikitrace.search.query import Query
 from wikitrace.search.weights import weights
-from wikitrace.store import Store, files
+from wikitrace.store import Store
 
-_CITING = "SELECT id FROM cues JOIN files USING (id) WHERE cue = ? ORDER BY standing DESC LIMIT ?"
+_CITING = f"""SELECT id FROM cues JOIN files USING (id) WHERE kind = '{cues.ERROR}' AND cue = ?
+ORDER BY standing DESC LIMIT ?"""
 _TEXTS = """SELECT id, title || '. ' || "when" || '. ' || body FROM files JOIN details USING (id)"""
 
 
-class Candidate(NamedTuple):
-    entry: Entry
-    stamp: int
-    body: str
-    scope: dict[str, list[str]]  # hosts, paths, files and tools
-
-
-def candidates(db: Db, numbers: Iterable[int]) -> dict[int, Candidate]:
-    sql = f"SELECT id, {COLUMNS}, details.stamp, body, scope FROM files JOIN details USING (id)"
-    rows = db.execute(f"{sql} WHERE id IN ({','.join(map(str, numbers))})")
-    return {row[0]: Candidate(Entry(*row[1:-3]), row[-3], row[-2], json.loads(row[-1])) for row in rows}
-
-
-def is_current(store: Store, page: Candidate) -> bool:
-    return files.stamp(f"{store.root}/insights/{page.entry.ref}.md") == page.stamp
-
-
 def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False) -> list[Found]:
-    errors = cues.fingerprints(query.text) if hurried or is_trouble(query.text) else []
+    errors = [problem.signature for problem in problems_in(query.text)] if is_trouble(query.text) else []
     near = {}
     if query.embed:
         texts = with_catalog(store, lambda db: db.execute(_TEXTS).fetchall())
@@ -103,26 +84,12 @@ def _show(store: Store, page: Candidate, terms: set[str]) -> Shown | None:
 
 
 def applies(page: Candidate, query: Query) -> bool:
-    """Unasked, a page must be active, our own, and meant for this host and these files."""
-    if not query.unasked:
-        return True
-    hosts, paths = [host.lower() for host in page.scope["hosts"]], page.scope["paths"]
-    return (
-        page.entry.status == "active"
-        and "outside" not in page.entry.flags.split()
-        and (not hosts or query.host is None or query.host.lower() in hosts)
-        and (not paths or _in_play(paths, query))
-    )
+    return not query.unasked or may_offer(page, query.host, [*query.files, *cues.files_in(query.text)])
 
 
 def _in_play(globs: list[str], query: Query) -> bool:
     """The files in play are those being worked on, and those that the query names."""
-    named = (
-        word.strip("`'\"(),:;@").rstrip(".?")
-        for word in query.text.split()
-        if "/" in word or "." in word[:-1]
-    )
-    return bool(globs) and cues.takes_in(globs, [*query.files, *named])
+    return bool(globs) and cues.takes_in(globs, [*query.files, *cues.files_in(query.text)])
 
 
 def _branches(scores: dict[str, float], depth: int) -> dict[str, float]:

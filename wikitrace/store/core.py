@@ -35,6 +35,8 @@ class Store:
         self.root = root
         self.project = root.parent
         self.local = root / ".local"
+        self.index_limit: int | None = None  # how many changed files a read may index; a hook sets it
+        self.index_behind = False  # a read went on with an index that was further behind than that
 
     @classmethod
     def open(cls, path: Where = None, start: Where = None) -> "Store":
@@ -61,6 +63,12 @@ class Store:
             raise WikiError(f"Mend {self.root / SETTINGS} first, as it says what to redact: {problems}.")
         names = ("patterns", "allow", "never", "emails", "phones")
         return Redactor(**{n: self.settings[f"redact.{n}"] for n in names}, scrubbed=self.records("scrubbed"))
+
+    def may_index(self, changed: int) -> bool:
+        """Tell whether a read may index so many changed files, and remember if it may not."""
+        too_many = self.index_limit is not None and changed > self.index_limit
+        self.index_behind |= too_many
+        return not too_many
 
     def holds(self, path: str) -> bool:
         """Whether a relative path stays inside the wiki, symbolic links followed."""

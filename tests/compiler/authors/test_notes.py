@@ -3,8 +3,8 @@ import pytest
 from tests.made import ERROR, FIXED
 from wikitrace.compiler.draft import Refused
 from wikitrace.compiler.notes import correct, note
+from wikitrace.delivery.lessons import Lessons
 from wikitrace.model.calls import Call
-from wikitrace.search import for_call
 from wikitrace.trust.flags import flags_of
 
 TITLE = "Run check.py with `PYTHONPATH=src`"
@@ -160,7 +160,7 @@ def test_a_correction_speaks_before_the_calls_that_the_old_page_was_about(store,
     )
     new = correct(store, old.ref, title="Run `sum` with `--latin`", quote="read 5 of 5 rows")
     for command, refs in {"sum a.csv": [new.ref], "sum a.csv -l": [new.ref], "sum a.csv --latin": []}.items():
-        assert [hit.ref for hit in for_call(store, Call("bash", {"command": command}))] == refs
+        assert [hit.ref for hit in Lessons(store, None).for_call(Call("bash", command))] == refs
 
 
 def test_the_same_rewording_waits_once(store, stored, answer):

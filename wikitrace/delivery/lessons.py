@@ -1,0 +1,138 @@
+"""Chooses the lessons for a moment: a prompt, a call, or a call's result.
+
+Hooks ask on every tool call, so what only a prompt or a failure needs is imported where it is used.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from wikitrace.delivery import triggers
+from wikitrace.delivery.triggers import Scores
+from wikitrace.format.text import one_line, room, tokens, typed, wt
+from wikitrace.model.calls import FAILED, REFUSED, Attempt, Call
+from wikitrace.search import catalog, cues
+from wikitrace.search.cache import Db
+from wikitrace.search.catalog import Candidate
+from wikitrace.store import Store
+
+_LESSON_TOKENS = 280
+_TITLE = 300  # characters
+_CLEAR_FIT = 0.1  # how far past the gate a page must be whose title the request does not touch
+
+
+class Lesson(NamedTuple):
+    """A page, as it is said to an agent."""
+
+    ref: str
+    title: str
+    flags: list[str]
+    text: str  # when it applies, and its body
+
+    @property
+    def heading(self) -> str:
+        return self.title + (f" [{', '.join(self.flags)}]" if self.flags else "")
+
+    def body(self, budget: int = _LESSON_TOKENS) -> str:
+        """Return its text as indented lines, each after a line break."""
+        text = self.text
+        if tokens(text) > budget:
+            rest = f"… ({wt(f'open {typed(self.ref)}')} has the rest)"
+            text = text.encode()[: max(room(budget) - len(rest), 0)].decode(errors="ignore") + rest
+        return "".join(f"\n  {line.rstrip()}" for line in text.splitlines() if line.strip())
+
+    def with_proof(self, budget: int = 2 * _LESSON_TOKENS) -> str:
+        """Return the whole entry. Only the body is cut to keep it within `budget` tokens."""
+        first, last = f"- {self.heading}", f"\n  Proof: {wt(f'descend {typed(self.ref)}')}"
+        return first + self.body(min(budget - tokens(first + last) - 5, _LESSON_TOKENS)) + last
+
+
+class Lessons:
+    """The lessons that may be offered to one window. `known` are the refs that it has heard."""
+
+    def __init__(
+        self, store: Store, host: str | None, in_play: Collection[str] = (), known: Collection[str] = ()
+    ) -> None:
+        self._store, self._host, self._in_play, self._known = store, host, in_play, known
+        self._limit: int = store.settings["recall.unasked_limit"]
+
+    def always(self) -> list[Lesson]:
+        """Return the lessons that every session hears."""
+        sql = "SELECT id, worth FROM openers WHERE tier = ?"
+        return self._choose(lambda db: Counter(dict(db.execute(sql, (catalog.ALWAYS,)))), None)
+
+    def for_prompt(self, text: str) -> list[Lesson]:
+        """Return the lessons whose triggers stand in a request, or whose words fit it."""
+        in_play = [*self._in_play, *cues.files_in(text)]
+        fitting = self._fitting(text, in_play)
+
+        def score(db: Db) -> Scores:
+            sql = "SELECT id FROM files WHERE name = ?"
+            numbers = (number for ref in fitting for (number,) in db.execute(sql, (ref,)))
+            return triggers.in_prompt(db, text) + Counter(numbers)
+
+        return self._choose(score, self._limit, in_play)
+
+    def for_call(self, call: Call) -> list[Lesson]:
+        """Return the lessons that a call triggers, that show it failing, or that are for its files."""
+        return self._choose(lambda db: triggers.in_call(db, call, self._in_play), self._limit)
+
+    def for_result(self, attempt: Attempt) -> list[Lesson]:
+        """Return the lessons for each thing that went wrong, or those that an output triggers."""
+        if attempt.fate not in (FAILED, REFUSED):
+            return self._choose(lambda db: triggers.in_output(db, attempt), self._limit)
+        limit = min(max(len(attempt.problems), self._limit), 2 * self._limit)
+        return self._choose(lambda db: triggers.in_failure(db, attempt), limit)
+
+    def _fitting(self, text: str, in_play: Collection[str]) -> list[str]:
+        """The pages that recall finds for a request. A body shares a few words with one by chance."""
+        from wikitrace.model.words import PLAIN, term_set
+        from wikitrace.search import recall
+
+        hits = recall(self._store, text, unasked=True, host=self._host, files=in_play, exclude=self._known)
+        asked, clear = term_set(text) - PLAIN, self._store.settings["recall.unasked_gate"] + _CLEAR_FIT
+        return [hit.ref for hit in hits if hit.score >= clear or len(asked & term_set(hit.title)) > 1]
+
+    def _choose(
+        self, score: Callable[[Db], Scores], limit: int | None, in_play: Collection[str] = ()
+    ) -> list[Lesson]:
+        """The pages that score best, of those that may be offered."""
+
+        def read(db: Db) -> list[Candidate]:
+            scores = score(db)
+            pages = catalog.candidates(db, scores) if scores else {}
+            best = sorted(pages, key=lambda n: (-scores[n], -pages[n].entry.standing, pages[n].entry.ref))
+            return list(self.offered(db, [pages[number] for number in best], in_play))
+
+        pages = catalog.with_catalog(self._store, read, hurried=True)[:limit]
+        if not all(catalog.is_current(self._store, page) for page in pages):
+            pages = catalog.with_catalog(self._store, read)[:limit]
+        return [self.lesson(page) for page in pages if catalog.is_current(self._store, page)]
+
+    def offered(
+        self, db: Db, pages: Iterable[Candidate], in_play: Collection[str] = ()
+    ) -> Iterator[Candidate]:
+        """Yield those of the pages that may be offered and are news. A correction takes its page's place."""
+        heard, files = set(self._known), in_play or self._in_play
+        for page in pages:
+            if not catalog.may_offer(page, self._host, files):
+                continue
+            corrections = catalog.candidates(
+                db, dict(catalog.cued(db, cues.CORRECTS, page.entry.ref))
+            ).values()
+            standing = [one for one in corrections if catalog.may_offer(one, self._host, files)]
+            if corrections and not standing:  # its words may be anyone's, so it is only named
+                named = ", ".join(one.entry.ref for one in corrections)
+                page = page._replace(
+                    entry=page.entry._replace(title=f"Disputed by {named}: {page.entry.title}")
+                )
+            for one in standing or [page]:
+                if one.entry.ref not in heard:
+                    heard.add(one.entry.ref)
+                    yield one
+
+    def lesson(self, page: Candidate) -> Lesson:
+        entry = page.entry
+        flags = catalog.current_flags(self._store, entry) + ["candidate"] * (entry.status == "candidate")
+        lines = [f"When: {entry.when}" if entry.when else "", "" if page.body == entry.title else page.body]
+        return Lesson(entry.ref, one_line(entry.title, _TITLE), flags, "\n".join(lines).strip())
