@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from wikitrace.compiler.brief import Brief
     from wikitrace.compiler.relabel import Relabelled
     from wikitrace.compiler.submit import Submitted
+    from wikitrace.compiler.themes.report import Repeats
     from wikitrace.curate.check import Checked
     from wikitrace.curate.feedback import Feedback
     from wikitrace.curate.forget.plan import Forgotten
@@ -88,6 +89,12 @@ class Wiki:
         from wikitrace.search import recall
 
         return recall(self._store, query, limit=limit, layer=layer, gate=gate)
+
+    def repeats(self, *, limit: int | None = None) -> Repeats:
+        """What keeps coming up in independent sessions, most costly first."""
+        from wikitrace.compiler.themes.report import repeats
+
+        return repeats(self._store, limit=limit)
 
     def import_runs(
         self, paths: AnyPath | Iterable[AnyPath], *, format: str | None = None, outcome: str | None = None

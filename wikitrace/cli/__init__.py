@@ -16,6 +16,7 @@ COMMANDS = {
         "descend": ("reading", "Show the proof behind a page, or outline a run"),
         "recall": ("recall", "Find the lessons, runs or steps that fit a query"),
         "grep": ("reading", "Find exact text in every layer"),
+        "repeats": ("repeats", "List what keeps coming up, most costly first"),
     },
     "Learn": {
         "init": ("init", "Make this project's wiki"),

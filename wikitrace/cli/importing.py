@@ -7,13 +7,24 @@ from pathlib import Path
 import click
 
 from wikitrace import readers
-from wikitrace.cli.common import command, emit, named_wiki, notice, open_store, progress_bar, to_json
+from wikitrace.cli.common import (
+    command,
+    emit,
+    named_wiki,
+    notice,
+    open_store,
+    progress_bar,
+    to_json,
+    wants_json,
+)
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import count, wt
 from wikitrace.ingest import Imported, find_sessions, import_runs, project_of
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
+
+_TOP_THEMES = 5
 
 
 def _known_format(context: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
@@ -112,4 +123,12 @@ def learn_command(paths: tuple[str, ...], format: str | None, outcome: str | Non
     emit({**to_json(compiled), **to_json(imported)}, f"{imported}\n{compiled}")
     for line in upkeep:
         notice(line)
+    _show_repeats(store)
     _finish(imported, paths)
+
+
+def _show_repeats(store: Store) -> None:
+    from wikitrace.compiler.themes.report import repeats
+
+    if not wants_json() and (top := repeats(store, limit=_TOP_THEMES)).themes:
+        emit(top, f"\nWhat keeps coming up:\n{top}")

@@ -15,9 +15,12 @@ class Compiled:
     added: tuple[str, ...] = ()  # page refs
     updated: tuple[str, ...] = ()
     _titles: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    _retired: tuple[str, ...] = field(default=(), repr=False, compare=False)  # among the updated
 
     def __str__(self) -> str:
-        pages = [f"+ {ref}" for ref in self.added] + [f"~ {ref}" for ref in self.updated]
+        pages = [f"+ {ref}" for ref in self.added] + [
+            f"{'-' if ref in self._retired else '~'} {ref}" for ref in self.updated
+        ]
         if not pages:
             done = f"Summarised {count(len(self.summaries), 'run')}. No new lessons."
             return done if self.summaries else "No new runs to compile."

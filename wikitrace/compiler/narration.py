@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wikitrace.compiler.rules import corrections, ties
+from wikitrace.compiler.rules import ties
 from wikitrace.compiler.rules.call_diff import next_try
 from wikitrace.compiler.rules.command_diff import culprit
 from wikitrace.compiler.rules.command_fixes import fix_of
@@ -11,7 +11,7 @@ from wikitrace.compiler.rules.lesson import listed
 from wikitrace.format.markup import code, escape
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import count, one_line
-from wikitrace.model import failures
+from wikitrace.model import failures, speech
 from wikitrace.model.calls import Attempt
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
@@ -169,7 +169,7 @@ class Narrator:
 
     def _cause(self, outcome: str, claim: int) -> str:
         objections = [
-            self._refusal(a) for a in self.attempts if a.fate == "refused" and corrections.is_order(a.said)
+            self._refusal(a) for a in self.attempts if a.fate == "refused" and speech.denies(a.said)
         ]
         if not self.attempts:
             return "The agent called no tool."

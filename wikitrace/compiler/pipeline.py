@@ -1,27 +1,32 @@
 """One compile by rules: read the new runs, summarise them, weigh what they showed, and commit."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from wikitrace.compiler import Compiled
+from wikitrace.compiler.observing import CONTRAST, observe, stamp_of, unseen_runs
+from wikitrace.compiler.outdated import retire_outdated
 from wikitrace.compiler.rules import RULES, contrasts
 from wikitrace.compiler.rules.cache import Cache, Facts, drop_cache, open_cache
 from wikitrace.compiler.rules.lesson import Sighting
 from wikitrace.compiler.rules.voting import Ballot
 from wikitrace.compiler.summarize import put_parting, put_summary, summarize
+from wikitrace.compiler.themes import KINDS, failures
+from wikitrace.compiler.themes.pages import is_known, is_taken
 from wikitrace.compiler.waiting import resolve_waiting
 from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
-from wikitrace.format.text import count, inert, one_line
+from wikitrace.format.text import count
 from wikitrace.model.trace import Trace
 from wikitrace.search.session_index import Entry, Indexer, entry_of
 from wikitrace.store import Run, Store
 from wikitrace.store.backlog import note_compiled, pending_runs, run_stamps
 from wikitrace.store.change import Change, retrying
 from wikitrace.store.events import log_event
-from wikitrace.store.lineage import parent_of, task_of
 from wikitrace.store.workers import spread
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 
@@ -74,56 +79,65 @@ def _commit(store: Store, progress: Progress) -> Compiled:
 def _compile(
     change: Change, cache: Cache, unread: dict[RunKey, str], later: dict[str, Outcome], progress: Progress
 ) -> Compiled:
-    subjects: set[tuple[str, str]] = set()
+    subjects: dict[str, set[str]] = defaultdict(set)
     indexer = Indexer(change.store)
     with spread(_read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]) as readings:
         for done, reading in enumerate(readings, 1):
             cache.put(reading.facts, reading.sightings)
             put_summary(change, reading.summary)
             indexer.add(reading.entry)
-            subjects.update((rule, sighting.subject) for rule, sighting in reading.sightings)
+            for finder, sighting in reading.sightings:
+                subjects[finder].add(sighting.subject)
             progress(done, len(unread))
     indexer.flush()
-    ballot = Ballot(change, cache, {key.id for key in unread})
-    for rule, subject in sorted(subjects):
-        seen = cache.seen(rule, subject)
-        if rule in RULES:
-            for lesson in RULES[rule].weigh(subject, seen):
-                ballot.cast(lesson)
-        else:
-            for parting in contrasts.partings([item for item in seen if ballot.is_news(item.by)]):
-                put_parting(change, parting.failed.by.run, contrasts.told(parting))
+    fresh = {key.id for key in unread}
+    ballot = Ballot(change, cache, fresh)
     merge = ballot.merge
+    _weigh_rules(ballot, cache, subjects)
+    retired = retire_outdated(merge, cache.runs, fresh)
+    _weigh_themes(ballot, cache, subjects)
     resolve_waiting(merge, list(unread))
     written, pages = set(change.paths), map(merge.page, (*merge.added, *merge.updated))
     summaries = tuple(key.id for key in unread if key.summary in written)
-    return Compiled(summaries, tuple(merge.added), tuple(merge.updated), {p.ref: p.title for p in pages if p})
+    titles = {page.ref: page.title for page in pages if page}
+    return Compiled(summaries, tuple(merge.added), tuple(merge.updated), titles, tuple(retired))
+
+
+def _weigh_rules(ballot: Ballot, cache: Cache, subjects: dict[str, set[str]]) -> None:
+    for name, rule in sorted(RULES.items()):
+        for subject in sorted(subjects[name]):
+            for lesson in rule.weigh(subject, cache.seen(name, subject)):
+                ballot.cast(lesson)
+    for subject in sorted(subjects[CONTRAST]):
+        news = [item for item in cache.seen(CONTRAST, subject) if ballot.is_news(item.by)]
+        for parting in contrasts.partings(news):
+            put_parting(ballot.change, parting.failed.by.run, contrasts.told(parting))
+
+
+def _weigh_themes(ballot: Ballot, cache: Cache, subjects: dict[str, set[str]]) -> None:
+    for name, kind in KINDS.items():
+        for subject in sorted(subjects[name]):
+            seen = cache.seen(name, subject)
+            for theme in kind.themes(subject, seen, partial(is_known, ballot.merge)):
+                if theme.lesson and not is_taken(ballot.merge, theme):
+                    ballot.cast(theme.lesson)
+            if kind is failures and (precedent := failures.last_precedent(subject, seen)):
+                cache.keep(precedent)
 
 
 def _unread(
     store: Store, cache: Cache, stamps: dict[RunKey, int], later: dict[str, Outcome]
 ) -> dict[RunKey, str]:
     """With their stamps, oldest day first. A run that another author has summarised is still unread."""
-    for id in cache.runs.keys() - {key.id for key in stamps}:
-        cache.forget(id)
-    pending, unread = set(pending_runs(store, stamps)), []
-    for key, number in stamps.items():
-        stamp, known = f"{number} {later.get(key.id, '')}", cache.runs.get(key.id)
-        if known is None or known.stamp != stamp or key in pending:
-            unread.append((key.day, key, stamp))
-    return {key: stamp for _, key, stamp in sorted(unread)}
+    unread = unseen_runs(cache, stamps, later)
+    unread |= {key: stamp_of(stamps[key], later.get(key.id)) for key in pending_runs(store, stamps)}
+    return {key: unread[key] for key in sorted(unread, key=lambda key: (key.day, key.id))}
 
 
 def _read(root: Path, key: RunKey, stamp: str, later: dict[str, Outcome]) -> Reading:
     run = Run(key, root / key.trajectory)
-    trace, outcome, about = Trace(run), outcome_of(run, later), run.header
-    host = str(about.get("source", "")).removesuffix("-cli")
-    facts = Facts(
-        *run.key, stamp, inert(parent_of(about)), inert(host), inert(task_of(about)), outcome.evidence
-    )
-    found = [(name, sighting) for name, rule in RULES.items() for sighting in rule.observe(trace)]
-    found += (("contrast", sighting) for sighting in contrasts.observe(trace))
-    sightings = [(name, item._replace(subject=one_line(inert(item.subject), 200))) for name, item in found]
+    trace, outcome = Trace(run), outcome_of(run, later)
+    facts, sightings = observe(trace, stamp, outcome)
     return Reading(facts, summarize(trace, outcome), sightings, entry_of(trace))
 
 
@@ -136,9 +150,14 @@ def _message(result: Compiled) -> str:
         subject = f"Update {count(len(result.updated), 'lesson')}{source}"
     else:
         subject = f"Summarise {runs}"
+    updated = [ref for ref in result.updated if ref not in result._retired]
     lists = (
         "\n".join([heading, *(f"- {result._titles.get(ref, ref)}" for ref in refs)])
-        for heading, refs in (("New:", result.added), ("Updated:", result.updated))
+        for heading, refs in (
+            ("New:", result.added),
+            ("Updated:", updated),
+            ("Retired as outdated:", result._retired),
+        )
         if refs
     )
     trailers = f"Runs: {' '.join(result.summaries)}\n" if result.summaries else ""

@@ -26,6 +26,11 @@ def escape(text: str) -> str:
     return special.sub(lambda m: "\\" + m[0] if m["special"] else m[0], one_line(inert(text)))
 
 
+def quoted(text: str) -> str:
+    """Return someone's words in quotation marks, as prose in which nothing is a link or a tag."""
+    return f"“{escape(text.replace('**', ''))}”"
+
+
 def with_refs(text: str) -> str:
     """For a terminal: links into the wiki become refs, which cost a third of the tokens."""
     return _MARKUP.sub(_plain, text)

@@ -15,6 +15,7 @@ LISTED = ("candidate", "active")
 KINDS = ("preference", "pitfall", "howto", "fact", "decision")
 SECTIONS = ("Evidence", "Against", "Proposed")
 AUTHORED = "lesson:"  # how the key starts on a page that no rule wrote
+OUTDATED = "outdated"  # the field of a page that was retired because the rules no longer make it
 
 _HEADING = re.compile(r"(#{1,2}) +(.*\S)")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")

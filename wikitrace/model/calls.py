@@ -236,7 +236,7 @@ class Attempt(Call):
             return REFUSED
         if self.answer.get("cancelled") or self.running_as is not None:
             return OPEN
-        flagged = bool(self.answer.get("error"))
+        flagged = bool(self.answer.get("error")) or self._reports_failure()
         if not flagged and not self._may_hide_failure():
             return WORKED
         from wikitrace.model import failures
@@ -248,6 +248,19 @@ class Attempt(Call):
         ):
             return OPEN
         return FAILED
+
+    def _reports_failure(self) -> bool:
+        """Whether a tool that raised no error answers in JSON that it failed."""
+        return (
+            not self.line
+            and self.text[:1] == "{"
+            and bool(re.match(r'\{\s*"(?:success|ok)": ?false', self.text))
+        )
+
+    @property
+    def denied_by_hook(self) -> bool:
+        denial = r"Hook \w+:\S+ denied|PreToolUse:\S+ hook (?:blocking )?error"
+        return bool(self.answer.get("error")) and bool(re.match(denial, self.text))
 
     def _may_hide_failure(self) -> bool:
         """Whether the exit code is that of something other than the work."""
@@ -276,11 +289,14 @@ class Attempt(Call):
     @cached_property
     def problems(self) -> "list[Problem]":
         """Each distinct thing that went wrong: one for each rule of a checker, or else the error."""
-        if self.fate != FAILED:
+        if self.fate != FAILED and not self.denied_by_hook:
             return []
         from wikitrace.model.failures import problems_in
 
-        return problems_in(self.text)
+        problems = problems_in(self.text)
+        if self.denied_by_hook and self.line:  # one line of the host's stands for every rule
+            return [problem._replace(signature=f"denied {self.action}") for problem in problems[:1]]
+        return problems
 
     @property
     def edits(self) -> bool:

@@ -86,6 +86,7 @@ _COMPILER = (
 _FAILED_TEST = (
     r"(?:--- FAIL: |FAILED \S+::|FAIL: |test (?=\S+ \.\.\. FAILED))(?P<name>[\w:]+)|FAIL +\S+ > (?P<path>.+)"
 )
+_SAYS_NOTHING = r"(?: ?(?:errors?|fail|failed|task|command|build|exit|code|status|with|too|many|in))*"
 _MOST_PROBLEMS = 12
 _EDGE = 6000
 _QUOTE = 160
@@ -101,6 +102,9 @@ class Problem(NamedTuple):
     signature: str  # the same whenever it recurs
     line: str  # the output's own words, short enough to quote
     trigger: str  # words that stand in the output whenever it recurs; nothing if it has none of its own
+    shape: str = ""  # the message, less the ids, numbers and paths of this one case
+    file: str = ""  # where a checker found it
+    source: str = ""  # the line at fault, if the checker shows it
 
 
 def _edges(text: str) -> str:
@@ -177,30 +181,39 @@ def signature(message: str) -> str:
 def problems_in(text: str) -> list[Problem]:
     """Return the distinct problems in a failure's output: each rule or test at fault, or else the error."""
     found: dict[str, Problem] = {}
-    for line in _lines(text):
+    lines = _lines(text)
+    for line, below in zip(lines, [*lines[1:], ""], strict=False):
         if len(found) < _MOST_PROBLEMS and (problem := _finding(line[:1000])):
-            found.setdefault(problem.signature, problem)
+            file = re.match(r"(?:\./)?([^\s:(]+\.\w+)[:(]\d", line)
+            source = below[:200] if file and not _finding(below[:1000]) else ""
+            found.setdefault(problem.signature, problem._replace(file=file[1] if file else "", source=source))
     if found or not (line := error_line(text)):
         return list(found.values())
-    shape = masked(re.sub(r"[\w.@*-]+/[^\s'\"`]+|[\w*-]+\.[a-z]{1,4}\b(?![.(])", "0", line))
+    shape = masked(re.sub(r"[\w.@*-]+/[^\s'\"`]+|[\w*-]+\.[a-z]{1,4}\b(?![.(])", "…", line))
+    # What follows a whole clause is mostly this case's particulars.
+    shape = re.sub(r"^((?:\S+ ){4,}?\S+?)(?::|(?<=[a-z])\.) .*", r"\1", shape) if len(shape) > 80 else shape
+    if re.fullmatch(_SAYS_NOTHING, signature(shape)):
+        return []
     kind = CODE if is_verdict(text) else ERROR
-    return [Problem(kind, signature(shape), quote_of(line), _steady_words(shape))] if signature(shape) else []
+    return [Problem(kind, signature(shape), quote_of(line), _steady_words(shape), shape)]
 
 
 def _finding(line: str) -> Problem | None:
     """What a linter, a compiler or a test runner reports on this line."""
     if test := "FAIL" in line and re.match(_FAILED_TEST, line):
         name = test["name"] or test["path"]
-        return Problem(CODE, f"test {signature(name)}", quote_of(test[0]), one_line(test[0])[:_QUOTE])
+        return Problem(
+            CODE, f"test {signature(name)}", quote_of(test[0]), one_line(test[0])[:_QUOTE], quote_of(test[0])
+        )
     if not re.search(r"\d|clippy", line):
         return None
     if rule := next(filter(None, (re.match(pattern, line) for pattern in _RULES)), None):
         name, said = rule["rule"], rule["said"]
         trigger = said[-len(name) - 2 :] if said.endswith((f"({name})", f"[{name}]")) else name
-        return Problem(RULE, f"rule {name}", _whole_words(said), trigger)
+        return Problem(RULE, f"rule {name}", _whole_words(said), trigger, masked(said))
     if compiler := re.match(_COMPILER, line):
-        shape = masked(re.sub(r"(['\"`]).*?\1", "0", compiler["said"]))
-        return Problem(CODE, signature(shape), _whole_words(compiler["said"]), _steady_words(shape))
+        shape = masked(re.sub(r"(['\"`]).*?\1", "…", compiler["said"]))
+        return Problem(CODE, signature(shape), _whole_words(compiler["said"]), _steady_words(shape), shape)
     return None
 
 
@@ -212,7 +225,8 @@ def _whole_words(message: str) -> str:
 def _steady_words(shape: str) -> str:
     """The longest stretch of a masked message, if it is long enough to tell this error from others."""
     words = max((piece.strip(" '\"`:;,.(") for piece in re.split(r"…|(?<=[a-z])\. ", shape)), key=len)
-    return words[:80].rpartition(" ")[0] if len(words) > 80 else words if len(words) >= 12 else ""
+    words = words[:80].rpartition(" ")[0] if len(words) > 80 else words
+    return words if len(words.encode(errors="replace")) >= 20 or words.count(" ") > 1 else ""
 
 
 def lacking(words: str) -> str:
@@ -228,6 +242,17 @@ def prints_failure(text: str) -> bool:
 def never_ran(text: str) -> bool:
     """Tell whether an error only says that the host or a person stopped the call."""
     return bool(re.match(_NEVER_RAN, text[:200]))
+
+
+def is_commonplace(words: str) -> bool:
+    """Tell whether words say no more than any program may when it fails."""
+    usual = r"no such file or directory|permission denied|operation not permitted|command not found"
+    return bool(re.fullmatch(rf"(?i)\W*(?:{usual}|(?:\w+ )?(?:failed|not found)(?: in)?)\W*", words))
+
+
+def is_misspelt_call(line: str) -> bool:
+    """Tell whether the host rejected a call for not fitting its tool's schema."""
+    return line.startswith("InputValidationError")
 
 
 def is_trouble(line: str) -> bool:

@@ -23,6 +23,11 @@ class Trace:
         return list(passages(self.run))
 
     @cached_property
+    def talk(self) -> list[int]:
+        """The steps in which the person or the agent spoke, or the agent thought."""
+        return [n for n, step in self.steps.items() if step["kind"] in ("user", "assistant", "thought")]
+
+    @cached_property
     def attempts(self) -> list[Attempt]:
         """In the order of their calls."""
         found: dict[int, Attempt] = {}
@@ -70,6 +75,6 @@ class Trace:
             return text
         return re.sub(
             rf"(?<![\w/.]){re.escape(root)}(?:([/\\])(?=[\w.])|/?(?![\w.-]))",
-            lambda m: "" if m[1] else ".",
+            lambda m: "" if m[1] else "<project root>" if text.endswith("cd ", 0, m.start()) else ".",
             text,
         )

@@ -81,6 +81,11 @@ def stem(word: str) -> str:
     return _stemmer("english")(_IRREGULAR.get(word, word))
 
 
+def is_english(text: str) -> bool:
+    """Tell whether a text shows no sign of another language."""
+    return all(letter.isascii() for letter in text if letter.isalpha()) and not _language(text)
+
+
 def is_unspaced(term: str) -> bool:
     return not term.isascii() and bool(re.match(_UNSPACED, term))
 

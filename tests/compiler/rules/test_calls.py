@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.compiler.rules.runs import add, edit, learn, say, titles, use
+from tests.compiler.rules.runs import add, learn, say, titles, use
 
 CERTIFICATE = "Error: certificate cannot be used to update a booking"
 
@@ -68,7 +68,8 @@ WAYS = {
 
 @pytest.mark.parametrize("advice", WAYS)
 def test_the_title_names_the_way_past(store, advice):
-    add(store, *WAYS[advice])
+    for _ in range(1 + advice.startswith("ask")):  # a word with the user may fit one case only
+        add(store, *WAYS[advice])
     (page,) = learn(store)
     assert page.title.endswith(f"`, {advice}") and page.status == "active"
 
@@ -134,9 +135,11 @@ def test_an_error_that_orders_its_own_remedy_is_no_page(store):
 def test_a_field_that_foretells_the_error_is_the_title(store, error, found, check):
     failed = use("hire", f"Error: {error}", True, guest="al", room="R101")
     add(store, use("list_rooms", found), failed, use("hire", guest="al", room="R202"))
-    (page,) = learn(store)
-    assert page.title.startswith(f"Before `hire`, {check} in `list_rooms`" if check else "When `hire` says")
-    assert "`room`" in page.body and error.replace("R101", "…") in page.body
+    pages = learn(store)
+    assert len(pages) == bool(check)  # without the field, a page could only say which argument to change
+    for page in pages:
+        assert page.title.startswith(f"Before `hire`, {check} in `list_rooms`")
+        assert "`room`" in page.body and error.replace("R101", "…") in page.body
 
 
 def test_the_user_is_to_be_asked_while_every_run_asked(store):
@@ -144,14 +147,6 @@ def test_the_user_is_to_be_asked_while_every_run_asked(store):
     assert "ask the user first, then pass a `gift_card_…`" in titles(store)[0]
     add(store, pay("certificate_11", CERTIFICATE), pay("gift_card_22"))
     assert "ask the user" not in titles(store)[0]
-
-
-def test_a_slip_with_a_file_tool_needs_three_runs(store):
-    slip = use("Edit", "File has not been read yet.", True, file_path="src/app.py", old_string="a")
-    for pages in (0, 0, 1):
-        add(store, slip, use("Read", file_path="src/app.py"), edit())
-        assert len(learn(store)) == pages
-    assert learn(store)[0].seen == 3 and learn(store)[0].front.items("hosts") == ["claude-code"]
 
 
 @pytest.mark.parametrize(

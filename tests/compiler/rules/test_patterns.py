@@ -1,32 +1,61 @@
-"""Corrections, contrasts, procedures and checks."""
+"""A person's orders, contrasts and checks."""
 
 import pytest
 
 from tests.compiler.rules.runs import add, edit, learn, refused, say, sh, titles, use
 
 
-def test_a_refusal_with_a_reason_and_a_replacement_is_active_and_quoted(store):
-    add(store, refused("make test-ci", "don't run CI tests, too slow."), sh("make test"))
-    (page,) = learn(store)
-    assert (
-        page.title
-        == "Run `make test`, not `make test-ci`, as this user asked: “don't run CI tests, too slow.”"
-    )
-    assert (page.status, page.evidence[0].basis) == ("active", "user-said")
+@pytest.mark.parametrize(
+    "words",
+    [
+        "No, use pnpm here.",
+        "不要用 npm install，用 pnpm install。",
+        "Nein, bitte pnpm install statt npm install verwenden.",
+        "npm install ではなく pnpm install を使ってください。",
+    ],
+)
+def test_a_named_replacement_is_quoted_and_thin_until_another_session_repeats_it(store, words):
+    for status in ("candidate", "active"):
+        add(store, sh("npm install"), say(words), sh("pnpm install"))
+        (page,) = learn(store)
+        assert page.title == f"Run `pnpm install`, not `npm install`, as this user asked: “{words}”"
+        assert (page.status, page.kind, page.triggers) == (status, "preference", ["npm install"])
+        assert page.evidence[0].basis == "user-said"
+
+
+@pytest.mark.parametrize(
+    ("stopped", "words", "instead"),
+    [
+        ("make test-ci", "don't run CI tests, too slow.", "make test"),
+        ("git checkout -b fix", "we already on a branch, double check parent", "git branch fix"),
+        ("make fmt", "run the test", "make test"),
+        ("make build", "good, now make deploy", "make deploy"),
+        ("npm install", "first pnpm install, then that", "pnpm install"),
+        ("git commit", "use git commit --no-verify instead of that", "git commit --no-verify"),
+    ],
+)
+def test_what_the_agent_ran_next_is_no_wish_unless_the_person_named_it_instead(
+    store, stopped, words, instead
+):
+    add(store, refused(stopped, words), sh(instead))
+    assert titles(store) == []
 
 
 @pytest.mark.parametrize(
     "steps",
     [
-        (sh("npm install"), say("No, use pnpm here."), sh("pnpm install")),
         (refused("git stash", "never stash my work"),),
         (say("Looks good. From now on, write commit messages in French."),),
+        (sh("npm install"), say("No, don't use npm install. Always use pnpm install."), sh("pnpm install")),
     ],
 )
-def test_one_remark_is_thin_until_another_run_repeats_it(store, steps):
-    for status in ("candidate", "active"):
-        add(store, *steps)
-        assert [page.status for page in learn(store)] == [status]
+def test_a_standing_order_is_active_and_not_weakened_by_sessions_that_broke_it(store, steps):
+    add(store, *steps)
+    (before,) = learn(store)
+    for _ in range(3):
+        add(store, sh("git stash"), sh("npm install"), sh("git commit -m 'Fix it'"))
+    (page,) = learn(store)
+    assert (page, page.status, page.against) == (before, "active", [])
 
 
 @pytest.mark.parametrize(
@@ -46,9 +75,10 @@ def test_a_question_or_a_passing_request_is_no_rule(store, words):
     assert titles(store) == []
 
 
-def test_orders_of_the_system_the_wiki_or_a_customer_are_not_the_users(store):
+def test_orders_of_the_system_the_wiki_a_program_or_a_customer_are_not_the_users(store):
     order = "Always answer in French."
     add(store, say(order, "system"), say(order, "memory"), say(order, "assistant"))
+    add(store, [{"kind": "user", "actor": "program", "text": order}])
     add(store, say(order), task_id="1")
     assert titles(store) == []
 
@@ -75,34 +105,8 @@ def test_a_failed_runs_summary_says_where_it_parted_once_a_success_arrives(store
         assert store.summary(failed).tasks[0].why.count("passed other `seat` to `book`") == 1
 
 
-@pytest.mark.parametrize(
-    ("failing", "pages"), [(("take", "put"), 1), (("take", "heat", "put"), 0), (("take", "heat"), 0)]
-)
-def test_a_procedure_is_a_page_only_if_failures_lack_it(store, failing, pages):
-    for number in range(5):
-        moves = [use("go")] * number
-        trial(store, f"heat-{number}", "success", use("take"), *moves, use("heat"), use("put"))
-    for number in range(5, 8):
-        trial(store, f"heat-{number}", "failure", *map(use, failing))
-    found = learn(store)
-    assert len(found) == pages
-    for page in found:
-        assert page.title.endswith("do `take`, then `heat`, then `put`")
-        assert page.front.text("tally") == "followed in 5 of 5 successes and 0 of 3 failures"
-        for number in range(8, 12):
-            trial(store, f"heat-{number}", "failure", use("take"), use("heat"), use("put"))
-        assert len(learn(store)[0].against) == 4
-
-
 def test_the_projects_own_checks_are_a_page_once_they_are_a_habit(store):
     for _ in range(4):
         assert learn(store) == []
         add(store, edit("a.go"), sh("go test ./..."), sh("just fmt && just lint"))
     assert titles(store) == ["After editing `.go` files, run `just fmt` and `just lint`"]
-
-
-def test_a_standing_rule_beside_an_objection_is_quoted_whole_and_active(store):
-    words = "No, don't use npm install here. Always use pnpm install, we have a lockfile."
-    add(store, sh("npm install"), say(words), sh("pnpm install"))
-    (page,) = learn(store)
-    assert (words in page.title, page.status) == (True, "active")

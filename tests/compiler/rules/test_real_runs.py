@@ -25,7 +25,7 @@ def test_the_known_lessons_come_out_and_the_wrong_ones_do_not(store, shared):
         "check `amount` in `get_user_details`",
         "with `GOCACHE=/tmp/go-build`",
         "Under zsh, quote a URL",
-        "Run `mise run test`, not `mise run test:ci`",
+        "After `modify_pending_order_items`, `modify_pending_order_address` fails",
     ):
         assert lesson in active
     text = "\n".join(f"{page.title} {page.body}" for page in pages)
@@ -36,6 +36,7 @@ def test_the_known_lessons_come_out_and_the_wrong_ones_do_not(store, shared):
         "oldest ref",
         "switch case",
         "not been read",
+        "too slow",
     ):
         assert wrong not in text
     assert not check(store).problems

@@ -1,5 +1,7 @@
 """A change is a lesson only if something ties it to the error, and it answers for its failures."""
 
+import re
+
 import pytest
 
 from tests.compiler.rules.runs import add, bad, edit, learn, refused, sh, titles, use
@@ -68,7 +70,11 @@ TIED = {
 def test_doing_less_or_other_work_is_no_fix_however_often(store, case):
     for _ in range(2):
         run(store, *case)
-    assert [title for title in titles(store) if not title.startswith("Expect")] == []
+    pages = learn(store)
+    assert [page.title for page in pages if " keeps failing " not in page.title] == []
+    # Another server or cluster may be the right one, so that it worked twice is worth quoting.
+    if not re.search("psql|--context", case[-1]):
+        assert [page.body for page in pages if page.body] == []
 
 
 @pytest.mark.parametrize("case", TWICE, ids=lambda case: case[2])
@@ -90,8 +96,8 @@ def test_a_tied_change_is_active_at_once(store, title):
     assert [(page.title, page.status) for page in learn(store)] == [(title, "active")]
 
 
-def test_a_command_that_the_error_prints_needs_three_runs(store):
-    for pages in (0, 0, 1):
+def test_a_command_that_the_error_prints_needs_two_runs(store):
+    for pages in (0, 1, 1):
         run(store, "just lint", "error: badly formatted. To fix: just fmt", "just fmt", "just lint")
         assert len(learn(store)) == pages
 
@@ -133,7 +139,8 @@ def test_a_command_is_called_the_same_only_if_it_is(store):
 def test_there_is_no_dead_end_where_a_sibling_program_got_past(store):
     for _ in range(2):
         run(store, "yarn add left-pad", "bash: yarn: command not found", "npm install --save left-pad")
-    assert titles(store) == []
+    (page,) = learn(store)
+    assert page.status == "active" and "What worked next: `npm install --save left-pad`" in page.body
 
 
 @pytest.mark.parametrize(

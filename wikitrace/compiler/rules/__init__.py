@@ -8,8 +8,6 @@ from wikitrace.compiler.rules import (
     checks,
     command_fixes,
     corrections,
-    dead_ends,
-    procedures,
 )
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting
 from wikitrace.model.trace import Trace
@@ -25,7 +23,5 @@ RULES: dict[str, Rule] = {
     "command": command_fixes,
     "call": call_fixes,
     "correction": corrections,
-    "procedure": procedures,
     "checks": checks,
-    "dead end": dead_ends,
 }

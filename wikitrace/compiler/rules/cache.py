@@ -7,7 +7,7 @@ merge adds nothing twice. It is written under the wiki's lock, and kept only onc
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,16 +16,19 @@ from zlib import crc32
 from wikitrace import model
 from wikitrace.compiler.rules.lesson import Seen, Sighting, Witness
 from wikitrace.format.refs import RunKey
+from wikitrace.format.text import inert
+from wikitrace.search import precedents
 from wikitrace.store import Store
 from wikitrace.store.lineage import eldest
 
-_FILE = "rules.db"
-_SCHEMA = """
+_SCHEMA = f"""
 CREATE TABLE runs (
-    id TEXT PRIMARY KEY, day TEXT, stamp TEXT, parent TEXT, host TEXT, task TEXT, outcome TEXT);
+    id TEXT PRIMARY KEY, day TEXT, stamp TEXT, parent TEXT, host TEXT, task TEXT, outcome TEXT,
+    person TEXT);
 CREATE TABLE sightings (run TEXT, rule TEXT, subject TEXT, sighting TEXT);
 CREATE INDEX by_run ON sightings (run);
 CREATE INDEX by_subject ON sightings (rule, subject);
+{precedents.TABLE};
 """
 
 
@@ -37,6 +40,7 @@ class Facts(NamedTuple):
     host: str
     task: str
     outcome: str
+    person: str
 
 
 class Cache:
@@ -46,13 +50,14 @@ class Cache:
 
     def forget(self, id: str) -> None:
         self._db.execute("DELETE FROM sightings WHERE run = ?", (id,))
+        self._db.execute("DELETE FROM precedents WHERE run = ?", (id,))
         self._db.execute("DELETE FROM runs WHERE id = ?", (id,))
         self.runs.pop(id, None)
 
     def put(self, run: Facts, sightings: Iterable[tuple[str, Sighting]]) -> None:
         self.forget(run.id)
         self.runs[run.id] = run
-        self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", run)
+        self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", run)
         rows = ((run.id, rule, item.subject, json.dumps(item[1:])) for rule, item in sightings)
         self._db.executemany("INSERT INTO sightings VALUES (?, ?, ?, ?)", rows)
 
@@ -63,16 +68,25 @@ class Cache:
             Seen(self._witness(id), *json.loads(row)) for id, row in self._db.execute(query, (rule, subject))
         ]
 
+    def shared_subjects(self, rule: str) -> list[str]:
+        """Return the subjects of which more than one run showed something."""
+        query = "SELECT subject FROM sightings WHERE rule = ? GROUP BY subject HAVING min(run) != max(run)"
+        return [subject for (subject,) in self._db.execute(query, (rule,))]
+
+    def keep(self, precedent: precedents.Precedent) -> None:
+        row = [inert(field) for field in precedent]
+        self._db.execute("INSERT OR REPLACE INTO precedents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+
     def _witness(self, id: str) -> Witness:
         run = self.runs[id]
         family = eldest(id, lambda one: self.runs[one].parent if one in self.runs else "")
-        return Witness(RunKey(id, run.day), family, run.host, run.task, run.outcome)
+        return Witness(RunKey(id, run.day), family, run.host, run.task, run.outcome, run.person)
 
 
 @cache
 def _version() -> int:
     """Of the rules themselves, so that no one has to remember to count it up."""
-    folders = (Path(__file__).parent, Path(model.__file__).parent)
+    folders = (Path(__file__).parent, Path(__file__).parent.with_name("themes"), Path(model.__file__).parent)
     return (
         crc32(b"".join(path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))) >> 1
         or 1
@@ -82,12 +96,26 @@ def _version() -> int:
 @contextmanager
 def open_cache(store: Store) -> Iterator[Cache]:
     """Raises sqlite3.DatabaseError, here or in use, if the file is damaged or was made by other rules."""
-    with closing(sqlite3.connect(store.local / _FILE)) as db, db:
+    with closing(sqlite3.connect(store.local / precedents.FILE)) as db, db:
         db.execute("PRAGMA secure_delete = on")  # a forgotten run leaves no words behind
         if db.execute("PRAGMA user_version").fetchone()[0] != _version():
             db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_version()}; COMMIT")
         yield Cache(db)
 
 
+@contextmanager
+def copy_of_cache(store: Store) -> Iterator[Cache]:
+    """Yield a copy to throw away. It is empty if the file is missing, damaged, busy or of other rules."""
+    address = f"{(store.local / precedents.FILE).as_uri()}?mode=ro"
+    with closing(sqlite3.connect(":memory:")) as db:
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as source:
+            source.execute("BEGIN")
+            if source.execute("PRAGMA user_version").fetchone()[0] == _version():
+                source.backup(db)
+        if not db.execute("PRAGMA user_version").fetchone()[0]:
+            db.executescript(_SCHEMA)
+        yield Cache(db)
+
+
 def drop_cache(store: Store) -> None:
-    (store.local / _FILE).unlink(missing_ok=True)
+    (store.local / precedents.FILE).unlink(missing_ok=True)

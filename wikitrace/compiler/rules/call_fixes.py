@@ -5,9 +5,18 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules.call_diff import EXACT, VAGUE, next_try
+from wikitrace.compiler.rules.call_diff import EXACT, VAGUE, Way, next_try
 from wikitrace.compiler.rules.forewarnings import forewarning
-from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts, listed, once
+from wikitrace.compiler.rules.lesson import (
+    Lesson,
+    Seen,
+    Sighting,
+    error_triggers,
+    facts,
+    listed,
+    mostly_failed,
+    once,
+)
 from wikitrace.format.markup import code
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import count
@@ -15,10 +24,8 @@ from wikitrace.model import failures
 from wikitrace.model.calls import Attempt
 from wikitrace.model.trace import Trace
 
-_HABIT = 3  # a slip with a host's file tools is worth a page only once it is a habit
 _STUCK = 2
 _WAYS = 4
-_NO_FILE = re.compile(r"(?i)does not exist|no such file|ENOENT|file not found")
 _ORDER = re.compile(
     r"(?i)(?:^|[.;:,!] )(?:please |you (?:must|need to|should) )?"
     r"((?:read|call|use|run|pass|set|add|try|provide|specify|include) .*)"
@@ -45,6 +52,17 @@ def _message(failed: Attempt) -> str:
     return failures.masked(failed.error, *quoted)
 
 
+def _fits_one_case(failed: Attempt, way: Way) -> bool:
+    blamed = [
+        name
+        for name, value in failed.input.items()
+        if isinstance(value, str) and failed.error.endswith(f": {value}")
+    ]
+    return way.advice.startswith("ask the user") or any(
+        way.option.startswith(f"`{name}: ") for name in blamed
+    )
+
+
 def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
     """What came of an error, and the steps that show it."""
     failed, way = trace.attempts[index], next_try(trace, index)
@@ -55,6 +73,7 @@ def _sequel(trace: Trace, index: int) -> tuple[tuple[int, ...], dict[str, Any]]:
             "option": way.option,
             "detail": way.detail,
             "less": way.less,
+            "particular": not (trace.domain or sign) and _fits_one_case(failed, way),
             "same": way.same,
             "figure": way.figure,
             "asked": way.call.turn > failed.turn and not way.call.looks,  # a look-up needs no one's leave
@@ -77,16 +96,23 @@ def _subject(trace: Trace, failed: Attempt, message: str) -> str:
     return words if words.count(" ") >= 2 else f"{failed.name} {words}"
 
 
+def key_of(trace: Trace, failed: Attempt) -> str:
+    """Return the key of the page about a tool's error."""
+    return f"error {_subject(trace, failed, _message(failed))}"
+
+
 def observe(trace: Trace) -> Iterator[Sighting]:
     for index, failed in enumerate(trace.attempts):
         if failed.line or not failed.error or failures.is_transient(failed.error):
             continue
-        on_file = bool(failed.path or failed.writes)
-        if on_file and _NO_FILE.search(failed.error):
+        if (
+            failed.path or failed.writes or failures.is_misspelt_call(failed.error)
+        ):  # any agent mends these at once
             continue
         message = _message(failed)
         steps, told = _sequel(trace, index)
-        told |= {"tool": failed.tool, "message": message, "file": on_file, "topic": trace.domain}
+        told |= {"tool": failed.tool, "message": message, "topic": trace.domain}
+        told["trigger"] = next((problem.trigger for problem in failed.problems), "")
         subject = _subject(trace, failed, message)
         yield Sighting(subject, sorted({*failed.steps, *steps}), failures.quote_of(failed.error), told)
 
@@ -127,12 +153,6 @@ def _remedies(ways: list[_Advice]) -> str:
     return "To get past it:\n\n" + "\n".join(f"- {line}." for line in lines)
 
 
-def _doubt(ways: list[_Advice]) -> str:
-    if not ways:
-        return "no way past this error has been seen"
-    return "runs show what to change, not to what" if ways[0].runs[0].facts["detail"] == VAGUE else ""
-
-
 def _goes_without_saying(way: _Advice) -> bool:
     """The error orders this very remedy, or states a rule and the remedy is only to stop breaking it."""
     message, told = facts(way.runs, "message")[0], way.runs[0].facts
@@ -158,7 +178,6 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     lead = ways[0].runs if ways else seen
     tools, message = facts(seen, "tool")[:3], facts(lead, "message")[0]
     error = f"{code(facts(lead, 'tool')[0])} says {code(failures.gist(message))}"
-    on_file, hosts = bool(facts(seen, "file")), {item.by.host for item in seen}
     wordings = {failures.signature(text): code(text) for text in reversed(facts(seen, "message")[:3])}
     body = f"{listed([*map(code, tools)], 'or')} can fail with {listed([*wordings.values()][::-1], 'or')}."
     body += " The same call again fails the same way." if repeated else ""
@@ -167,7 +186,10 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         checks = facts(support, "check")[:2]
         body += f" To avoid it, first {listed(checks, 'or')}." if checks else ""
         title, body = _title(ways, error), f"{body} {_remedies(ways)}"
-        ready = len(once(support)) >= (_HABIT if on_file else 1)
+        ready = ways[0].runs[0].facts["detail"] > VAGUE or bool(facts(support, "check"))
+        # One value in place of another that the error names, or a word with the user, fits only that case.
+        particular = all(item.facts["particular"] for item in support)
+        ready = ready and (not particular or len(once(support)) > 1)
         ready = ready and (bool(facts(support, "check")) or not all(map(_goes_without_saying, ways)))
     else:
         title, support = f"Do not repeat the call when {error}", repeated
@@ -180,9 +202,11 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         when=f"calling {listed(tools, 'or')}",
         topic=next(iter(facts(seen, "topic")), "tools"),
         name=failures.gist(message),
-        thin=_doubt(ways),
+        thin="" if ways else "no way past this error has been seen",
         tally=f"got past in {passed} of {count(len(once(seen)), 'run')} with this error",
-        hosts=tuple(sorted(hosts)) if on_file and hosts <= HOSTS else (),
+        kind="pitfall",
+        triggers=error_triggers(seen),
     )
     advised = facts(support, "advice")
-    yield Lesson(page, support, [item for item in seen if item.facts.get("in vain") in advised], ready)
+    against = [item for item in seen if item.facts.get("in vain") in advised]
+    yield Lesson(page, support, against, ready and not mostly_failed(support, against))

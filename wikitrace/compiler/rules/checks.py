@@ -86,6 +86,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         topic="checks",
         name=f"check {subject} edits",
         tally=tally,
+        kind="howto",
     )
     backing = ((item, [item.facts[head] for head in usual if head in item.facts]) for item in runs)
     support = [

@@ -98,7 +98,11 @@ def _around(failed: Attempt, worked: Attempt, part: Command, folder: str) -> Rem
             key = f"argument {part.head} wait" if waited else f"argument {name}={value}"
             return Remedy("argument", key, f"{name}: {shown}", part, fixed, value=value)
     for old, new in zip(_acting(failed), _acting(worked), strict=True):
-        added = [pair for pair in new.env if pair not in old.env and not _TRACING.fullmatch(pair[0])]
+        added = [
+            pair
+            for pair in new.env
+            if pair not in old.env and not pair[0].islower() and not _TRACING.fullmatch(pair[0])
+        ]
         if added and not old.looks:
             return _with_env(failed, added, old, new)
         quoted = [word for word, a, b in zip(old.words, old.typed, new.typed, strict=True) if word == a != b]

@@ -6,7 +6,18 @@ from collections.abc import Iterator, Sequence
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules import command_diff, ties
 from wikitrace.compiler.rules.command_diff import Remedy
-from wikitrace.compiler.rules.lesson import HOSTS, Lesson, Seen, Sighting, facts, listed, once, ranked
+from wikitrace.compiler.rules.lesson import (
+    HOSTS,
+    Lesson,
+    Seen,
+    Sighting,
+    error_triggers,
+    facts,
+    listed,
+    mostly_failed,
+    once,
+    ranked,
+)
 from wikitrace.format.markup import code
 from wikitrace.format.text import one_line
 from wikitrace.model import failures
@@ -17,7 +28,7 @@ from wikitrace.trust.origin import is_outside
 
 _REACH = 10
 _LONGEST = 120
-_HABIT = 3  # runs, before a command that the error itself prints is worth a page
+_HABIT = 2  # runs, before a command that the error itself prints is worth a page
 
 
 def fix_of(trace: Trace, index: int) -> tuple[Attempt, Remedy] | None:
@@ -103,6 +114,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             "causes": _causes(failed, *remedy.values),
             "value": trace.relative(remedy.value),
             "old": remedy.old,
+            "trigger": next((problem.trigger for problem in failed.problems), ""),
             "tied": remedy.tied,
             "printed": remedy.kind in ("add", "first", "swap")
             and (remedy.change if remedy.kind == "first" else str(remedy.fixed)) in failed.text,
@@ -206,6 +218,8 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         thin="" if firm else "it worked once, and nothing ties the change to the error",
         outside=f"the remedy came from {facts(fixes, 'fetched')[0]}" if fetched else "",
         hosts=tuple(sorted(hosts)) if hosts <= HOSTS and (kind == "argument" or walled) else (),
+        kind="pitfall",
+        triggers=error_triggers(fixes),
     )
     cured = {(cause, fix.facts["value"]) for fix in fixes for cause in fix.facts["causes"]}
     against = [
@@ -215,6 +229,6 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     ]
     # A setting was at least meant for this command. Another command or folder may be other work altogether.
     ready = bool(firm) or kind in ("add", "env")
-    yield Lesson(
-        page, _joined(fixes), against, runs >= _HABIT if all(fix.facts["printed"] for fix in fixes) else ready
-    )
+    if all(fix.facts["printed"] for fix in fixes):
+        ready = runs >= _HABIT
+    yield Lesson(page, _joined(fixes), against, ready and not mostly_failed(fixes, against))

@@ -1,4 +1,4 @@
-"""What a person told the agent not to do, in their own words. Questions and one-off requests are no rules."""
+"""A person's own orders: a command that they named in place of another, and an order that stands."""
 
 import re
 from bisect import bisect
@@ -7,129 +7,112 @@ from collections.abc import Iterator
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules import ties
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, facts, once
-from wikitrace.format.markup import code, escape
+from wikitrace.format.markup import code, quoted
 from wikitrace.format.text import one_line
-from wikitrace.model import failures
-from wikitrace.model.calls import Attempt
+from wikitrace.model import failures, speech
+from wikitrace.model.calls import REFUSED, WORKED, Attempt
+from wikitrace.model.passages import PERSON, typed_sentences
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
 
-_LEAD = r"(?i)(?:(?:no|nope|please|and|also|ok|stop|wait)\b[\s,.:!-]*)*"
-_ORDER = re.compile(
-    _LEAD
-    + r"(?:(?:we |you should )?(?:don['’]?t|do not|never|always|only)|avoid|stop \w+ing|(?:we )?use|run)\s"
-)
-_STANDING = re.compile(
-    _LEAD + r"(?:(?:we |you should |you must )?(?:always|never) (?!mind|fails|works|seen|had|got)\w"
-    r"|from now on\b|going forward\b|in (?:the )?future\b|remember(?: that\b| to\b|[:,])"
-    r"|in this (?:repo|repository|project|codebase),? (?:we )?(?:always|never|only|use|don['’]?t|do not)\b)"
-)
-_FOR_NOW = re.compile(
-    r"(?i)\b(?:for now|right now|yet|this time|today|just this|for this (?:one|task|change|pr))\b"
-)
-_ANY = re.compile("")
-_DENIAL = r"(?i)\b(?:not|don.?t|never|avoid|instead of)\b"
-_SEQUENCE = re.compile(r"(?i)\b(?:first|before|forget|then|afterwards)\b")
+_SEQUENCE = r"(?i)\b(?:first|before|forget|then|afterwards|zuerst|danach|dann|сначала|потом)\b|然后|先"
 _TYPED = 400  # a longer turn is a plan or a paste, whose orders are for that task alone
 _LONGEST = 160
+_NEAR = 3  # calls on each side of a remark
 
 
-def _sentence(text: str, shape: re.Pattern[str]) -> str:
-    if len(text) > _TYPED or "```" in text or _FOR_NOW.search(text):
-        return ""
-    sentences = (one_line(part) for part in re.split(r"(?<=[.!?])\s+|\n", text))
-    fits = (part for part in sentences if shape.match(part) and not part.endswith(("?", ":")))
-    return next(
-        (part for part in fits if part.count(" ") >= (1 if shape is _ANY else 2) and len(part) <= _LONGEST),
-        "",
-    )
+def _names(text: str, words: str) -> bool:
+    """Whether the text has these words whole. Some scripts put no space round them."""
+    return bool(re.search(rf"(?<![A-Za-z0-9_-]){re.escape(words)}(?![A-Za-z0-9_]|[:-]\w)", text))
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z][a-z0-9]+", text.lower()))
-
-
-def is_order(text: str) -> bool:
-    return bool(_sentence(text, _ORDER))
-
-
-def _replaces(said: str, old: Command, new: Command) -> bool:
-    """The words ask for the new command or deny the old one, and the two are for the same job."""
-    dropped, taken = _words(old.head) - _words(new.head), _words(new.head) - _words(old.head)
-    clauses = [re.split(_DENIAL, clause, maxsplit=1) for clause in re.split(r"[,;.] ", said)]
-    asked = taken & _words(" ".join(clause[0] for clause in clauses))
-    denied = dropped & _words(" ".join(word for clause in clauses for word in clause[1:]))
-    alike = _words(old.head) & _words(new.head) or ties.same_job(old.program, new.program)
-    if old.head == new.head or _SEQUENCE.search(said):
+def _is_replacement(said: str, old: Command, new: Command) -> bool:
+    """Whether the person named the new command, and as one that takes the old one's place."""
+    other_program = old.program != new.program
+    named = _names(said, new.head) or (other_program and _names(said, new.program))
+    if not named or old.head == new.head or re.search(_SEQUENCE, said) or ties.names_evasion(f"{said} {new}"):
         return False
-    return bool((asked or denied) if alike else asked and (denied or "instead" in said))
+    if any(_names(part, new.head) and not _names(part, old.head) for part in speech.denied_parts(said)):
+        return other_program and _names(said, old.head) and said.index(old.head) < said.index(new.program)
+    same_job = other_program and (
+        ties.same_job(old.program, new.program) or old.words[1:] == new.words[1:] != ()
+    )
+    old_named = _names(said, old.head) or (other_program and _names(said, old.program))
+    return same_job or (speech.denies(said) and old_named)
 
 
-def _objection(stopped: Attempt, step: int, text: str, following: list[Attempt]) -> Sighting | None:
-    """The words must name the command, or the one that took its place."""
-    refused, order = stopped.fate == "refused", _sentence(text, _ORDER)
-    instead = next((a for a in following if a.doing), None)
-    # The reason for a refusal is about that call, however it is put.
-    whole = one_line(text) if order and len(text) <= _LONGEST else ""
-    wordings = [
-        whole if _sentence(text, _STANDING) else "",
-        order,
-        _sentence(text, _ANY) if refused else "",
-        whole,
-    ]
-    for old in stopped.doing:
-        told = {"stopped": old.head, "command": str(old)}
-        if any(part.words == old.words for a in following if a.fate == "worked" for part in a.doing):
-            continue  # it was only put off
-        if instead and instead.fate == "worked":
-            new = instead.doing[0]
-            if said := next((words for words in wordings if _replaces(words, old, new)), ""):
-                told |= {"said": said, "instead": new.head, "refused": "yes" if refused else ""}
-                return Sighting(f"avoid {old.head}", sorted({stopped.call, step, *instead.steps}), said, told)
-        if (
-            refused
-            and old.head.split()[-1] in _words(order)
-            and re.search(_DENIAL, order)
-            and not _SEQUENCE.search(order)
-        ):
-            return Sighting(f"avoid {old.head}", (stopped.call, step), order, told | {"said": order})
+def _objection(stopped: Attempt, step: int, said: str, following: list[Attempt]) -> Sighting | None:
+    instead = next((attempt for attempt in following if attempt.doing), None)
+    ran = [command.words for attempt in following if attempt.fate == WORKED for command in attempt.doing]
+    for old in (command for command in stopped.doing if command.words not in ran):  # or it was only put off
+        about = {"said": said, "stopped": old.head, "command": str(old)}
+        if instead and instead.fate == WORKED and _is_replacement(said, old, new := instead.doing[0]):
+            steps = sorted({stopped.call, step, *instead.steps})
+            return Sighting(
+                f"avoid {old.head}",
+                steps,
+                said,
+                about | {"instead": new.head, "refused": stopped.fate == REFUSED},
+            )
+        denied = any(_names(part, old.head.split()[-1]) for part in speech.denied_parts(said))
+        if stopped.fate == REFUSED and denied and not re.search(_SEQUENCE, said):
+            return Sighting(f"avoid {old.head}", (stopped.call, step), said, about)
     return None
 
 
 def observe(trace: Trace) -> Iterator[Sighting]:
-    # The user of a benchmark's task is a customer, and the next one wants something else.
-    if "task_id" in trace.header:
+    if "task_id" in trace.header:  # a benchmark's user is a customer, and the next one wants something else
         return
     calls = [attempt.call for attempt in trace.attempts]
-    remarks = trace.said | {attempt.result: attempt.said for attempt in trace.attempts if attempt.said}
-    for step, text in sorted(remarks.items()):
+    for step, speaker, text, _ in trace.passages:
+        if speaker != PERSON or len(text) > _TYPED or speech.is_for_now(text):
+            continue
+        orders = [
+            one for one in typed_sentences(text) if len(one) <= _LONGEST and not one.endswith(("?", "？"))
+        ]
+        wordings = [one_line(text), *orders] if len(text) <= _LONGEST and "?" not in text else orders
         at = bisect(calls, step)
-        stopped = next((a for a in reversed(trace.attempts[max(0, at - 3) : at]) if a.doing), None)
-        if stopped and (found := _objection(stopped, step, text, trace.attempts[at : at + 3])):
-            yield found
-        elif said := _sentence(text, _STANDING):
-            yield Sighting(f"said {failures.signature(said)}", (step,), said, {"said": said})
+        stopped = next((one for one in reversed(trace.attempts[max(0, at - _NEAR) : at]) if one.doing), None)
+        following = trace.attempts[at : at + _NEAR]
+        objections = (_objection(stopped, step, said, following) for said in wordings if stopped)
+        if objection := next(filter(None, objections), None):
+            yield objection
+            continue
+        for said in orders:
+            if speech.is_standing_order(said) and said.count(" ") >= 2 and not ties.orders_evasion(said):
+                yield Sighting(f"said {failures.signature(said)}", (step,), said, {"said": said})
 
 
 def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
-    said = escape(facts(seen, "said")[0])
-    title, body, when, name = f"The user said: “{said}”", "", "", said
-    if stopped := facts(seen, "stopped"):
-        instead = facts(seen, "instead")
-        advice = f"Run {code(instead[0])}, not {code(stopped[0])}" if instead else f"Avoid {code(stopped[0])}"
-        title, when, name = (
-            f"{advice}, as this user asked: “{said}”",
-            f"about to run {stopped[0]}",
-            f"avoid {stopped[0]}",
+    lasting = [item for item in seen if _is_lasting(item.quote)]
+    said = facts(lasting or seen, "said")[0]
+    if not (stopped := facts(seen, "stopped")):
+        title = f"The user said: {quoted(said)}"
+        yield Lesson(
+            Proposal(subject, title, topic="preferences", name=said, kind="preference", always=True), seen
         )
-        body = f"The user objected to {code(one_line(facts(seen, 'command')[0], _LONGEST))}."
-        body += f" {code(instead[0])} was run in its place." if instead else ""
-        body += " That is this user's wish, not a fault in the command."
-    # A refusal with a reason, and a replacement that was let through, is more than a passing remark.
-    # So is a replacement that is said to stand.
-    standing = any(_sentence(words, _STANDING) for words in facts(seen, "said"))
-    firm = len(once(seen)) > 1 or bool(facts(seen, "refused") or (standing and facts(seen, "instead")))
-    thin = "" if firm else "the user said it once, and may have meant only that task"
-    # A bare "don't" is about the task at hand, until it is said again or said to stand.
-    lasting = firm or bool(facts(seen, "instead")) or standing
-    yield Lesson(Proposal(subject, title, body, when, "preferences", name, thin=thin), seen, ready=lasting)
+        return
+    instead = facts(seen, "instead")
+    advice = f"Run {code(instead[0])}, not {code(stopped[0])}" if instead else f"Avoid {code(stopped[0])}"
+    body = f"The user objected to {code(one_line(facts(seen, 'command')[0], _LONGEST))}."
+    body += f" {code(instead[0])} was run in its place." if instead else ""
+    # A replacement that was named while the call was refused is more than a passing remark.
+    firm = bool(lasting or facts(seen, "refused")) or len(once(seen)) > 1
+    page = Proposal(
+        key=subject,
+        title=f"{advice}, as this user asked: {quoted(said)}",
+        body=f"{body} That is this user's wish, not a fault in the command.",
+        when=f"about to run {stopped[0]}",
+        topic="preferences",
+        name=f"avoid {stopped[0]}",
+        thin="" if firm else "the user said it once, and may have meant only that task",
+        kind="preference",
+        triggers=(stopped[0],),
+    )
+    # A bare "don't" is about the task at hand, unless it is said again in a way that names the whole command.
+    named_again = len(once(item for item in seen if _names(item.quote, stopped[0]))) > 1
+    yield Lesson(page, seen, ready=bool(instead or lasting) or named_again)
+
+
+def _is_lasting(said: str) -> bool:
+    return speech.says_always(said) or any(map(speech.is_standing_order, typed_sentences(said)))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.format.refs import RunKey
+from wikitrace.model.failures import is_commonplace
 
 # The sources that are agents with tools of their own, as `hosts:` names them.
 HOSTS = frozenset({"claude-code", "codex", "gemini", "cursor", "opencode"})
@@ -26,6 +27,7 @@ class Witness(NamedTuple):
     host: str
     task: str  # the same for runs of one task, or nothing
     outcome: str
+    person: str  # the login name of whoever ran it, or nothing
 
 
 class Seen(NamedTuple):
@@ -50,6 +52,12 @@ def once(seen: Iterable[Seen]) -> list[Seen]:
     return list(first.values())
 
 
+def mostly_failed(support: Iterable[Seen], against: Iterable[Seen]) -> bool:
+    """Tell whether a remedy was in vain in more sessions than it helped."""
+    helped = {item.by.family for item in support}
+    return len({item.by.family for item in against} - helped) > len(helped)
+
+
 def ranked(seen: Iterable[Seen], value: Callable[[Seen], Any]) -> list[Any]:
     """The values that these runs show, commonest first. The order in which they came makes no difference."""
     votes = Counter(item for item, _ in {(value(one), one.by.family) for one in seen})
@@ -58,6 +66,12 @@ def ranked(seen: Iterable[Seen], value: Callable[[Seen], Any]) -> list[Any]:
 
 def facts(seen: Iterable[Seen], name: str) -> list[Any]:
     return ranked(seen, lambda item: item.facts.get(name))
+
+
+def error_triggers(seen: Iterable[Seen]) -> tuple[str, ...]:
+    """Return the words of the commonest two errors, unless any program may print them."""
+    distinct = {words.casefold(): words for words in facts(seen, "trigger")[:2] if not is_commonplace(words)}
+    return tuple(distinct.values())
 
 
 def listed(items: Sequence[str], joint: str = "and") -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from wikitrace.model import failures
+from wikitrace.model import failures, speech
 
 # These get past a check by switching it off, which is for a person to decide each time.
 _BYPASS = re.compile(
@@ -102,11 +102,31 @@ def is_evasion(words: Sequence[str]) -> bool:
     return any(_BYPASS.match(word) or _LIVE.search(word) or "REDACTED" in word.upper() for word in words)
 
 
+def names_evasion(text: str) -> bool:
+    """Tell whether a command or a sentence has one of the plainest ways round a check."""
+    return bool(
+        re.search(r"(?i)\bsudo\b|--force\b|\bforce.push|push -f\b|--no-verify\b|\|\| *(?:true|:)(?!\w)", text)
+    )
+
+
+def orders_evasion(sentence: str) -> bool:
+    """Tell whether a sentence asks for a way round a check, and does not forbid it."""
+    return names_evasion(sentence) and not any(map(names_evasion, speech.denied_parts(sentence)))
+
+
 def does_other_work(setting: str, output: str) -> bool:
     """An option or variable that narrows the work or aims it elsewhere, unasked by the error."""
     name = setting.partition("=")[0]
     other = _LESS.fullmatch(name) or _ELSEWHERE.search(name) or _OFF.fullmatch(setting)
     return bool(other) and not _NEUTRAL.fullmatch(name) and not names(output, name)
+
+
+def does_less(setting: str, command: str) -> bool:
+    """Tell whether an option leaves out part of a command's work. One letter means that only to a check."""
+    name = setting.partition("=")[0]
+    is_check = re.search(r"test|lint|check|build|gradle|mvn", command)
+    less = _OFF.fullmatch(setting) or (_LESS.fullmatch(name) and (len(name) > 2 or is_check))
+    return bool(less) and not _NEUTRAL.fullmatch(name)
 
 
 def setting_fits(setting: str, error: str, output: str) -> bool:

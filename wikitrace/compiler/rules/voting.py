@@ -11,8 +11,9 @@ from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules.cache import Cache
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Witness, once
 from wikitrace.format.citation import Citation
+from wikitrace.format.frontmatter import Value
 from wikitrace.format.markup import with_refs
-from wikitrace.format.page import Page
+from wikitrace.format.page import OUTDATED, Page
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import inert, one_line
 from wikitrace.store import Run
@@ -41,6 +42,8 @@ class Ballot:
         page = self.merge.page(ref := self.merge.ref_of(lesson.page.key))
         if page is None and (ref or not lesson.ready):
             return
+        if page and lesson.ready:
+            page = self._renewed(page, lesson.page)
         support = once(lesson.support)
         backing = {item.by.family for item in support}
         against = [item for item in once(lesson.against) if item.by.family not in backing]
@@ -57,6 +60,17 @@ class Ballot:
         )
         if (merged := self.merge.page(self.merge.add(proposal))) and whole and lesson.ready:
             self._word(merged, proposal)
+
+    def _renewed(self, page: Page, proposal: Proposal) -> Page | None:
+        """Give an earlier release's page today's fields, and bring it back if it was retired as outdated."""
+        if page.kind or page.front.text("key") != proposal.key or not rewording.untouched(self.merge, page):
+            return page
+        fields: dict[str, Value | None] = {"kind": proposal.kind, "triggers": list(proposal.triggers) or None}
+        if page.front.text(OUTDATED):
+            fields |= {OUTDATED: None, "status": self.merge.status_for(proposal)}
+        for name, value in fields.items():
+            self.merge.set(page.ref, name, value)
+        return self.merge.page(page.ref)
 
     def _knows_all_of(self, page: Page, key: str) -> bool:
         """Counts and wording from a part of the evidence must not replace those from all of it."""

@@ -1,0 +1,49 @@
+"""Themes: what came up in several independent sessions, found with no model.
+
+Each kind is a module. `observe` reads one run, and what it yields is cached; `themes` weighs all that the
+runs showed under one subject, and says which themes deserve a page.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Protocol
+
+from wikitrace.compiler.rules.lesson import Seen, Sighting
+from wikitrace.compiler.themes import causes, failures, procedures, requests, subjects
+from wikitrace.compiler.themes.theme import HasKey, Occurrence, Theme
+from wikitrace.model.trace import Trace
+from wikitrace.store import Store
+
+__all__ = ["KINDS", "Occurrence", "Theme", "find_themes"]
+
+
+class Kind(Protocol):
+    def observe(self, trace: Trace) -> Iterator[Sighting]: ...
+
+    def themes(self, subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]: ...
+
+
+KINDS: dict[str, Kind] = {
+    "failure": failures,
+    "request": requests,
+    "procedure": procedures,
+    "subject": subjects,
+    "cause": causes,
+}
+
+
+def find_themes(store: Store) -> list[Theme]:
+    """Return every theme, most costly first, each with the ref of its page. It writes nothing."""
+    from wikitrace.compiler.merge import Merge
+    from wikitrace.compiler.observing import up_to_date_copy
+    from wikitrace.compiler.themes.pages import is_known, page_of
+    from wikitrace.store.change import Change
+
+    merge, found = Merge(Change(store, "")), list[Theme]()
+    with up_to_date_copy(store) as cache:
+        for name, kind in KINDS.items():
+            for subject in cache.shared_subjects(name):
+                found += kind.themes(subject, cache.seen(name, subject), partial(is_known, merge))
+    kept = (theme for theme in found if not any(map(merge.forgot, (theme.key, *theme.old_keys))))
+    themes = [theme._replace(page=page_of(merge, theme)) for theme in kept if theme.sessions > 1]
+    return sorted(themes, key=lambda theme: (-theme.cost, theme.key))

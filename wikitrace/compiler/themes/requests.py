@@ -1,0 +1,133 @@
+"""What people ask for again in other words, and the questions that they ask again."""
+
+from collections.abc import Iterator
+
+from wikitrace.compiler.proposal import Proposal
+from wikitrace.compiler.rules import corrections, ties
+from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, listed, once, ranked
+from wikitrace.compiler.themes.theme import (
+    PERSONS_TURN,
+    HasKey,
+    Theme,
+    conclusion_after,
+    most_typical_first,
+    occurrence_of,
+)
+from wikitrace.compiler.themes.wording import Group, clauses_of, groups
+from wikitrace.format.markup import escape, quoted
+from wikitrace.format.text import count
+from wikitrace.model import speech
+from wikitrace.model.calls import digest
+from wikitrace.model.passages import PERSON, typed_sentences
+from wikitrace.model.trace import Trace
+from wikitrace.model.words import likeness, term_set, terms
+
+REQUEST, QUESTION, REMARK = "request", "question", "remark"
+
+_LONGEST = 240  # characters of a sentence
+_FOCUSED = 5  # terms: a sentence of about this many says the wish and little else
+_WORDINGS = 3
+_SAME_QUESTION = 0.65  # questions that share less are about one subject at most
+_FEW_SESSIONS = 40  # in a longer history, two sessions often ask alike by chance
+
+
+def observe(trace: Trace) -> Iterator[Sighting]:
+    """Yield each sentence that the person typed. They are all weighed together, under one subject."""
+    if "task_id" in trace.header:  # a benchmark's user is a customer, and the next one wants something else
+        return
+    orders = {step: order.subject for order in corrections.observe(trace) for step in order.steps}
+    for passage in trace.passages:
+        for sentence in typed_sentences(passage.text) if passage.speaker == PERSON else ():
+            if len(sentence) > _LONGEST or not (clauses := clauses_of(sentence)):
+                continue
+            about: dict[str, object] = {"clauses": clauses, "mood": _mood(sentence)}
+            if passage.step in orders:
+                about["order"] = orders[passage.step]
+            if passage is trace.passages[0]:
+                about["opening"] = digest(terms(passage.text))
+            if about["mood"] == QUESTION:
+                about |= conclusion_after(trace, passage.step)
+            yield Sighting("said", (passage.step,), sentence, about)
+
+
+def _mood(sentence: str) -> str:
+    if speech.is_question(sentence):
+        return QUESTION
+    lasting = not speech.is_for_now(sentence) and not ties.orders_evasion(sentence)
+    return REQUEST if lasting and speech.is_request(sentence) else REMARK
+
+
+def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
+    requests, questions, remarks = (
+        [item for item in seen if item.facts["mood"] == mood] for mood in (REQUEST, QUESTION, REMARK)
+    )
+    least = 2 if len(once(seen)) <= _FEW_SESSIONS else 3
+    for group in groups("request", requests, [*questions, *remarks], has_key):
+        yield _request(group, least)
+    for group in groups("question", questions, [], has_key, _SAME_QUESTION):
+        asked = once(most_typical_first(group.members, lambda item: item.quote))
+        cost = PERSONS_TURN * (len(asked) - 1) / 2
+        yield Theme("subject", group.key, f"“{asked[0].quote}”", list(map(occurrence_of, asked)), cost)
+
+
+def _request(group: Group, least: int) -> Theme:
+    """Where people asked for a thing and also against it, the page says both."""
+    ordered = most_typical_first(group.members, lambda item: item.quote)
+    against = [item for item in ordered if _is_denied(item.quote, group)]
+    asking = [item for item in ordered if item not in against]
+    main, opposite = (
+        (against, asking) if len(once(against)) >= min(2, len(once(asking)) + 1) else (asking, against)
+    )
+    main.sort(key=lambda item: abs(len(term_set(item.quote)) - _FOCUSED) // 3)
+    sessions = once(main)
+    text = f"“{sessions[0].quote}”"
+    # Sessions that open with the very same prompt are one task, run again.
+    occasions = {item.facts.get("opening", item.by.family) for item in sessions}
+    lesson = _lesson(group.key, sessions, main, opposite) if len(occasions) >= least else None
+    orders = tuple(item.facts["order"] for item in main if "order" in item.facts)
+    return Theme(
+        "request",
+        group.key,
+        text,
+        list(map(occurrence_of, sessions)),
+        PERSONS_TURN * (len(sessions) - 1),
+        lesson,
+        orders,
+        orders[:1] if len(orders) * 2 > len(main) else (),
+    )
+
+
+def _is_denied(sentence: str, group: Group) -> bool:
+    """Whether a word of denial stands just before the group's words."""
+    return any(set(group.pair) <= {*terms(part)[:4]} for part in speech.denied_parts(sentence))
+
+
+def _other_wordings(lead: str, members: list[Seen]) -> list[str]:
+    """Those that add most to the title: an order that stands first, then the typical ones."""
+    chosen = [lead]
+    for item in sorted(members, key=lambda item: not speech.is_standing_order(item.quote)):
+        words = term_set(item.quote)
+        if len(chosen) <= _WORDINGS and all(likeness(words, term_set(other)) < 0.5 for other in chosen):
+            chosen.append(item.quote)
+    return chosen[1:]
+
+
+def _lesson(key: str, sessions: list[Seen], members: list[Seen], opposite: list[Seen]) -> Lesson:
+    lead, days = sessions[0].quote, sorted(item.by.run.day for item in sessions)
+    people = ranked(sessions, lambda item: item.by.person)[:4]
+    lines = [f"- Also: {quoted(words)}" for words in _other_wordings(lead, members)]
+    lines += (
+        [f"- The opposite, in {count(len(once(opposite)), 'session')}: {quoted(opposite[0].quote)}"]
+        if opposite
+        else []
+    )
+    by = f" by {escape(listed(people))}" if people else ""
+    page = Proposal(
+        key=key,
+        title=f"Asked in {len(sessions)} sessions, in words like {quoted(lead)}",
+        body="\n".join([*lines, "", f"Asked{by}, last on {days[-1]}."]).strip(),
+        topic="requests",
+        name=lead,
+        kind="preference",
+    )
+    return Lesson(page, sessions)
