@@ -47,16 +47,16 @@ one-off tasks, bugs that were fixed for good, and what any capable agent does un
 
 - One lesson is about one thing: one wish, one error, one rule of a linter. Many short ones beat a few long.
 - The title states the remedy or the fact, with its command or name: often it is all that an agent hears. \
-Add a body only for the reason or the steps. Never teach a way round a check.
+Add a body only for the reason or the steps. Teach no way round a check, such as sudo or --force.
 - kind: preference, pitfall, howto, fact or decision.
 - triggers: 1 to 4 literal strings that will stand in a prompt, command, path or error just when the lesson \
 is needed, and seldom otherwise. For a wish, take the command that it bears on and the words of the request.
 - always: true only for a standing wish that no trigger would catch in time. Every session pays for it.
-- A rule that the prompt files have needs a lesson, with triggers, only if it was still broken or asked for.
+- A page "by rules" only quotes, so write its lesson. So too for a prompt file's rule that was broken.
 - evidence: the run, the step and a few words copied from its line. Cite two sessions where you can.
 
 Under "# RUN day person", a line has its step and a mark: P a person's words, A the agent's, E an error, F \
-the call or edit after which it went away. Text is left out at …."""
+a call or edit that then worked. Text is left out at …."""
 
 SURVEY_SEND = "$open shows a step. Send this JSON to $submit, with as many lessons as you find, or none:"
 SURVEY_REPLY = "Reply with this JSON and nothing else, with $most at most, the most useful first:"

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wikitrace.compiler.survey.coverage import DISTILLED, SURVEYED, Coverage
 from wikitrace.format.refs import RunKey
@@ -11,6 +11,9 @@ from wikitrace.store.events import read_events
 from wikitrace.store.lineage import task_of
 from wikitrace.store.records import Row
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
+
+if TYPE_CHECKING:
+    from wikitrace.compiler.survey.recurring import Recurring
 
 FAILED = "compile-failed"  # the event of a model's answer that came to nothing
 _FAILED_OUTCOMES = ("failure", "partial")
@@ -59,6 +62,12 @@ class Queue:
             step["kind"] in ("user", "call", "assistant") and not step.get("inherited") for step in rest
         )
         return first if acts else 0
+
+    @cached_property
+    def recurring(self) -> "Recurring":
+        from wikitrace.compiler.survey.recurring import Recurring
+
+        return Recurring(self.store)
 
     def pass_over(self, coverage: Coverage) -> None:
         """Go on as if a survey had been answered."""

@@ -14,7 +14,7 @@ from wikitrace.compiler.merge import Merge
 from wikitrace.compiler.relabel import relabel
 from wikitrace.compiler.summarize import ensure_summary
 from wikitrace.compiler.survey.coverage import Coverage, recall
-from wikitrace.compiler.survey.held import QUOTES_ONLY
+from wikitrace.compiler.survey.held import BY_RULES
 from wikitrace.errors import NotFound
 from wikitrace.format.markup import escape
 from wikitrace.format.page import Page
@@ -182,7 +182,7 @@ def _apply(author: Author, wanted: Suggestion, proofs: list[Proof]) -> Written:
 
 def _page(store: Store, name: str) -> Page:
     """By its ref, or by the start of its title, which is all that a survey shows."""
-    start = name.removesuffix(QUOTES_ONLY).rstrip("… ").lower()
+    start = name.removesuffix(BY_RULES).rstrip("… ").lower()
     titled = [entry.ref for entry in entries(store) if " " in start and entry.title.lower().startswith(start)]
     if len(titled) > 1:
         raise Refused(f"{len(titled)} titles start with {name!r}. Name one: {', '.join(titled[:5])}.")

@@ -9,9 +9,9 @@ import pytest
 from tests.compiler.authors.test_by_model import configure
 from tests.made import ERROR, FIXED
 from tests.scripted_model import ScriptedModel
+from tools.bench.authors_survey import citations, problems_of
 from wikitrace import Wiki
 from wikitrace.compiler import instructions
-from wikitrace.compiler.answer import suggestion
 from wikitrace.compiler.brief import brief
 from wikitrace.compiler.citing import Citer
 from wikitrace.compiler.draft import Refused
@@ -34,16 +34,6 @@ def chatter(session, turns=12):
         for turn in range(turns)
     )
     return [step for text in asked for step in said(text, "Done.")]
-
-
-def citations(text):
-    """Each line of a survey, as the evidence that an author would copy from it."""
-    run = ""
-    for line in text.partition("\n## ")[2].split("\n"):
-        if heading := re.match(r"# ([0-9a-f]{4,}) \S", line):
-            run = heading[1]
-        elif re.match(r"(?:[0-9a-f]+:)?\d+ [PAEF] ", line):
-            yield line if ":" in line.split()[0] else f"{run}:{line}"
 
 
 def lesson(run, title="Merge with a merge commit, and do not squash", words="never squash here", **more):
@@ -72,9 +62,24 @@ def test_every_line_can_be_cited_as_it_is_shown(store, stored):
     )
     shown = list(citations(brief(store).text))
     assert len(shown) > 7 and any(" … " in line for line in shown) and any("原因" in line for line in shown)
-    for line in shown:
-        proofs, problems = Citer(store, "").proofs(suggestion({"title": WISH, "evidence": line}).quotes)
-        assert proofs and not problems
+    assert not [problem for line in shown for problem in problems_of(Citer(store, ""), line)]
+
+
+def test_a_theme_is_counted_shown_once_and_shown_again_at_twice_the_sessions(store, stored):
+    def survey():
+        made = brief(store)
+        submit(store, {"run": made.ref, "changes": []})
+        return made.text
+
+    for _ in range(3):
+        stored()
+    text = survey()
+    assert "# Met in 3 sessions" in text and text.count(ERROR) == 2 and ":5 F PYTHONPATH=src python3" in text
+    stored()
+    assert ERROR not in survey()
+    stored(), stored()
+    assert "# Met in 6 sessions" in survey()
+    assert "calc" not in json.dumps(store.records("surveyed"))
 
 
 def test_a_programs_prompt_fetched_text_and_a_way_round_a_check_are_not_shown(store, stored):
@@ -117,7 +122,7 @@ def test_an_old_programs_loop_ends_and_sees_each_turn_once_within_the_budget(sto
     wiki, texts = Wiki(store.root), []
     while (made := wiki.brief(budget=budget)).run:
         assert tokens(made.text) <= budget and wiki.open(made.ref) and made.ref.startswith(made.run)
-        texts.append(made.text)
+        texts.append(made.text.partition("## Sessions")[2])
         wiki.submit({"run": made.ref, "step": 2, "why": "Nothing went wrong in this work.", "changes": []})
     turns = [step["text"] for run in runs for _, step in run.numbered() if step["kind"] == "user"]
     assert len(texts) > 1 and all("".join(texts).count(turn) == 1 for turn in turns)

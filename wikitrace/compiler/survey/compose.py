@@ -10,6 +10,7 @@ from wikitrace.compiler.queue import Queue
 from wikitrace.compiler.survey.coverage import Coverage
 from wikitrace.compiler.survey.held import page_titles, written_rules
 from wikitrace.compiler.survey.lines import Line, session_lines
+from wikitrace.compiler.survey.recurring import digest_of
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import count, room, wt
 from wikitrace.model.passages import person_of
@@ -49,11 +50,13 @@ def survey(queue: Queue, keys: Sequence[RunKey], budget: int, reply: int = 0) ->
     left = room(budget) - _size(instructions.SURVEY) - _size(_form("", reply)) - _FRAME
     # The lists of what is held are chosen last, by what is shown, but their room is set aside first.
     for_pages, for_rules = (
-        _size(page_titles(store, "", left // 12)),
+        _size(page_titles(store, "", left // 16)),
         _size(written_rules(store, "", left // 16)),
     )
     left -= for_pages + for_rules
 
+    themes, shown = _themes(queue, names, left * 3 // 4)
+    left -= _size(themes)
     sessions: list[_Session] = []
     for key in keys:
         session = _session(queue, require_run(store, key), names[key.id])
@@ -67,14 +70,32 @@ def survey(queue: Queue, keys: Sequence[RunKey], budget: int, reply: int = 0) ->
     ref = f"{last.key.id}:{last.first}-{last.last}"
     said = "\n".join(str(session) for session in reversed(sessions) if session.lines)
     sections = {
+        "What keeps coming up": themes,
         "Sessions": said or "Nothing of note was said.",
-        "The wiki has these pages already": page_titles(store, said, for_pages),
-        "The project's prompt files say": written_rules(store, said, for_rules),
+        "The wiki has these pages already": page_titles(store, f"{themes}\n{said}", for_pages),
+        "The project's prompt files say": written_rules(store, f"{themes}\n{said}", for_rules),
         "Your answer": _form(ref, reply),
     }
     body = (f"## {title}\n{text}" for title, text in sections.items() if text)
-    coverage = Coverage({session.key.id: (session.first, session.last) for session in sessions}, {})
-    return Survey(ref, store.redactor.text("\n\n".join([instructions.SURVEY, *body])), coverage, not said)
+    coverage = Coverage({session.key.id: (session.first, session.last) for session in sessions}, shown)
+    return Survey(
+        ref, store.redactor.text("\n\n".join([instructions.SURVEY, *body])), coverage, not (said or themes)
+    )
+
+
+def _themes(queue: Queue, names: dict[str, str], limit: int) -> tuple[str, dict[str, int]]:
+    """The themes that are due, as far as they fit, and how many sessions each has."""
+    texts: list[str] = []
+    shown: dict[str, int] = {}
+    for theme in queue.recurring.due(queue.themes_shown):
+        text = queue.recurring.render(theme, names)
+        if _size(text) > limit and texts:
+            break
+        if _size(text) <= limit:
+            limit -= _size(text)
+            texts += [text] if text else []
+            shown[digest_of(theme)] = theme.sessions
+    return "\n".join(texts), shown
 
 
 def _short_names(store: Store) -> dict[str, str]:
@@ -90,7 +111,9 @@ def _short_names(store: Store) -> dict[str, str]:
 def _session(queue: Queue, run: Run, name: str) -> _Session:
     first = queue.first_open(run) or 1
     heading = f"# {name} {run.key.day} {person_of(run.header)[:30]}".strip()
-    return _Session(run.key, first, len(run), heading, session_lines(Trace(run), first, set()))
+    return _Session(
+        run.key, first, len(run), heading, session_lines(Trace(run), first, queue.recurring.errors)
+    )
 
 
 def _first_part(session: _Session, limit: int) -> _Session:

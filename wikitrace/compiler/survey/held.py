@@ -9,7 +9,7 @@ from wikitrace.model.words import PLAIN, term_set
 from wikitrace.search.catalog import entries
 from wikitrace.store import Store
 
-QUOTES_ONLY = " (quotes only)"  # after the title of a page that rules made
+BY_RULES = " (by rules)"  # after the title of a page that rules made
 _PROMPT_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
 
 
@@ -19,7 +19,7 @@ def page_titles(store: Store, shown: str, limit: int) -> str:
     topics = sorted({entry.ref.rpartition("/")[0] for entry in pages} - {""})
     head = one_line(f"Topics: {', '.join(topics)}", limit // 8) if topics else ""
     titles = (
-        one_line(entry.title, 160) + (QUOTES_ONLY if entry.key and not entry.key.startswith(AUTHORED) else "")
+        one_line(entry.title, 160) + (BY_RULES if entry.key and not entry.key.startswith(AUTHORED) else "")
         for entry in pages
     )
     return "\n".join(filter(None, [head, *_nearest(titles, shown, limit - len(head.encode()))]))

@@ -5,24 +5,30 @@ sentences: in a language that they do not know, a sentence is chosen by where it
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 from wikitrace.compiler.rules import ties
+from wikitrace.compiler.themes.recovery import recovery_from
+from wikitrace.format.steps import command_of, text_of
 from wikitrace.format.text import one_line, sentences
-from wikitrace.model.calls import LOCAL, WORKED, Attempt
-from wikitrace.model.failures import CODE, is_transient
+from wikitrace.model.calls import LOCAL
+from wikitrace.model.failures import CODE, RULE, is_transient
 from wikitrace.model.passages import AGENT, PERSON, PLAN, Passage, typed_sentences
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import likeness, term_set
+from wikitrace.store import Run
 from wikitrace.trust.origin import is_outside
+from wikitrace.trust.quotes import find_quote
 
 SAID, FOUND, ERROR, FIX = "P", "A", "E", "F"  # the marks that the instructions explain
 CUT = " … "
 
 _LONGEST = 400  # characters of a line, which is the longest quote
+_SHORTEST = 10
+_LONGEST_CALL = 160
 _OPENING = 130  # characters from the start of a person's turn that are shown whatever they say
-_SHORT_TURN = 30
+_SHORT_TURN, _LONG_TURN = 30, 280
 _WORTH_SHOWING = 3
 
 _WISH = re.compile(
@@ -30,7 +36,10 @@ _WISH = re.compile(
     r"|again|every time|from now|make sure|ensure|convention|rule|stop|avoid|wrong|forg[oe]t|why (?:not|did)"
     r"|we (?:use|have|need|want|only|do|keep)|i (?:want|like|told|said)|not (?:correct|right|expected))\b"
 )
-_INQUIRY = re.compile(r"(?i)(?:\w+[,:] )?(?:what|where|which|when|how|is|are|does|do|was|would)\b.{40,}\?$")
+_INQUIRY = re.compile(
+    r"(?i)(?:\w+[,:]? )?(?:(?:what|where|which|when|how|is|are|does|was|would|why (?:is|are|does))\b.{25,}\?$"
+    r"|(?:can|could) you (?:explain|tell me|show me|help me understand)\b|https?://\S+$)"
+)
 _ASSENT = re.compile(r"(?i)\W*(?:y|yes|yeah?|yep|yup|sure|ok|okay|go|do it|please do|no|nope|both|\d)\b")
 _CONCESSION = re.compile(
     r"(?i)\W*(?:you['’]re (?:\w+ )?(?:right|correct)|you are right|good (?:catch|point|call)"
@@ -58,6 +67,7 @@ _CUES = [
         (1, r"fails?|failed|breaks?|silently|stale|ignores?|blocks?|blocked|actually|deprecated"),
     )
 ]
+_NO_PROSE = r'\s*(?:[|#]|"\w+":)'
 _NAME = re.compile(r"`[^`]+`|\w[/_]\w|[a-z][A-Z]|--\w")
 
 
@@ -70,16 +80,24 @@ class Line(NamedTuple):
         return f"{self.step} {self.mark} {self.text}"
 
 
-def session_lines(trace: Trace, first: int, known_errors: set[int]) -> list[Line]:
-    """Return the lines for the steps from `first` on. `known_errors` are steps that a theme tells of."""
-    lines = [*_peoples_words(trace.passages), *_findings(trace, first), *_mended_errors(trace, known_errors)]
-    lines = [
-        line
-        for line in lines
-        if line.mark in (SAID, ERROR) or not ties.is_evasion(line.text.replace("`", " ").split())
-    ]
-    once = {(line.mark, line.text): line for line in reversed(lines) if line.step >= first}
-    return sorted(once.values(), key=lambda line: line.step)
+def session_lines(trace: Trace, first: int, known_errors: Set[str]) -> list[Line]:
+    """Return the lines for the steps from `first` on. `known_errors` are the signatures that themes have."""
+    lines = [*_peoples_words(trace.passages), *_mended_errors(trace, first, known_errors)]
+    told = "\n".join(line.text for line in lines)
+    findings = [line for line in _findings(trace, first) if line.text not in told]
+    shown: dict[str | Line, Line] = {}
+    for line in sorted([*findings, *lines], key=lambda line: line.step):
+        if line.step >= first and is_citable(trace.run, line):
+            # A long text is shown once, but each short answer belongs to its own question.
+            shown.setdefault(line.text if len(line.text) > _SHORT_TURN else line, line)
+    return list(shown.values())
+
+
+def is_citable(run: Run, line: Line) -> bool:
+    """Tell whether a line says enough to be quoted. A person's one word does, unless it is a command's."""
+    if line.mark == SAID:
+        return run[line.step]["kind"] != "system" and any(map(str.isalnum, line.text))
+    return len(line.text.encode(errors="replace")) > _SHORTEST
 
 
 def _peoples_words(passages: Sequence[Passage]) -> Iterator[Line]:
@@ -95,6 +113,8 @@ def _peoples_words(passages: Sequence[Passage]) -> Iterator[Line]:
             continue
         if before and _answers_proposal(typed) and (proposal := _proposal(before.text)):
             yield Line(before.step, FOUND, proposal)
+        elif len(passage.text.split()) == 1 and _ASSENT.match(passage.text):
+            continue  # a yes to nothing that can be shown
         if kept := _telling(typed, conceded):
             yield Line(passage.step, SAID, _stretches(passage.text, kept))
 
@@ -105,7 +125,8 @@ def _telling(typed: list[str], conceded: bool) -> list[str]:
     for sentence in typed:
         size = sum(map(len, kept))
         opens = (not kept or size + len(sentence) <= _OPENING) and not _INQUIRY.match(sentence)
-        if (opens or conceded or _WISH.search(sentence)) and size + len(sentence) <= _LONGEST:
+        fits = size + len(sentence) <= (_LONGEST if conceded or not kept else _LONG_TURN)
+        if fits and (opens or conceded or _WISH.search(sentence)):
             kept.append(sentence)
     return kept
 
@@ -126,9 +147,9 @@ def _proposal(text: str) -> str:
 
 
 def _prose(text: str) -> list[str]:
-    """The sentences of an agent's message, without its code, tables, headings and list marks."""
+    """The sentences of an agent's message, without its code, JSON, tables, headings and list marks."""
     rows = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text).split("\n")
-    bare = (re.sub(r"^\s*(?:[-*•>]|\d+[.)])\s+", "", row) for row in rows if not re.match(r"\s*[|#]", row))
+    bare = (re.sub(r"^\s*(?:[-*•>]|\d+[.)])\s+", "", row) for row in rows if not re.match(_NO_PROSE, row))
     return [sentence for row in bare if re.search(r"\w\w", row) for sentence in sentences(row)]
 
 
@@ -152,12 +173,12 @@ def _findings(trace: Trace, first: int) -> Iterator[Line]:
     """The agent's sentences that explain most. A session in which it said more gets more, but not in step."""
     passages = [passage for passage in trace.passages if passage.step >= first]
     spoken = sum(len(passage.text) for passage in passages if passage.speaker in (AGENT, PLAN))
-    room, told = 150 + 5 * spoken**0.5, list[set[str]]()
+    room, told = 100 + 4.5 * spoken**0.5, list[set[str]]()
     for found in sorted(_weighed(trace, passages), key=lambda found: -found.worth):
         words = term_set(found.sentence)
         if found.worth < _WORTH_SHOWING or room <= 0:
             break
-        if all(likeness(words, other) < 0.3 for other in told):
+        if all(likeness(words, other) < 0.3 for other in told) and not ties.orders_evasion(found.sentence):
             room -= len(found.sentence)
             told.append(words)
             yield Line(found.step, FOUND, one_line(found.sentence))
@@ -185,23 +206,34 @@ def _is_foreign(sentence: str) -> bool:
     return any(letter.isalpha() for letter in sentence if not letter.isascii())
 
 
-def _mended_errors(trace: Trace, known: set[int]) -> Iterator[Line]:
-    """Errors that no theme tells of, each once, with the changed call that then worked."""
-    seen = set()
+def _mended_errors(trace: Trace, first: int, known: Set[str]) -> Iterator[Line]:
+    """Errors that no theme tells of, each once, with what was said and done about them."""
+    seen = set(known)
     for index, attempt in enumerate(trace.attempts):
-        slip = attempt.looks if attempt.line else attempt.reach == LOCAL
-        if slip or attempt.result in known or not attempt.problems or is_outside(trace.run, attempt.result):
+        is_slip = attempt.looks if attempt.line else attempt.reach == LOCAL
+        if is_slip or attempt.result < first or not attempt.problems or is_outside(trace.run, attempt.result):
             continue
-        problem = attempt.problems[0]
-        if problem.kind == CODE or problem.signature in seen or is_transient(problem.line):
-            continue
-        seen.add(problem.signature)
-        retries = (later for later in trace.after(index, 6) if later.action == attempt.action)
-        if fix := next((later for later in retries if later.fate == WORKED), None):
-            yield Line(attempt.result, ERROR, problem.line)
-            if fix.key != attempt.key:
-                yield Line(fix.call, FIX, _shown_call(fix))
+        for problem in attempt.problems:
+            if problem.kind == CODE or problem.signature in seen or is_transient(problem.line):
+                continue
+            seen.add(problem.signature)
+            came = recovery_from(trace, index, problem)
+            remedy = list(remedy_lines(trace.run, came.said, came.said_at, came.did, came.did_at))
+            if remedy or problem.kind == RULE:
+                yield from (Line(attempt.result, ERROR, problem.line), *remedy)
 
 
-def _shown_call(attempt: Attempt) -> str:
-    return one_line(attempt.line or attempt.tool, 160)
+def remedy_lines(run: Run, said: str, said_at: int, did: str, did_at: int) -> Iterator[Line]:
+    """Yield what the agent said and did about a matter, as far as it can be quoted."""
+    if said and find_quote(text_of(run[said_at]), said):
+        yield Line(said_at, FOUND, one_line(said, _LONGEST))
+    if did:
+        text = text_of(run[did_at])
+        is_verbatim = all(find_quote(text, piece) for piece in did.split("…") if piece.strip())
+        yield Line(did_at, FIX, did) if is_verbatim else call_line(run, did_at)
+
+
+def call_line(run: Run, step: int) -> Line:
+    """Return a call as it was typed, with the project's folder cut out."""
+    text, folder = command_of(run[step]) or text_of(run[step]), str(run.header.get("cwd", ""))
+    return Line(step, FIX, one_line(text.replace(folder, "…") if len(folder) > 12 else text, _LONGEST_CALL))
