@@ -293,7 +293,7 @@ class Attempt(Call):
             return []
         from wikitrace.model.failures import problems_in
 
-        problems = problems_in(self.text)
+        problems = problems_in(self.text.partition("\n")[0] if self.denied_by_hook else self.text)
         if self.denied_by_hook and self.line:  # one line of the host's stands for every rule
             return [problem._replace(signature=f"denied {self.action}") for problem in problems[:1]]
         return problems

@@ -18,6 +18,7 @@ _FRAME = (
 )
 _DRESSING = (
     r"</?(?:tool_use_error|output|error|untrusted_context)>|<returncode>.*</returncode>"
+    r"|^PreToolUse:\S+ hook (?:blocking )?error: (?:\[[^\]]*\]: )?"
     r"|^(?:Output:|Script error:|\[[\w:-]+\] |E {3}|npm (?:ERR!|error) "
     r"|(?:\(eval\)|(?:/[\w/]+/)?(?:ba|z|da)?sh):(?: ?(?:line )?\d+:)?)"
 )

@@ -136,8 +136,9 @@ def test_a_field_that_foretells_the_error_is_the_title(store, error, found, chec
     failed = use("hire", f"Error: {error}", True, guest="al", room="R101")
     add(store, use("list_rooms", found), failed, use("hire", guest="al", room="R202"))
     pages = learn(store)
-    assert len(pages) == bool(check)  # without the field, a page could only say which argument to change
-    for page in pages:
+    before = [page for page in pages if page.title.startswith("Before")]
+    assert len(before) == bool(check) and not any("change `room`" in page.title for page in pages)
+    for page in before:
         assert page.title.startswith(f"Before `hire`, {check} in `list_rooms`")
         assert "`room`" in page.body and error.replace("R101", "…") in page.body
 

@@ -87,6 +87,16 @@ def culprit(failed: Attempt) -> Command:
     return next(named, parts[-1])
 
 
+def blamed(failed: Attempt) -> Command:
+    """Return the command of a chain whose program or argument the error names, or else the culprit."""
+    for command in failed.commands:
+        arguments = (word for word in command.words[1:] if len(word) > 2 and word not in command.head)
+        named = any(names(failed.text[:400], word) for word in arguments if command.program != "cd")
+        if named or failed.error.startswith(f"{command.program}:"):
+            return command
+    return culprit(failed)
+
+
 def _around(failed: Attempt, worked: Attempt, part: Command, folder: str) -> Remedy | None:
     """The words are the same, so the change is in how they were run."""
     fixed = _acting(worked)[_acting(failed).index(part)]
@@ -112,7 +122,8 @@ def _around(failed: Attempt, worked: Attempt, part: Command, folder: str) -> Rem
     if part.looks or re.match(r"$|[/~$-]|\.\.", folder) or failures.is_verdict(failed.text):
         return None
     tied = ties.lacks_file(failed.error)
-    return Remedy("folder", f"folder {part.head} {folder}", folder, part, fixed, tied)
+    shown = part if blamed(failed).looks else blamed(failed)
+    return Remedy("folder", f"folder {part.head} {folder}", folder, shown, fixed, tied)
 
 
 def _with_env(failed: Attempt, added: list[tuple[str, str]], old: Command, new: Command) -> Remedy | None:

@@ -9,19 +9,18 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rules import call_fixes, ties
-from wikitrace.compiler.rules.command_diff import culprit
+from wikitrace.compiler.rules import call_fixes
+from wikitrace.compiler.rules.command_diff import blamed, culprit
 from wikitrace.compiler.rules.command_fixes import fix_of
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, facts, listed, once
+from wikitrace.compiler.themes.denials import UNCLEAR, denial
 from wikitrace.compiler.themes.recovery import Recovery, recovery_from
 from wikitrace.compiler.themes.theme import HasKey, Theme, most_typical_first, occurrence_of
 from wikitrace.format.markup import code, quoted
-from wikitrace.format.steps import leaves
-from wikitrace.format.text import count, one_line, sentences
+from wikitrace.format.text import count, one_line
 from wikitrace.model import failures
 from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.failures import CODE, ERROR, RULE, Problem
-from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import PLAIN, likeness, term_set
 from wikitrace.search.precedents import Precedent
@@ -61,10 +60,10 @@ def _sighting(trace: Trace, index: int, problem: Problem) -> Sighting | None:
     failed, kind = trace.attempts[index], problem.kind
     if failures.is_transient(problem.line) or (failed.fetches and not failed.answer.get("error")):
         return None
-    command = _blamed(failed, problem) if failed.commands else None
+    command = (blamed(failed) if kind == ERROR else culprit(failed)) if failed.commands else None
     head = command.head if command else failed.tool
     if failed.denied_by_hook:
-        kind, (problem, head, recovery) = DENIED, _denial(trace, index, problem)
+        kind, (problem, head, recovery) = DENIED, denial(trace, index, problem)
     elif path := _missing_path(trace, failed):
         kind, recovery = MISSING, _found_elsewhere(trace, index, path)
         problem = problem._replace(signature=f"missing {posixpath.basename(path)}", trigger=path)
@@ -88,17 +87,6 @@ def _sighting(trace: Trace, index: int, problem: Problem) -> Sighting | None:
     return Sighting(problem.signature, sorted(steps), problem.line, about | recovery._asdict())
 
 
-def _blamed(failed: Attempt, problem: Problem) -> Command:
-    """The command of a chain whose program or argument the error names."""
-    for command in failed.commands if problem.kind == ERROR else ():
-        long_words = (word for word in command.words[1:] if len(word) > 2 and word not in command.head)
-        if problem.line.startswith(f"{command.program}:") or any(
-            ties.names(failed.text[:400], word) for word in long_words
-        ):
-            return command
-    return culprit(failed)
-
-
 def _other_keys(trace: Trace, index: int) -> list[str]:
     """The keys under which another rule, or an earlier release, keeps a lesson about this failure."""
     failed = trace.attempts[index]
@@ -107,30 +95,6 @@ def _other_keys(trace: Trace, index: int) -> list[str]:
     fix = fix_of(trace, index)
     dead_end = f"dead end {culprit(failed).head} {failures.signature(failures.masked(failed.error))}"
     return [dead_end, trace.relative(fix[1].key)] if fix else [dead_end]
-
-
-def _denial(trace: Trace, index: int, problem: Problem) -> tuple[Problem, str, Recovery]:
-    """Only the hook's own words are quoted, and a way past it only if they name that way."""
-    denied = trace.attempts[index]
-    notices = (trace.steps.get(number) for number in range(denied.call + 1, denied.result + 2))
-    told = (step for step in notices if step and str(step.get("type")).startswith("hook_"))
-    words = " ".join([denied.text, *(text for step in told for text in leaves(step.get("data")))])
-    hook_said = _first_sentence(words.removeprefix(denied.text))
-    named = [command.head for command in denied.doing if f"`{command.head}" in words]
-    head = named[0] if named else denied.action
-    if denied.line:
-        sure = bool(named) or len({command.head for command in denied.doing}) == 1
-        problem = problem._replace(signature=f"denied {head if sure else 'chain'}", trigger=head * sure)
-    for later in trace.after(index, 4):
-        ways = (c.head for c in later.doing if c.head != head and f"`{c.head}" in words)
-        if later.fate == WORKED and (way := next(ways, "")):
-            return problem, head, Recovery(later.result, 2, did=way, did_at=later.call, hook_said=hook_said)
-    return problem, head, Recovery(calls=2, hook_said=hook_said)
-
-
-def _first_sentence(message: str) -> str:
-    """The first whole sentence, since a hook's message opens with headings."""
-    return next((one for one in sentences(message) if one.endswith(".") and 20 < len(one) < 240), "")
 
 
 def _missing_path(trace: Trace, failed: Attempt) -> str:
@@ -154,7 +118,7 @@ def _found_elsewhere(trace: Trace, index: int, path: str) -> Recovery:
 
 def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
     sessions = once(sorted(seen, key=lambda item: (not item.facts["did"], not item.facts["gone_at"])))
-    if len(sessions) < 2 or subject == "denied chain":
+    if len(sessions) < 2 or subject == UNCLEAR:
         return
     kind = facts(sessions, "kind")[0]
     sessions = most_typical_first(sessions, lambda item: f"{item.facts['said']} {item.facts['did']}")
@@ -238,7 +202,7 @@ def _title(kind: str, sessions: list[Seen]) -> str:
         example = textwrap.shorten(example, 80, placeholder="…")
         return f"{head} keeps failing on {code(rule)}, as in {code(example)}"
     if kind == DENIED:
-        return f"A hook has stopped {head} with {code(one_line(sessions[0].quote.rpartition(']: ')[2], 110))}"
+        return f"A hook has stopped {head} with {code(one_line(sessions[0].quote, 110))}"
     return f"{head} keeps failing with {code(one_line(message, 90))}"
 
 
@@ -261,6 +225,11 @@ def _lesson(key: str, title: str, kind: str, sessions: list[Seen]) -> Lesson:
     elif kind == DENIED:
         body = f"That happened in {count(len(sessions), 'session')}."
         body += "".join(f" The hook said {quoted(words)}" for words in facts(sessions, "hook_said")[:1])
+        body += "".join(
+            f" The agent stopped, and said {quoted(words)}" for words in facts(sessions, "said")[:1]
+        )
+        if later := sum(not item.facts["did"] for item in passed):
+            body += f" In {later} of them, such a call was let through later."
     else:
         body = "\n".join(f"- {example}" for example in examples)
     heads = facts(sessions, "head")[:3]

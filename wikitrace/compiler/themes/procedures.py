@@ -17,6 +17,7 @@ from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
 
 _LONGEST = 6  # steps
+_PREPARING = 20  # calls before the last step, whose edits may belong to the procedure
 _FILES = 20
 _PAGE_SESSIONS = 3
 # Any agent knows these, so they are no step of a procedure. Checks have a rule of their own.
@@ -36,7 +37,8 @@ def observe(trace: Trace) -> Iterator[Sighting]:
                 steps.setdefault(command.head, (attempt, command))
         if 2 <= len(steps) <= _LONGEST:
             last, (ending, _) = list(steps.items())[-1]
-            edited = {trace.relative(file) for one in worked if one.call < ending.call for file in one.writes}
+            before = [one for one in trace.attempts if one.call < ending.call][-_PREPARING:]
+            edited = {trace.relative(file) for one in before for file in one.writes}
             about: dict[str, object] = {
                 "heads": list(steps),
                 "typed": [_shown(trace, command) for _, command in steps.values()],
@@ -52,7 +54,8 @@ def _is_step(command: Command, attempt: Attempt) -> bool:
 
 
 def _shown(trace: Trace, command: Command) -> str:
-    return f"{command.head} …" if command.inline else one_line(trace.relative(str(command)), 100)
+    words = ("…" if "\n" in word or "<<" in word else word for word in command.typed)
+    return one_line(trace.relative(" ".join(words)), 100)
 
 
 def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:

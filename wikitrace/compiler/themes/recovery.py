@@ -129,7 +129,7 @@ def _with_remedy(
     steps = [one for one in between if one.fate == WORKED and not one.looks]
     if not 0 < len({one.action for one in steps}) <= 2 or any(one.writes for one in steps):
         return found
-    shown = _command_line(trace, steps[-1]) if steps[-1].line else steps[-1].tool
+    shown = _command_line(trace, steps[-1]) if steps[-1].line else _tool_call(steps[-1])
     return found._replace(did=shown, did_at=steps[-1].call, new_words=(steps[-1].action,))
 
 
@@ -143,6 +143,12 @@ def _command_line(trace: Trace, attempt: Attempt) -> str:
     )
     plain = "\n" not in attempt.line.strip() and len(attempt.line) <= _DID
     return one_line(trace.relative(attempt.line.removesuffix(" 2>&1") if plain else "; ".join(shown)), _DID)
+
+
+def _tool_call(attempt: Attempt) -> str:
+    return one_line(
+        f"{attempt.tool} {', '.join(word for word in _words_of(attempt) if len(word) < 80)}", _DID
+    )
 
 
 def _added_lines(edit: Attempt) -> list[str]:

@@ -26,6 +26,7 @@ REQUEST, QUESTION, REMARK = "request", "question", "remark"
 
 _LONGEST = 240  # characters of a sentence
 _FOCUSED = 5  # terms: a sentence of about this many says the wish and little else
+_CHORES = frozenset(terms("fix look check see review debug investigate explain help take resolve"))
 _WORDINGS = 3
 _SAME_QUESTION = 0.65  # questions that share less are about one subject at most
 _FEW_SESSIONS = 40  # in a longer history, two sessions often ask alike by chance
@@ -78,12 +79,16 @@ def _request(group: Group, least: int) -> Theme:
     main, opposite = (
         (against, asking) if len(once(against)) >= min(2, len(once(asking)) + 1) else (asking, against)
     )
-    main.sort(key=lambda item: abs(len(term_set(item.quote)) - _FOCUSED) // 3)
+    main.sort(key=_distraction)
     sessions = once(main)
     text = f"“{sessions[0].quote}”"
     # Sessions that open with the very same prompt are one task, run again.
     occasions = {item.facts.get("opening", item.by.family) for item in sessions}
-    lesson = _lesson(group.key, sessions, main, opposite) if len(occasions) >= least else None
+    lesson = (
+        _lesson(group.key, sessions, main, opposite)
+        if len(occasions) >= least and not _is_chore(group)
+        else None
+    )
     orders = tuple(item.facts["order"] for item in main if "order" in item.facts)
     return Theme(
         "request",
@@ -95,6 +100,19 @@ def _request(group: Group, least: int) -> Theme:
         orders,
         orders[:1] if len(orders) * 2 > len(main) else (),
     )
+
+
+def _distraction(item: Seen) -> int:
+    """How much a sentence says beside the wish, so that the plainest can be a page's title."""
+    words = term_set(item.quote)
+    return abs(len(words) - _FOCUSED) // 3 + 2 * bool(words & _CHORES) + (" or " in item.quote)
+
+
+def _is_chore(group: Group) -> bool:
+    """Whether its words mostly say what to work on, as in `fix the lint errors`, and not how to work."""
+    clauses = [one for item in group.members for one in item.facts["clauses"] if {*group.pair} <= {*one}]
+    chores = [one for one in clauses if one[0] in _CHORES and not {*group.pair}.isdisjoint(one[:2])]
+    return len(chores) * 2 > len(clauses)
 
 
 def _is_denied(sentence: str, group: Group) -> bool:

@@ -17,13 +17,13 @@ _LONGEST = 12  # terms of a clause
 _UNSEEN = 300  # clauses assumed beyond the history: a short one says little about which words are rare
 _COMPARED = 30
 _NAMED = 3  # uses, beyond which two words that keep together are a name
-_SAME_GROUP = 0.5  # a group with this share of its sentences in an earlier one repeats it
+_SAME_GROUP = 0.5  # two groups that share this much of the smaller one are the same
 _CLAUSE_END = r"[,;:，、]\s|\.\.+|\s[-–—]+>?\s|\s(?:and then|then|and also|but|so that|because)\s"
-# Words of assent and of going on, which ask for nothing in particular.
+# Words of assent, of going on and of any work, which ask for nothing in particular.
 _ASSENT = frozenset(
     terms(
         "yeah yep sure cool great fine ahead proceed continue left sense sounds lets maybe figure"
-        " double now up out down"
+        " double now up out down changes"
     )
 )
 
@@ -36,7 +36,7 @@ class Group(NamedTuple):
 
 def clauses_of(sentence: str) -> list[list[str]]:
     """Return the distinct terms of each clause. A path counts as its name, and a link as nothing."""
-    text = re.sub(r"https?://\S+|\b[ei]\.[ge]\.", " ", sentence)
+    text = re.sub(r"https?://\S+|\b[ei]\.[ge]\.|\(agent\)", " ", sentence)
     text = re.sub(r"@?(?:[\w.~-]*/)+([\w-]+)(?:\.\w{1,5})?|\b([\w-]+)\.[a-z]{1,4}\b", r"\1\2", text)
     found = (
         [term for term in dict.fromkeys(terms(clause)) if _tells(term)]
@@ -87,6 +87,7 @@ def groups(
     )
     keys = {pair: f"{prefix} {' '.join(pair)}" for pair in repeated}
     claimed: dict[int, list[Pair]] = defaultdict(list)
+    sizes: dict[Pair, int] = {}
     for pair in sorted(keys, key=lambda pair: (not has_key(keys[pair]), -strength(pair), pair)):
         taken = {number for number in uses[pair] if any({*pair} & {*other} for other in claimed[number])}
         free = {number: clause for number, clause in uses[pair].items() if number not in taken}
@@ -96,7 +97,11 @@ def groups(
         is_name = len(free) > _NAMED and len(uses[pair]) * 2 > min(spread[pair[0]], spread[pair[1]])
         members = list(free) if is_name else _alike(wanted, free, rarity, least)
         overlaps = Counter(other for number in members for other in claimed[number])
-        if members and max(overlaps.values(), default=0) < _SAME_GROUP * len(members):
+        repeats = any(
+            times >= _SAME_GROUP * min(len(members), sizes[other]) for other, times in overlaps.items()
+        )
+        if members and not repeats:
+            sizes[pair] = len(members)
             for number in members:
                 claimed[number].append(pair)
             yield Group(keys[pair], [wanted[number] for number in members], pair)
