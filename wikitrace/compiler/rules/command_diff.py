@@ -122,8 +122,8 @@ def _around(failed: Attempt, worked: Attempt, part: Command, folder: str) -> Rem
     if part.looks or re.match(r"$|[/~$-]|\.\.", folder) or failures.is_verdict(failed.text):
         return None
     tied = ties.lacks_file(failed.error)
-    shown = part if blamed(failed).looks else blamed(failed)
-    return Remedy("folder", f"folder {part.head} {folder}", folder, shown, fixed, tied)
+    at_fault = part if blamed(failed).looks else blamed(failed)
+    return Remedy("folder", f"folder {part.head} {folder}", folder, at_fault, fixed, tied)
 
 
 def _with_env(failed: Attempt, added: list[tuple[str, str]], old: Command, new: Command) -> Remedy | None:

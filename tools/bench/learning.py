@@ -1,0 +1,77 @@
+"""What `wt learn` makes of a real history with no model, and what that costs.
+
+python -m tools.bench.learning REPEATS.json SESSIONS [--beside OTHER_WT] [--keep FOLDER]
+
+REPEATS.json lists lessons, each with `keys`: patterns that any fair wording of it matches.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+SEARCHED = 1000  # characters of a page in which a lesson's keys must stand
+WT = Path(sys.executable).with_name("wt")
+
+
+def run(wt, project, *arguments):
+    """Run a command in a throw-away HOME. Return its CPU seconds, its peak megabytes and its exit code."""
+    project.mkdir(parents=True, exist_ok=True)
+    environment = {"HOME": str(project.parent), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    process = subprocess.Popen([wt, *arguments], cwd=project, env=environment, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status)
+
+
+def costs(wt, project, sessions):
+    """Learn all sessions but the last, and then that one."""
+    whole, megabytes, _ = run(wt, project, "learn", *sessions[:-1])
+    one_more, _, _ = run(wt, project, "learn", sessions[-1])
+    print(f"{wt}: {whole:.1f} CPU s and {megabytes:.0f} MB; one more session {one_more:.2f} s")
+    return whole
+
+
+def lessons_with_a_page(project, lessons):
+    paths = (project / ".wikitrace/insights").rglob("*.md")
+    pages = [path.read_text().partition("\n## Evidence")[0].replace("\n", " ")[:SEARCHED] for path in paths]
+
+    def has_page(lesson):
+        return any(all(re.search(key, page, re.IGNORECASE) for key in lesson["keys"]) for page in pages)
+
+    return sum(map(has_page, lessons)), len(pages)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("sessions", type=Path)
+    parser.add_argument("--beside", type=Path, help="another release's wt, to compare costs with")
+    parser.add_argument("--keep", type=Path, help="copy the wiki here")
+    given = parser.parse_args()
+    sessions, lessons = sorted(given.sessions.resolve().glob("*.jsonl")), json.loads(given.labels.read_text())
+    with TemporaryDirectory() as home:
+        project = Path(home, "all")
+        whole = costs(WT, project, sessions)
+        if given.beside:
+            costs(given.beside, Path(home, "beside"), sessions)
+        tenth = sessions[::10]
+        share = sum(path.stat().st_size for path in tenth) / sum(path.stat().st_size for path in sessions)
+        seconds, _, _ = run(WT, Path(home, "tenth"), "learn", *tenth)
+        print(
+            f"All sessions take {whole / seconds:.1f} times as long as every tenth ({share:.0%} of the bytes)"
+        )
+        found, pages = lessons_with_a_page(project, lessons)
+        print(f"{found} of {len(lessons)} lessons have a page, among {pages} pages")
+        print("wt check is", "not clean" if run(WT, project, "check")[2] else "clean")
+        if given.keep:
+            shutil.copytree(project, given.keep)
+
+
+if __name__ == "__main__":
+    main()
