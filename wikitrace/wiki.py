@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -136,10 +136,24 @@ class Wiki:
         run: str | None = None,
         when: str = "",
         topic: str = "",
+        kind: str = "",
+        triggers: Sequence[str] = (),
+        always: bool = False,
     ) -> Written:
         from wikitrace.compiler.notes import note
 
-        return note(self._store, title, body=body, quote=quote, run=run, when=when, topic=topic)
+        return note(
+            self._store,
+            title,
+            body=body,
+            quote=quote,
+            run=run,
+            when=when,
+            topic=topic,
+            kind=kind,
+            triggers=triggers,
+            always=always,
+        )
 
     def correct(
         self,
@@ -151,11 +165,24 @@ class Wiki:
         run: str | None = None,
         when: str = "",
         topic: str = "",
+        kind: str = "",
+        triggers: Sequence[str] = (),
+        always: bool = False,
     ) -> Written:
         from wikitrace.compiler.notes import correct
 
         return correct(
-            self._store, page, title=title, body=body, quote=quote, run=run, when=when, topic=topic
+            self._store,
+            page,
+            title=title,
+            body=body,
+            quote=quote,
+            run=run,
+            when=when,
+            topic=topic,
+            kind=kind,
+            triggers=triggers,
+            always=always,
         )
 
     def outcome(self, run: str, value: str, *, why: str = "", disputed: str = "") -> Relabelled:

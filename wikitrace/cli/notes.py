@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from wikitrace.cli.common import can_ask, command, complete_page, emit, open_store
+from wikitrace.format.page import KINDS
 from wikitrace.format.steps import OUTCOMES
 
 
@@ -27,6 +28,17 @@ def _lesson_options(function: Callable[..., None]) -> Callable[..., None]:
         click.option("--run", metavar="RUN[:STEPS]", help="Where the quote is. Default: search every run."),
         click.option("--when", default="", metavar="TEXT", help="The situation that calls for the lesson."),
         click.option("--topic", default="", metavar="TOPIC", help="Where to file it."),
+        click.option(
+            "--kind", type=click.Choice(KINDS, case_sensitive=False), help="What sort of lesson it is."
+        ),
+        click.option(
+            "--trigger",
+            "triggers",
+            multiple=True,
+            metavar="TEXT",
+            help="Words of a prompt, call or error that bring it up. Repeat for more.",
+        ),
+        click.option("--always", is_flag=True, help="Say it at the start of every session."),
     )
     for option in reversed(options):
         function = option(function)

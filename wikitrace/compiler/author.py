@@ -4,27 +4,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wikitrace.compiler.draft import Draft, Proof, Refused
-from wikitrace.compiler.filing import topic_for, twin
+from wikitrace.compiler.filing import neighbour, topic_for, twin
 from wikitrace.compiler.gate import admit
-from wikitrace.compiler.gate.doubts import outside_reason, what_followed
+from wikitrace.compiler.gate.doubts import earns_always, is_unsafe, outside_reason, what_followed
 from wikitrace.compiler.gate.proofs import stored_proofs
-from wikitrace.compiler.likeness import lesson_key
+from wikitrace.compiler.gate.wording import check_labels
+from wikitrace.compiler.likeness import contradicts, differ_in_case, lesson_key, same_lesson
 from wikitrace.compiler.merge import Merge
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rewording import reword, seal
+from wikitrace.compiler.rewording import add_link, is_authored, label, lesson_of, reword, seal, untouched
 from wikitrace.compiler.summarize import ensure_summary
 from wikitrace.format.markup import page_link
-from wikitrace.format.page import AUTHORED, Page, add_line
+from wikitrace.format.page import ASKED, Page, add_line
 from wikitrace.format.refs import page_path, way_up
+from wikitrace.format.text import wt
 from wikitrace.store import Store
-from wikitrace.trust.flags import flags_of
+from wikitrace.trust.flags import REMOVED, UNSAFE, flags_of
+
+_NO_WORDS = Draft()
 
 
 @dataclass(frozen=True)
 class Written:
     """What became of one lesson. `ref` is empty if no page took it."""
 
-    action: str  # added, supported, reworded, proposed, contradicted, corrected, unchanged or dropped
+    action: str  # added, supported, reworded, proposed, labelled, contradicted, unchanged or dropped
     ref: str
     status: str = ""
     flags: tuple[str, ...] = ()
@@ -46,73 +50,143 @@ class Written:
 
 
 class Author:
-    def __init__(self, merge: Merge) -> None:
+    """Writes for an agent or a model, or for a `person` at a terminal."""
+
+    def __init__(self, merge: Merge, *, person: bool = False) -> None:
         self.merge = merge
         self.store = merge.change.store
+        self.person = person
 
     def add(self, draft: Draft, proofs: Sequence[Proof]) -> Written:
-        """A lesson that has a page already, in these words or others, supports that page."""
-        proposal = admit(self.store, draft, proofs)
-        if self.merge.forgot(proposal.key) and not self.merge.page(self.merge.ref_of(proposal.key)):
+        """A lesson that surely has a page already supports that page."""
+        proposal, ref = self.place(admit(self.store, draft, proofs))
+        page = self.merge.page(ref)
+        if self.merge.forgot(proposal.key) and not page:
             return Written("dropped", "", remarks=("A page that said this was forgotten on purpose.",))
-        if ref := self.merge.ref_of(proposal.key) or twin(self.store, self.merge.pages, proposal):
-            if (page := self.merge.page(ref)) is None or page.status == "retired":
-                return Written("dropped", "", remarks=(f"{ref} said this, and was removed on purpose.",))
-            written = self.support(page, proofs)
-            return replace(written, remarks=(f"That page already says: {page.title}", *written.remarks))
-        return self.start(draft, proposal, proofs)
+        if not ref:
+            return self.relate(self.start(draft, proposal, proofs))
+        if page is None or page.status == "retired":
+            return Written("dropped", "", remarks=(f"{ref} said this, and was removed on purpose.",))
+        if draft.body and (not page.body or (untouched(self.merge, page) and not is_authored(page))):
+            written = self.refine(page, replace(draft, title=""), proofs)
+        else:
+            written = self.support(page, widened(proofs, proposal), draft)
+        return replace(written, remarks=(f"That page already says: {page.title}", *written.remarks))
+
+    def place(self, proposal: Proposal) -> tuple[Proposal, str]:
+        """Return the proposal, and the ref of the page that says or once said the same, if there is one."""
+        page = self.merge.page(self.merge.ref_of(proposal.key))
+        if page and differ_in_case(page.title, proposal.title):  # which keys ignore
+            proposal = replace(proposal, key=lesson_key(proposal.title.encode().hex()))
+        return proposal, self.merge.ref_of(proposal.key) or twin(self.store, self.merge.pages, proposal)
 
     def start(self, draft: Draft, proposal: Proposal, proofs: Sequence[Proof]) -> Written:
+        proofs = widened(proofs, proposal)
         self._summarise(proofs)
         ref = self.merge.start(replace(proposal, topic=topic_for(self.store, self.merge.pages, proposal)))
         self.merge.join(ref, proposal)
         seal(self.merge, ref)
+        remarks = self._settle_always(ref, draft, proofs)
         context = what_followed(draft, proofs[0]) if proofs and proposal.thin else []
-        return Written("added", ref, evidence=_refs(proofs), remarks=tuple(context))
+        return Written("added", ref, evidence=_refs(proofs), remarks=(*remarks, *context))
 
-    def support(self, page: Page, proofs: Sequence[Proof]) -> Written:
+    def relate(self, written: Written) -> Written:
+        """Link a new page to one in nearly the same words, which may be its twin or its opposite."""
+        page = self.living(written.ref)
+        other = self.merge.page(neighbour(self.merge.pages, page.title))
+        if other is None:
+            return written
+        if contradicts(page.title, other.title):
+            self.link(other.ref, "Contradicted by", page.title, page.ref)
+            self.link(page.ref, "Contradicts", other.title, other.ref)
+            remark = f"It contradicts {other.ref}; both are flagged."
+        else:
+            add_link(self.merge, page, f"See also {page_link(other.title, other.ref, way_up(page.path))}")
+            remark = f"{other.ref} is close to it. Both are kept, and linked."
+        return replace(written, remarks=(*written.remarks, remark))
+
+    def support(self, page: Page, proofs: Sequence[Proof], draft: Draft = _NO_WORDS) -> Written:
+        """Cite the proofs on a page. Of the draft it takes only the kind, the triggers and `always`."""
+        check_labels(draft)
         page = self.living(page.ref)
         fresh = [proof for proof in proofs if not self.merge.repeats(page, proof.citation)]
-        if proofs and not fresh:
-            return Written(
-                "unchanged", page.ref, remarks=("The run was shown this page, so it adds nothing.",)
-            )
-        self._summarise(fresh)
         before = self.merge.change.read(page.path)
-        citations = tuple(proof.citation for proof in fresh)
-        doubt = self._doubt(page, fresh) if page.front.text("thin") else ""
-        self.merge.join(
-            page.ref, Proposal("", "", evidence=citations, thin=doubt, outside=outside_reason(fresh))
-        )
-        if self.merge.change.read(page.path) == before:
-            return Written(
-                "unchanged",
-                page.ref,
-                remarks=("The run was counted for this page before.",) if proofs else (),
-            )
-        return Written("supported", page.ref, evidence=_refs(fresh))
+        fresh = self._cite(page, fresh) if fresh else []
+        cited = self.merge.change.read(page.path)
+        label(self.merge, self.living(page.ref), draft.kind, draft.triggers, person=self.person)
+        remarks = self._settle_always(page.ref, draft, fresh)
+        if cited != before:
+            return Written("supported", page.ref, evidence=_refs(fresh), remarks=remarks)
+        if fresh:
+            remarks += ("The run was counted for this page before.",)
+        elif proofs:
+            remarks += ("The run was shown this page, so it is no new evidence.",)
+        labelled = self.merge.change.read(page.path) != cited
+        return Written("labelled" if labelled else "unchanged", page.ref, remarks=remarks)
 
-    def _doubt(self, page: Page, fresh: Sequence[Proof]) -> str:
-        """Whether a thin page stays thin. What a rule doubted, only that rule or a person clears."""
-        cited = {citation.run for citation in page.evidence}
-        new = [proof for proof in fresh if proof.run.key not in cited]
-        if not new or not page.front.text("key").startswith(AUTHORED):
-            return page.front.text("thin")
-        draft, proofs = (
-            Draft(page.title, page.body, page.when),
-            [*stored_proofs(self.store, page.evidence), *new],
-        )
+    def _cite(self, page: Page, proofs: list[Proof]) -> list[Proof]:
+        """Add citations. A page that an author left thin or unproved meets the gate again."""
+        self._summarise(proofs)
+        thin = page.front.text("thin")
+        unproved = page.status == "candidate" and not page.evidence
+        verdict = self._judge(page, proofs) if is_authored(page) and (thin or unproved) else None
+        proofs = widened(proofs, verdict) if verdict else proofs
+        self.merge.join(page.ref, Proposal("", "", evidence=tuple(p.citation for p in proofs), thin=thin))
+        after = self.living(page.ref)
+        if verdict is None or thin == REMOVED or not after.evidence:
+            return proofs
+        if unproved:
+            self.merge.set(page.ref, "outside", verdict.outside or None)
+            self.merge.set(page.ref, "thin", verdict.thin or None)
+        if not (verdict.thin or verdict.outside):
+            for proof in proofs:
+                self.merge.recite(page.ref, proof.citation)
+            if self.living(page.ref).evidence != page.evidence:
+                self.merge.lift(page)
+        return proofs
+
+    def _judge(self, page: Page, proofs: Sequence[Proof]) -> Proposal:
+        """Nobody is there to mend a refusal of words that are stored already, so it becomes a doubt."""
+        draft = Draft(page.title, lesson_of(page), page.when, kind=page.kind, triggers=tuple(page.triggers))
+        proofs = self._with_stored(page, proofs)
         try:
-            return admit(self.store, draft, proofs).thin
+            return admit(self.store, draft, proofs)
         except Refused as refusal:
-            return str(refusal)
+            thin = UNSAFE if is_unsafe(draft, proofs) else str(refusal).partition(". ")[0]
+            return Proposal("", "", thin=thin, outside=outside_reason(proofs))
 
-    def refine(self, page: Page, draft: Draft, proofs: Sequence[Proof]) -> Written:
+    def _with_stored(self, page: Page, proofs: Sequence[Proof]) -> list[Proof]:
+        """Return the proofs, and after them the page's own from other runs."""
+        keys = {proof.run.key for proof in proofs}
+        return [*proofs, *stored_proofs(self.store, (old for old in page.evidence if old.run not in keys))]
+
+    def _settle_always(self, ref: str, draft: Draft, proofs: Sequence[Proof]) -> tuple[str, ...]:
+        """Grant `always`, or leave it asked for. Every session pays for it, so it must be earned."""
+        page = self.living(ref)
+        if page.always or not (draft.always or page.asks_always):
+            return ()
+        if self.person and draft.always:
+            self.merge.set(ref, "always", True)
+            return ()
+        if page.front.text("always") and not page.asks_always:
+            return ("A person turned `always` off for this page, so it stays off.",)
+        lesson = Draft(page.title, page.body, triggers=tuple(page.triggers))
+        doubted = page.front.text("thin") or page.front.text("outside")
+        if not doubted and earns_always(self.store, lesson, self._with_stored(page, proofs)):
+            self.merge.set(ref, "always", True)
+            return ()
+        self.merge.set(ref, "always", ASKED)
+        return (f"`always` waits for a person's words, a second session, or {wt('review')}.",)
+
+    def refine(self, page: Page, draft: Draft, proofs: Sequence[Proof], *, keep: bool = False) -> Written:
+        """Offer new words for a page. With `keep`, they replace an author's only if they include them."""
         page = self.living(page.ref)
-        proposal = admit(self.store, replace(draft, title=draft.title or page.title), proofs)
-        written = self.support(page, proofs)
-        action, remark = reword(self.merge, page, proposal)
-        return replace(written, action=action or written.action, remarks=(remark,) if remark else ())
+        words = replace(draft, title=draft.title or page.title)
+        proposal = admit(self.store, words, self._with_stored(page, proofs) if proofs else ())
+        written = self.support(page, widened(proofs, proposal), draft)
+        action, remark = reword(self.merge, self.living(page.ref), proposal, keep=keep)
+        remarks = (remark, *(said for said in written.remarks if "`always`" in said))
+        return replace(written, action=action or written.action, remarks=tuple(filter(None, remarks)))
 
     def contradict(self, page: Page, draft: Draft, proofs: Sequence[Proof]) -> Written:
         """Both sides stay, and both are flagged."""
@@ -127,12 +201,12 @@ class Author:
 
     def _rival(self, page: Page, draft: Draft, proofs: Sequence[Proof]) -> Written:
         proposal = admit(self.store, draft, proofs)
-        if lesson_key(draft.title) == lesson_key(page.title):
+        if same_lesson(draft.title, page.title):
             raise Refused(f"The title is that of {page.ref}. Say what holds instead, or leave the title out.")
         others = [entry for entry in self.merge.pages if entry.ref != page.ref]
         known = self.merge.page(self.merge.ref_of(proposal.key) or twin(self.store, others, proposal))
         if known and known.ref != page.ref:
-            return self.support(known, proofs)
+            return self.support(known, proofs, draft)
         return self.start(draft, replace(proposal, topic=draft.topic or page.ref.rpartition("/")[0]), proofs)
 
     def oppose(self, ref: str, proofs: Sequence[Proof]) -> None:
@@ -152,6 +226,12 @@ class Author:
     def _summarise(self, proofs: Sequence[Proof]) -> None:
         for proof in proofs:
             ensure_summary(self.merge.change, proof.run)
+
+
+def widened(proofs: Sequence[Proof], proposal: Proposal) -> list[Proof]:
+    """Return the proofs with the proposal's citations, to which the gate may have added steps."""
+    citations = {citation.run: citation for citation in reversed(proposal.evidence)}
+    return [proof._replace(citation=citations.get(proof.run.key, proof.citation)) for proof in proofs]
 
 
 def _refs(proofs: Sequence[Proof]) -> tuple[str, ...]:

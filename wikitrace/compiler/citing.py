@@ -17,6 +17,7 @@ from wikitrace.trust.outcomes import later_outcomes
 from wikitrace.trust.quotes import find_quote
 
 _LONGEST_SENTENCE = 300
+_BEST_QUOTE = ("user-said", "observed", "agent-claimed")
 
 
 class Citer:
@@ -32,7 +33,7 @@ class Citer:
     def proofs(self, quotes: Sequence[Quote]) -> tuple[list[Proof], list[str]]:
         """Return a proof for each run, and what is wrong with each quote that gave none.
 
-        A page cites a run once, so more quotes from it add their steps to the first.
+        A page cites a run once, so more quotes from it add their steps to the one that proves most.
         """
         proofs: dict[str, Proof] = {}
         problems = []
@@ -42,7 +43,8 @@ class Citer:
                 if first := proofs.get(proof.run.key.id):
                     both = tuple(sorted({*first.citation.steps, *proof.citation.steps}))
                     fits = len(both) <= MOST_STEPS
-                    proof = prove(self._store, first.run, both, first.citation.quote) if fits else first
+                    best = min(first, proof, key=lambda one: _BEST_QUOTE.index(one.citation.basis))
+                    proof = prove(self._store, best.run, both, best.citation.quote) if fits else best
                 proofs[proof.run.key.id] = proof
             except (Refused, NotFound) as problem:
                 problems.append(str(problem))

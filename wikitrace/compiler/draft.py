@@ -39,7 +39,8 @@ class Draft:
         body = _HEADING.sub(lambda found: found[0] if found[1] else "#### ", body)
         triggers = (one_line(store.redactor.text(inert(trigger))) for trigger in self.triggers)
         kept = tuple(dict.fromkeys(filter(None, triggers)))
-        return Draft(one_line(title).lstrip("# "), body, one_line(when), topic, self.kind, kept, self.always)
+        kind = (self.kind or "").strip().lower()
+        return Draft(one_line(title).lstrip("# "), body, one_line(when), topic, kind, kept, self.always)
 
 
 class Proof(NamedTuple):

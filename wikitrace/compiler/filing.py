@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from wikitrace.compiler.likeness import alike_quotes, overlap, same_lesson, stems
+from wikitrace.compiler.likeness import overlap, same_lesson, shared_quote, stems
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.format.markup import slug
+from wikitrace.format.page import LISTED
 from wikitrace.search.catalog import Entry
 from wikitrace.store import Store
 
@@ -15,14 +16,19 @@ def _nearest(pages: Sequence[Entry], title: str, least: float) -> list[Entry]:
 
 
 def twin(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:
-    """The ref of a page that says the same in other words, or nothing."""
-    likely = [entry for entry in pages if same_lesson(entry.title, proposal.title, same_quote=True)]
-    for entry in _nearest(likely, proposal.title, 0):
-        cited = page.evidence if (page := store.page(entry.ref)) else []
-        same_quote = any(alike_quotes(old.quote, new.quote) for old in cited for new in proposal.evidence)
-        if same_lesson(entry.title, proposal.title, same_quote=same_quote):
+    """Return the ref of a page that surely says the same, or nothing."""
+    for entry in _nearest(pages, proposal.title, 0.15):
+        page = store.page(entry.ref) if proposal.evidence else None
+        if same_lesson(
+            entry.title, proposal.title, shared_quote(proposal.evidence, page.evidence if page else [])
+        ):
             return entry.ref
     return ""
+
+
+def neighbour(pages: Sequence[Entry], title: str) -> str:
+    """Return the ref of a listed page whose title has nearly the same words, or nothing."""
+    return next((entry.ref for entry in _nearest(pages, title, 0.6) if entry.status in LISTED), "")
 
 
 def topic_for(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:

@@ -22,7 +22,7 @@ def names_in(text: str) -> list[str]:
     """Placeholders aside. A short word in capitals, as in `wt open RUN`, is one."""
     text = re.sub(r"\]\((?:\.\./)+[^()\s]*\)", "]", text)
     code = "\n".join(block or span for block, _, span in _CODE.findall(text))
-    names = _WORD.findall(_PLACEHOLDER.sub(" ", re.sub(r"(?m)(?:^|\s)# .*", " ", code)))
+    names = _WORD.findall(_PLACEHOLDER.sub(" ", re.sub(r"(?m)(?:^|\s)(?:#|//) .*", " ", code)))
     names += filter(_UNLIKE_PROSE.search, _WORD.findall(_PLACEHOLDER.sub(" ", _CODE.sub(" ", text))))
     real = (
         name for name in names if not re.fullmatch("[A-Z]{1,7}", name) and name.lower() not in _EVERYWHERE
@@ -35,6 +35,13 @@ def distinctive_in(text: str) -> list[str]:
     spans = (line.strip() for block, _, span in _CODE.findall(text) for line in (block or span).splitlines())
     names = (name for name in names_in(text) if re.search(r"\w[\W_]\w|^--|[a-z][A-Z]", name))
     return list(dict.fromkeys([*names, *(span for span in spans if " " in span)]))
+
+
+def stands_in(name: str, text: str) -> bool:
+    """Tell whether a text has the name. One of four letters or more may be part of a longer word."""
+    if len(name) > 3 and not name[-1].isdigit():
+        return name in text
+    return name in text and bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", text))
 
 
 def project_file(store: Store, name: str) -> str:

@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 
 from wikitrace.compiler.mentions import project_file, project_files
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.repeats import merely_repeats
 from wikitrace.curate.forget.tombstones import digest
 from wikitrace.format.citation import Citation
 from wikitrace.format.frontmatter import Value, set_field
@@ -16,6 +15,7 @@ from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.summary import add_insight, parse_summary
 from wikitrace.search.catalog import entries
 from wikitrace.store.change import Change
+from wikitrace.trust.exposure import Exposure
 from wikitrace.trust.flags import named_files
 
 
@@ -28,6 +28,7 @@ class Merge:
         self.updated: list[str] = []
         self.pages = entries(change.store)  # as they stood before the change
         store, pages = change.store, self.pages
+        self.exposure = Exposure(store)
         self._runs = lru_cache(maxsize=4)(store.run)
         self._limit: int = store.settings["compile.citations"]
         self._names = {entry.ref.rpartition("/")[2].lower() for entry in pages}
@@ -56,10 +57,14 @@ class Merge:
         if proposal.tally:
             self.set(page.ref, "tally", proposal.tally)
         if page.front.text("thin") and evidence and not (proposal.thin or proposal.outside):
-            self.set(page.ref, "thin", None)
-            if page.status == "candidate" and not self._held(page.front.text("outside")):
-                self.set(page.ref, "status", "active")
+            self.lift(page)
         return page.ref
+
+    def lift(self, page: Page) -> None:
+        """Take `thin` off a page, and make a candidate active unless it waits for a person."""
+        self.set(page.ref, "thin", None)
+        if page.status == "candidate" and not self._held(page.front.text("outside")):
+            self.set(page.ref, "status", "active")
 
     def _wanted(self, page: Page, citations: Sequence[Citation]) -> list[Citation]:
         """Less those that `wt revert` took off the page."""
@@ -100,8 +105,14 @@ class Merge:
         return {str(row.get("from")): str(row.get("to")) for row in self.change.store.records("redirects")}
 
     def repeats(self, page: Page, citation: Citation) -> bool:
-        """A run that was shown the page and went along with it is no new evidence for it."""
-        return page.ref not in self.added and merely_repeats(self._runs(citation.run), page, citation)
+        """Tell whether the run had been shown the page, and neither a tool nor a person then objected."""
+        run = None if page.ref in self.added or citation.basis == "user-said" else self._runs(citation.run)
+        if run is None or citation.steps[-1] > len(run):
+            return False
+        erred = any(run[number].get("error") or run[number].get("exit") for number in citation.steps)
+        if erred and citation.basis == "observed":
+            return False
+        return self.exposure.was_shown(run, page, citation.steps[-1])
 
     def patch(self, ref: str, edit: Callable[[str], str]) -> None:
         before = self.change.read(page_path(ref)) or ""
@@ -165,6 +176,13 @@ class Merge:
             text = set_field(text, "seen", page.seen + 1)
         self.patch(ref, lambda _: text)
         self._restamp(page, citation)
+
+    def recite(self, ref: str, citation: Citation) -> None:
+        """Put a better citation in the place of the one that the page has of the same run."""
+        page = self.page(ref)
+        assert page is not None
+        if old := next((old for old in page.evidence if old.run == citation.run), None):
+            self.patch(ref, lambda text: replace_line(text, old.line, citation.render(way_up(page.path))))
 
     def _restamp(self, page: Page, citation: Citation) -> None:
         """A page is no longer stale once a run that began after its files changed bears it out."""

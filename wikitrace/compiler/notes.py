@@ -1,16 +1,16 @@
 """A lesson written in the moment. The writer quotes, and we find the step."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from wikitrace.compiler.author import Author, Written, commit_message
+from wikitrace.compiler.author import Author, Written, commit_message, widened
 from wikitrace.compiler.draft import Draft, Proof, Refused
-from wikitrace.compiler.filing import twin
 from wikitrace.compiler.gate import admit
 from wikitrace.compiler.gate.proofs import prove, runs_with, search_runs, usable_quote
 from wikitrace.compiler.likeness import lesson_key
 from wikitrace.compiler.merge import Merge
 from wikitrace.compiler.proposal import Proposal
-from wikitrace.compiler.rewording import words_of
+from wikitrace.compiler.rewording import add_link
 from wikitrace.compiler.waiting import await_quote, overturn
 from wikitrace.format.markup import code, page_link
 from wikitrace.format.page import Page
@@ -32,24 +32,28 @@ def note(
     run: str | None = None,
     when: str = "",
     topic: str = "",
+    kind: str = "",
+    triggers: Sequence[str] = (),
+    always: bool = False,
     person: bool = False,
 ) -> Written:
     """`run` may name steps too. Only a `person`'s word makes a page active with no proof."""
-    draft = Draft(title, body, when, topic).cleaned(store)
+    draft = Draft(title, body, when, topic, kind, _listed(triggers), always).cleaned(store)
     if not draft.title:
         raise Refused("A note needs a title: the lesson, in words that can be acted on.")
     proofs, awaited = _find(store, quote, run)
     with store.write(_message(f"Note: {draft.title}", proofs)) as change:
-        author = Author(Merge(change))
+        author = Author(Merge(change), person=person)
         proposal = admit(store, draft, proofs)
-        known = author.merge.ref_of(proposal.key) or twin(store, author.merge.pages, proposal)
+        keyed, known = author.place(replace(proposal, evidence=()))  # a shared quote does not make notes one
+        proposal = replace(proposal, key=keyed.key)
         page = author.merge.page(known)
         if page and page.status != "retired":
-            written = _join(author, page, draft, proofs)
+            written = _join(author, page, draft, widened(proofs, proposal))
         else:
             if (known or author.merge.forgot(proposal.key)) and not person:
                 proposal = replace(proposal, thin=REMOVED)
-            written = _start(author, draft, proposal, proofs, person and not awaited)
+            written = author.relate(_start(author, draft, proposal, proofs, person and not awaited))
         written = _waiting(author, written, awaited)
     return written.settled(store)
 
@@ -65,16 +69,21 @@ def correct(
     run: str | None = None,
     when: str = "",
     topic: str = "",
+    kind: str = "",
+    triggers: Sequence[str] = (),
+    always: bool = False,
     person: bool = False,
 ) -> Written:
     """The correction is a page of its own. The old one keeps its words and evidence, and they are linked."""
     ref = find_page(store, page).ref
-    draft = Draft(title or _first_sentence(body), body, when, topic).cleaned(store)
+    draft = Draft(title or _first_sentence(body), body, when, topic, kind, _listed(triggers), always).cleaned(
+        store
+    )
     proofs, awaited = _find(store, quote, run)
     if not draft.title and not proofs:
         raise Refused(f"Say what is true instead, with a title or a body. {ref} was not changed.")
     with store.write(_message(f"Correct {ref}", proofs)) as change:
-        author = Author(Merge(change))
+        author = Author(Merge(change), person=person)
         old = author.living(ref)
         if not draft.title:
             written = author.contradict(old, draft, proofs)
@@ -91,7 +100,7 @@ def _replace(author: Author, old: Page, draft: Draft, proofs: list[Proof], trust
         proposal = replace(proposal, key=lesson_key(f"{old.ref} {draft.text}"))
     again = author.merge.page(author.merge.ref_of(lesson_key(draft.title)))
     if again and again.front.text("corrects") == old.ref and again.status != "retired":
-        written = author.support(again, proofs)
+        written = author.support(again, widened(proofs, proposal), draft)
     else:
         topic = draft.topic or old.ref.rpartition("/")[0]
         body = "" if draft.body.rstrip(".") == draft.title else draft.body
@@ -109,8 +118,7 @@ def _keep_in_view(author: Author, ref: str, old: Page) -> None:
     up = way_up(page.path)
     quotes = "; ".join(f"{c.run.link(c.steps, up)}: {code(c.quote)}" for c in old.evidence[:2])
     line = f"Corrects {page_link(old.title, old.ref, up)}" + (f", which rested on {quotes}" if quotes else "")
-    words = words_of(page)
-    author.merge.patch(ref, lambda text: text.replace(words, f"{words}\n{line}.\n", 1))
+    add_link(author.merge, page, line)
     author.merge.set(ref, "corrects", old.ref)
 
 
@@ -144,11 +152,14 @@ def _start(author: Author, draft: Draft, proposal: Proposal, proofs: list[Proof]
 
 
 def _join(author: Author, page: Page, draft: Draft, proofs: list[Proof]) -> Written:
-    """The page keeps its title. A body that it lacks must not be lost."""
-    if one_line(draft.body) in one_line(f"{page.body} {page.proposed}"):
-        written = author.support(page, proofs)
+    """The page keeps its title. A body or a `when` that it lacks must not be lost."""
+    known = one_line(f"{page.when} {page.body} {page.proposed}")
+    if one_line(draft.body) in known and draft.when in known:
+        written = author.support(page, proofs, draft)
     else:
-        written = author.refine(page, Draft(body=draft.body), proofs)
+        written = author.refine(page, replace(draft, title=""), proofs, keep=True)
+    if author.person and not author.living(page.ref).evidence and page.status == "candidate":
+        author.merge.set(page.ref, "status", "active")
     return replace(written, remarks=(f"That page already says: {page.title}", *written.remarks))
 
 
@@ -158,6 +169,11 @@ def _waiting(author: Author, written: Written, quote: str) -> Written:
     await_quote(author.merge, written.ref, quote)
     remark = "No stored run has the quote yet. It is cited when its session is imported and compiled."
     return replace(written, remarks=(*written.remarks, remark))
+
+
+def _listed(triggers: Sequence[str]) -> tuple[str, ...]:
+    """One text is one trigger, and not its letters."""
+    return (triggers,) if isinstance(triggers, str) else tuple(triggers)
 
 
 def _first_sentence(body: str) -> str:

@@ -176,7 +176,7 @@ def _apply(author: Author, wanted: Suggestion, proofs: list[Proof]) -> Written:
         return author.add(draft, proofs)
     page = _page(author.store, wanted.page)
     if wanted.op == "support":
-        return author.support(page, proofs)
+        return author.support(page, proofs, draft)
     return (author.refine if wanted.op == "refine" else author.contradict)(page, draft, proofs)
 
 

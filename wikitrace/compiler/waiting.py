@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from wikitrace.compiler.author import Author
-from wikitrace.compiler.draft import Draft, Proof, Refused
-from wikitrace.compiler.gate import admit
+from wikitrace.compiler.draft import Proof, Refused
 from wikitrace.compiler.gate.proofs import runs_with, search_runs
 from wikitrace.compiler.merge import Merge
 from wikitrace.format.page import Page
@@ -32,23 +31,12 @@ def resolve_waiting(merge: Merge, runs: Sequence[RunKey]) -> None:
 
 
 def _resolve(author: Author, page: Page, proof: Proof) -> None:
-    """The gate now sees what it could not when the note was written. Nobody is there to mend a refusal."""
-    merge, body = author.merge, page.body.partition("Corrects [")[0].strip()
-    if author.support(page, [proof]).action == "unchanged":
+    """The gate now sees what it could not when the note was written."""
+    if author.support(page, [proof]).action != "supported":
         return
-    merge.set(page.ref, "awaits", None)
-    if page.status != "candidate":
-        return
-    try:
-        proposal = admit(author.store, Draft(page.title, body, page.when), [proof])
-        thin, outside, status = proposal.thin, proposal.outside, merge.status_for(proposal)
-    except Refused as refusal:
-        thin, outside, status = str(refusal).partition(". ")[0], "", "candidate"
-    if held := page.front.text("thin"):
-        thin, status = held, "candidate"
-    for key, value in {"thin": thin, "outside": outside, "status": status}.items():
-        merge.set(page.ref, key, value or None)
-    overturn(author, page.ref, [proof])
+    author.merge.set(page.ref, "awaits", None)
+    if page.status == "candidate":
+        overturn(author, page.ref, [proof])
 
 
 def overturn(author: Author, ref: str, proofs: Sequence[Proof]) -> bool:

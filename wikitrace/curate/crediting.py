@@ -18,7 +18,6 @@ from wikitrace.store.git import GitError
 from wikitrace.store.records import Row
 
 _READ = ".local/credited.json"  # the commit up to which runs were read
-_SIGNS = (b'"memory"', b"wikitrace", b"wt ", b"wt_", b"wt.")
 _RECENT = 200
 
 
@@ -50,9 +49,8 @@ def _summarised(store: Store, head: str) -> Collection[RunKey]:
 
 
 def _rows(usage: Usage, run: Run, summary: Summary, demoted: dict[str, list[Use]]) -> Iterator[Row]:
-    shown: dict[str, int] = {}
-    if usage.injected(run) or any(map(run.path.read_bytes().__contains__, _SIGNS)):
-        shown = usage.shown(trace := Trace(run))
+    if shown := usage.shown(run):
+        trace = Trace(run)
     outcome = "unknown" if summary.disputed else summary.outcome
     for ref, since in shown.items():
         if followed := usage.followed(trace, ref, since):

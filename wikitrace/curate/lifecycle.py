@@ -90,6 +90,8 @@ def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
         return None
     cited = [c.run for c in page.evidence if c.basis != "agent-claimed" and c.outcome != "failure"]
     helped = {use.run for use in uses if use.helped and use.run}
+    if page.front.text("thin") and not helped:  # whoever cited those runs has weighed them already
+        return None
     keys = {*cited, *(key for key in (store.summary_files() if helped else ()) if key.id in helped)}
     if len(keys) < _SUPPORT or (kinds := len(set(map(Lineage(store).occasion, keys)))) < _SUPPORT:
         return None
@@ -102,7 +104,9 @@ def _move(store: Store, ref: str, uses: Sequence[Use]) -> Moved | None:
             return None
         if not (verdict := _due(store, page, [use for use in uses if use.time[:19] > since])):
             return None
-        change.put(page.path, set_field(change.read(page.path) or "", "status", verdict.status))
+        text = set_field(change.read(page.path) or "", "status", verdict.status)
+        supported = (page.status, verdict.status) == ("candidate", "active")
+        change.put(page.path, set_field(text, "thin", None) if supported else text)
         verb = (
             "Demote" if verdict.status == "demoted" else "Restore" if page.status == "demoted" else "Activate"
         )

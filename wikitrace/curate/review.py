@@ -15,8 +15,8 @@ from wikitrace.store.lookup import find_page
 from wikitrace.trust.flags import changed_files, named_files
 
 VERDICTS = {
-    "accept": "Make it active, take its rewording, and mark its conflicts and changed files as read.",
-    "reject": "Drop its proposed rewording; with none, retire it.",
+    "accept": "Make it active, take its rewording and `always`, and mark conflicts and changed files read.",
+    "reject": "Drop its proposed rewording or `always`; with none, retire it.",
     "retire": "Stop listing and offering it. It stays readable.",
     "pin": "Make it active, and keep it so whatever its record.",
     "unpin": "Let its record decide again.",
@@ -26,7 +26,7 @@ VERDICTS = {
 @dataclass(frozen=True)
 class Waiting:
     ref: str
-    reasons: list[str]  # candidate, conflict, rewording, stale
+    reasons: list[str]  # candidate, conflict, rewording, always, stale
     body: str
     proposed: str
     proof: Descent
@@ -68,6 +68,7 @@ def _reasons(store: Store, page: Page) -> list[str]:
     causes = {
         "rewording": bool(page.proposed),
         "conflict": _objections(page) > page.front.number("reviewed"),
+        "always": page.asks_always,
         "candidate": page.status == "candidate",
         "stale": bool(changed_files(store, page)),
     }
@@ -93,11 +94,15 @@ def decide(store: Store, ref: str, verdict: str) -> Reviewed:
         text = change.read(page.path) or ""
         if page.proposed and verdict in ("accept", "reject"):
             text = _reworded(text, page.proposed if verdict == "accept" else "")
+        elif verdict == "reject" and page.asks_always and page.status == "active":
+            text = set_field(text, "always", False)
         elif verdict in ("reject", "retire"):
             text = set_field(text, "status", "retired")
         if verdict in ("accept", "pin"):
             text = set_field(set_field(set_field(text, "status", "active"), "thin", None), "outside", None)
             text = set_field(text, "reviewed", _objections(page) or None)
+            if page.asks_always:
+                text = set_field(text, "always", True)
             if changed_files(store, page):
                 now = [file for path in named_files(page) if (file := project_file(store, path))]
                 text = set_field(text, "files", now or None)

@@ -8,14 +8,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wikitrace.compiler.likeness import quote_shape, same_lesson, stems
+from wikitrace.compiler.likeness import same_lesson, shared_quote, stems
+from wikitrace.compiler.rewording import lesson_of
 from wikitrace.curate.links import Places, mend_links
 from wikitrace.curate.topics import split_topics
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.page import AUTHORED, LISTED, Page, add_line, parse_page
 from wikitrace.format.refs import page_path, way_up
-from wikitrace.format.text import count, wt
+from wikitrace.format.text import count, one_line, wt
 from wikitrace.store import Store
 from wikitrace.store.change import Change, retrying
 from wikitrace.store.history import history
@@ -88,10 +89,11 @@ def _same(page: Page, other: Page) -> bool:
         return False  # the rules told these apart, though their titles come from one mould
     scoped = any(page.front.items(name) != other.front.items(name) for name in ("hosts", "paths"))
     opposed = other.ref in linked_pages("\n".join(page.objections))
+    if page.always and not other.always:
+        return False
     if scoped or opposed or page.proposed or page.front.text("outside") or other.front.problem:
         return False
-    quotes = [{quote_shape(citation.quote) for citation in one.evidence} for one in (page, other)]
-    return same_lesson(page.title, other.title, same_quote=bool(quotes[0] & quotes[1]))
+    return same_lesson(page.title, other.title, shared_quote(page.evidence, other.evidence))
 
 
 def _edited(store: Store, page: Page) -> bool:
@@ -116,6 +118,10 @@ def _merge(change: Change, old: str, new: str, home: str) -> None:
         text = add_line(text, "Against", line.replace(f"]({way_up(page.path)}", f"]({up}"))
     if (seen := keeper.seen + page.seen - (len(page.evidence) - len(fresh))) > limit:
         text = set_field(text, "seen", seen)
+    if one_line(lesson_of(page)) not in one_line(f"{keeper.body} {keeper.proposed}"):
+        text = add_line(text, "Proposed", f"### {page.title}\n{lesson_of(page)}")
+    if not set(page.triggers) <= set(keeper.triggers):
+        text = set_field(text, "triggers", list(dict.fromkeys([*keeper.triggers, *page.triggers])))
     change.put(keeper.path, text)
     change.put(
         page.path, set_field(set_field(change.read(page.path) or "", "status", "merged"), "into", home)

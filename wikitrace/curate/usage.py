@@ -1,7 +1,7 @@
 """What a run shows of memory: which pages it was shown, which it followed, and what came of that."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,14 +9,11 @@ from wikitrace.curate.record import page_if_any
 from wikitrace.curate.remedy import remedy_of
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey
-from wikitrace.format.steps import text_of
 from wikitrace.model import failures
 from wikitrace.model.calls import Attempt
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
-from wikitrace.store.events import read_events
-from wikitrace.store.records import Row
-from wikitrace.trust.origin import is_ours
+from wikitrace.trust.exposure import Exposure
 
 _REACH = 6  # calls after an error that can still be an answer to it
 _NAME = re.compile(r"[\w-]+(?:/[\w-]+)*")
@@ -49,40 +46,21 @@ class Usage:
 
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.exposure = Exposure(store)
         self._pages: dict[str, Page] = {}
-
-    @cached_property
-    def events(self) -> dict[str, list[Row]]:
-        """By session, for its main window. Some hosts keep what we said out of their transcripts."""
-        found: dict[str, list[Row]] = {}
-        for event in read_events(self.store.root):
-            if event.get("session") and not event.get("agent"):
-                found.setdefault(str(event["session"]), []).append(event)
-        return found
 
     @cached_property
     def _refs(self) -> Collection[str]:
         return {*self.store.page_files(), *(str(row.get("from")) for row in self.store.records("redirects"))}
 
-    def injected(self, run: Run) -> list[Row]:
-        own = [] if run.header.get("parent") else self.events.get(str(run.header.get("session")), [])
-        return [event for event in own if event.get("event") == "inject"]
-
-    def shown(self, trace: Trace) -> dict[str, int]:
+    def shown(self, run: Run) -> dict[str, int]:
         """Each page, with the first step at which the agent had it."""
         first: dict[str, int] = {}
-        for name, number in sorted(self._mentions(trace), key=lambda pair: pair[1]):
-            if name in self._refs and (page := self._page(name)):
-                first.setdefault(page.ref, number)
+        for number, text in self.exposure.told(run):
+            for name in () if run[number].get("inherited") else _NAME.findall(text):
+                if name in self._refs and (page := self._page(name)):
+                    first.setdefault(page.ref, number)
         return first
-
-    def _mentions(self, trace: Trace) -> Iterator[tuple[str, int]]:
-        for number, text in our_texts(trace):
-            yield from ((name, number) for name in _NAME.findall(text))
-        for event in self.injected(trace.run):
-            before = (n for n, step in trace.steps.items() if "" < step.get("time", "") < str(event["time"]))
-            number = max(before, default=1)
-            yield from ((str(ref), number) for ref in event.get("refs") or ())
 
     def _page(self, ref: str) -> Page | None:
         if ref not in self._pages and (page := page_if_any(self.store, ref)):
@@ -113,13 +91,6 @@ class Usage:
         return run is None or any(
             n <= len(run) and (run[n].get("error") or run[n].get("exit")) for n in steps
         )
-
-
-def our_texts(trace: Trace) -> Iterator[tuple[int, str]]:
-    """What memory said in a run, asked or unasked."""
-    for number, step in trace.steps.items():
-        if step["kind"] in ("memory", "result") and is_ours(trace.run, number):
-            yield number, text_of(step)
 
 
 def _is_fault(attempt: Attempt) -> bool:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, field
 
 from wikitrace.curate.record import records
-from wikitrace.curate.usage import Usage, cause_of, counts, our_texts
+from wikitrace.curate.usage import Usage, cause_of, counts
 from wikitrace.evaluate.causes import Causes
 from wikitrace.evaluate.cohorts import Sample
 from wikitrace.format.text import tokens
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.records import Row
+from wikitrace.trust.exposure import our_texts
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
 
 _MOST_REPEATS = 5  # from one session, so that a single loop cannot decide the comparison
@@ -83,7 +84,7 @@ class Tally:
         return ours, theirs, fair
 
     def _start(self, run: Run) -> Row:
-        events = self._usage.events.get(str(run.header.get("session")), [])
+        events = self._usage.exposure.events.get(str(run.header.get("session")), [])
         return next((event for event in events if event.get("event") == "session"), {})
 
     def _time(self, run: Run) -> str:
@@ -107,17 +108,21 @@ class Tally:
                 session.success = outcome == "success"
 
     def _add_memory(self, trace: Trace) -> None:
-        shown, funnel = self._usage.shown(trace), self.counts.funnel
+        shown, funnel = self._usage.shown(trace.run), self.counts.funnel
         seen = ((ref, self._usage.followed(trace, ref, since)) for ref, since in shown.items())
         used = {ref: use.helped for ref, use in seen if use} | self._judged.get(trace.run.key.id, {})
         funnel.shown += len(shown.keys() | used.keys())
         funnel.used += len(used)
         funnel.resolved += sum(used.values())
         # Other tools' hooks leave `memory` steps too. What we injected may be in the run, the log or both.
-        texts = [(trace.steps[number]["kind"] == "memory", text) for number, text in our_texts(trace)]
+        texts = [
+            (trace.steps[n]["kind"] == "memory", text) for n, text in our_texts(trace.run) if n in trace.steps
+        ]
         stored = sum(tokens(text) for unasked, text in texts if unasked and "<wikitrace" in text)
         logged = sum(
-            n for event in self._usage.injected(trace.run) if isinstance(n := event.get("tokens"), int)
+            n
+            for event in self._usage.exposure.injected(trace.run)
+            if isinstance(n := event.get("tokens"), int)
         )
         self.counts.spent += max(stored, logged) + sum(tokens(text) for unasked, text in texts if not unasked)
 

@@ -14,6 +14,8 @@ STATUSES = ("candidate", "active", "demoted", "merged", "retired")
 LISTED = ("candidate", "active")
 KINDS = ("preference", "pitfall", "howto", "fact", "decision")
 SECTIONS = ("Evidence", "Against", "Proposed")
+ASKED = "proposed"  # the value of `always` while it waits for a person
+_YES, _NO = ("true", "yes"), ("false", "no")
 AUTHORED = "lesson:"  # how the key starts on a page that no rule wrote
 OUTDATED = "outdated"  # the field of a page that was retired because the rules no longer make it
 
@@ -59,7 +61,12 @@ class Page(NamedTuple):
     @property
     def always(self) -> bool:
         """Whether every session hears the whole lesson at its start."""
-        return self.front.text("always").lower() in ("true", "yes")
+        return self.front.text("always").lower() in _YES
+
+    @property
+    def asks_always(self) -> bool:
+        """Whether an agent or a model asked for `always`, and nothing has granted it yet."""
+        return self.front.text("always").lower() == ASKED
 
     @property
     def status(self) -> str:
@@ -70,7 +77,8 @@ class Page(NamedTuple):
     @property
     def seal(self) -> str:
         """A digest of its words. While the field `seal` equals it, no person has reworded the page."""
-        words = " ".join(f"{self.title} {self.body} {self.when}".split())
+        labels = f"{self.front.text('kind')} {self.front.text('triggers')}"
+        words = " ".join(f"{self.title} {self.body} {self.when} {labels}".split())
         return f"s{crc32(words.encode(errors='replace')):08x}"
 
     @property
@@ -118,9 +126,10 @@ def parse_page(ref: str, text: str) -> Page:
         problems.append((line, "git conflict markers: keep one side and delete the markers"))
     elif front.problem:
         problems.append(front.problem)
-    if (status := front.text("status")) and status.lower() not in STATUSES:
-        line = text.count("\n", 0, text.find("status")) + 1
-        problems.append((line, f"unknown status `{status}`: use one of {', '.join(STATUSES)}"))
+    for key, known in {"status": STATUSES, "kind": KINDS, "always": (*_YES, *_NO, ASKED)}.items():
+        if (value := front.text(key)) and value.lower() not in known:
+            line = text.count("\n", 0, max(text.find(f"\n{key}") + 1, 0)) + 1
+            problems.append((line, f"unknown {key} `{value}`: use one of {', '.join(known)}"))
 
     prose: dict[str, list[str]] = {part: [] for part in ("title", "body", *SECTIONS)}
     cited: dict[str, list[Citation]] = {"Evidence": [], "Against": []}

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from wikitrace.errors import WikiError
 from wikitrace.format.text import one_line
 
-_TYPES = {str: "string", int: "integer", bool: "boolean"}
-_WANTED = {str: "text", int: "a whole number, 1 or more", bool: "true or false"}
+_TYPES = {str: "string", int: "integer", bool: "boolean", list: "array"}
+_WANTED = {str: "text", int: "a whole number, 1 or more", bool: "true or false", list: "a list of texts"}
 _LARGEST = 10**9
 
 
@@ -26,7 +26,8 @@ class Argument(NamedTuple):
     @property
     def schema(self) -> dict[str, Any]:
         limits = {"enum": list(self.choices)} if self.choices else {"minimum": 1} if self.type is int else {}
-        return {"type": _TYPES[self.type], "description": self.about, **limits}
+        items = {"items": {"type": "string"}} if self.type is list else {}
+        return {"type": _TYPES[self.type], "description": self.about, **limits, **items}
 
     def read(self, value: Any) -> Any:
         """Query strings and some models spell numbers and truth as text. JSON may come as an object."""
@@ -36,7 +37,10 @@ class Argument(NamedTuple):
             value = int(value)
         elif isinstance(value, dict) and self.about.startswith("JSON"):
             value = json.dumps(value)
+        elif isinstance(value, str) and self.type is list:
+            value = [value]
         fits = (type(value) is not int or 0 < value < _LARGEST) and type(value) is self.type
+        fits = fits and (self.type is not list or all(isinstance(item, str) for item in value))
         if not fits or (self.choices and value not in self.choices):
             wanted = f"one of {', '.join(self.choices)}" if self.choices else _WANTED[self.type]
             raise BadArguments(f"`{self.name}` must be {wanted}, and is {one_line(repr(value), 60)}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wikitrace.errors import NotFound
+from wikitrace.format.page import KINDS
 from wikitrace.format.text import one_line
 from wikitrace.sdk.arguments import Argument, checked, schema_of
 from wikitrace.search import Hit, recall, render_hits
@@ -56,6 +57,9 @@ _LESSON = (
     Argument("run", "The run or steps that hold the quote. Leave it out for the present run."),
     Argument("when", "The situation that calls for the lesson."),
     Argument("topic", "Where to file it."),
+    Argument("kind", "What sort of lesson it is.", choices=KINDS),
+    Argument("triggers", "Literal words of a prompt, call or error that should bring it up.", list),
+    Argument("always", "True asks that every session hear it at its start.", bool),
 )
 
 TOOLS = {

@@ -9,10 +9,16 @@ from wikitrace.format.refs import Span
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import inert, one_line, wt
 from wikitrace.store import Run, Store
+from wikitrace.trust.basis import (
+    AGENT_CLAIMED,
+    STRONGEST_FIRST,
+    USER_SAID,
+    basis_by_kind,
+    basis_of,
+    person_said,
+)
 from wikitrace.trust.origin import is_ours
 from wikitrace.trust.quotes import find_quote
-
-_STRENGTH = ("observed", "user-said", "agent-claimed")
 
 
 class BadCitation(WikiError):
@@ -27,44 +33,41 @@ class Found(NamedTuple):
 
 def locate_quote(run: Run, steps: Iterable[int], quote: str) -> list[Found]:
     """The steps among these that hold the quote, strongest proof first. Our own words do not count."""
-    span, found = tuple(steps), []
+    span = tuple(steps)
+    found = [
+        Found(n, words, basis_of(run, n, span, quote)) for n, words in _holding(run, span, quote).items()
+    ]
+    return sorted(found, key=lambda item: STRONGEST_FIRST.index(item.basis))
+
+
+def _holding(run: Run, span: Span, quote: str) -> dict[int, str]:
+    """Return the steps that hold the quote, each with its own spelling of it."""
+    found = {}
     for number in span:
         text = text_of(run[number])
         if (place := find_quote(text, quote)) and not is_ours(run, number):
-            found.append(Found(number, text[place[0] : place[1]], _basis(run, number, span, quote)))
-    return sorted(found, key=lambda item: _STRENGTH.index(item.basis))
-
-
-def _basis(run: Run, number: int, span: Span, quote: str) -> str:
-    step = run[number]
-    match step["kind"]:
-        case "user" | "system" | "run":
-            return "user-said"
-        case "result":
-            return "user-said" if find_quote(step.get("said", ""), quote) else "observed"
-        case "call" if step.get("tool") != "think" and any(run[n].get("call") == number for n in span):
-            return "observed"
-        case "event" | "outcome":
-            return "observed"
-    return "agent-claimed"
+            found[number] = text[place[0] : place[1]]
+    return found
 
 
 def cite(run: Run, steps: Iterable[int], quote: str, outcome: str) -> Citation:
     """A checked citation, which holds the run's own words. Raises BadCitation."""
     span = tuple(sorted(set(steps)))
-    best = _proofs(run, span, quote)[0]
+    if problem := _quote_problem(run, span, quote):
+        raise BadCitation(problem)
+    best = locate_quote(run, span, quote)[0]
     return Citation(run.key, outcome, best.basis, span, one_line(inert(best.words)))
 
 
-def _proofs(run: Run, span: Span, quote: str) -> list[Found]:
+def _quote_problem(run: Run, span: Span, quote: str) -> str:
     if not span or span[0] < 1 or span[-1] > len(run):
-        raise BadCitation(f"Run {run.key.short} has steps 1-{len(run)}; cite some of those.")
-    if found := locate_quote(run, span, quote):
-        return found
+        return f"Run {run.key.short} has steps 1-{len(run)}; cite some of those."
+    if _holding(run, span, quote):
+        return ""
     ref, shown = run.key.ref(span), one_line(quote, 80)
     if any(find_quote(text_of(run[number]), quote) for number in span):
-        raise BadCitation(f"In {ref}, {shown!r} comes from the wiki itself. Quote what the run showed.")
-    raise BadCitation(f"{ref} does not say {shown!r}. Copy the words from {wt(f'open {ref}')}.")
+        return f"In {ref}, {shown!r} comes from the wiki itself. Quote what the run showed."
+    return f"{ref} does not say {shown!r}. Copy the words from {wt(f'open {ref}')}."
 
 
 def is_elsewhere(store: Store, run: Run, step: int) -> bool:
@@ -74,10 +77,13 @@ def is_elsewhere(store: Store, run: Run, step: int) -> bool:
 
 def citation_problem(run: Run, citation: Citation) -> str:
     """What is wrong with a stored citation, or nothing."""
-    try:
-        proofs = _proofs(run, citation.steps, citation.quote)
-    except BadCitation as error:
-        return str(error)
-    if citation.basis not in (*(proof.basis for proof in proofs), "agent-claimed"):
-        return f"The quote from {citation.ref} is marked {citation.basis}; mark it {proofs[0].basis}."
-    return ""
+    span, quote = citation.steps, citation.quote
+    if (problem := _quote_problem(run, span, quote)) or citation.basis == AGENT_CLAIMED:
+        return problem
+    for number in _holding(run, span, quote):
+        if citation.basis == basis_by_kind(run, number, span, quote):
+            return ""
+        if citation.basis == USER_SAID and person_said(run, number, quote):
+            return ""
+    right = locate_quote(run, span, quote)[0].basis
+    return f"The quote from {citation.ref} is marked {citation.basis}; mark it {right}."

@@ -5,7 +5,8 @@ from wikitrace.model.calls import Call
 from wikitrace.store import Run
 
 
-def _call_of(run: Run, number: int) -> Step | None:
+def call_of(run: Run, number: int) -> Step | None:
+    """Return the step if it is a call, or the call that it answers."""
     step = run[number]
     if step["kind"] == "call":
         return step
@@ -15,13 +16,13 @@ def _call_of(run: Run, number: int) -> Step | None:
 
 def is_ours(run: Run, number: int) -> bool:
     """Memory that we injected, a call of ours, or its result."""
-    call = _call_of(run, number)
+    call = call_of(run, number)
     return run[number]["kind"] == "memory" or (call is not None and Call.of(call).is_ours)
 
 
 def is_outside(run: Run, number: int) -> bool:
     """The result of a call that fetched someone else's content. A failure to fetch is our own news."""
-    step, call = run[number], _call_of(run, number)
+    step, call = run[number], call_of(run, number)
     if call is None or step["kind"] != "result" or step.get("error"):
         return False
     return Call.of(call).fetches

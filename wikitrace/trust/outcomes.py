@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.store import Run, Store
+from wikitrace.trust.quotes import raw_steps
 
 
 class Outcome(NamedTuple):
@@ -30,7 +31,7 @@ def outcome_of(run: Run, later: dict[str, Outcome]) -> Outcome:
     if run.key.id in later:
         return later[run.key.id]
     found = Outcome("unknown", "the source records none")
-    for _, step in run.numbered():
+    for step in (run[number] for number, line in raw_steps(run) if b'"outcome"' in line):
         if step["kind"] == "outcome" and step.get("outcome") in OUTCOMES:
             found = Outcome(step["outcome"], step.get("known") or "the source says so")
     return found

@@ -1,8 +1,10 @@
 """Finding a quote in a step. Typography and white space may differ; nothing else may."""
 
 import re
+from collections.abc import Iterator
 
 from wikitrace.format.steps import unescaped
+from wikitrace.model.run import Run
 
 _ALIKE = ("'‘’‚‛′", '"“”„‟″', "-‐‑‒–—−")
 _FOLD = {ord(char): group[0] for group in _ALIKE for char in group[1:]}
@@ -28,8 +30,32 @@ def find_quote(text: str, quote: str) -> tuple[int, int] | None:
     wanted = _squeeze(_fold(quote))
     if not wanted or (start := _squeeze(folded).find(wanted)) < 0:
         return None
-    places = [match.start() for match in re.finditer(r"[^\s\0]", folded)]
-    return places[start], places[start + len(wanted) - 1] + 1
+    blank, character = r"[\s\0]*+", r"(?:[\s\0]*+[^\s\0])"
+    found = re.match(f"{character}{{{start}}}+{blank}({character}{{{len(wanted)}}}+)", folded)
+    return found.span(1) if found else None
+
+
+def search_words(text: str) -> list[bytes]:
+    """Return the longest words of a text, longest first, as a stored step that holds the text has them."""
+    words = sorted(re.findall(r"[^\W_]+", unescaped(text)), key=len, reverse=True)
+    return [word.encode() for word in words[:3]]
+
+
+def may_hold(data: bytes, words: list[bytes]) -> bool:
+    """Tell whether stored bytes have all of `search_words`. JSON inside JSON may escape letters."""
+    return all(word in data or (not word.isascii() and b"\\u" in data) for word in words)
+
+
+def likely_steps(run: Run, text: str) -> Iterator[int]:
+    """Yield, in order, the steps that may hold a text. No step is parsed to find out."""
+    words = search_words(text)
+    return (number for number, line in raw_steps(run) if may_hold(line, words))
+
+
+def raw_steps(run: Run) -> Iterator[tuple[int, bytes]]:
+    """Yield each step's number and stored line."""
+    with open(run.path, "rb", 1 << 16) as file:
+        yield from zip(range(1, len(run) + 1), file, strict=False)
 
 
 def _squeeze(text: str) -> str:

@@ -172,10 +172,10 @@ def test_a_second_remark_clears_thin_and_a_second_claim_does_not(stored, answer)
     assert [answer(run, **claim).status for run in runs] == ["candidate", "candidate"]
 
 
-def test_one_tasks_label_is_not_enough_until_another_task_agrees(stored, answer):
-    lesson = {"title": "Send the refund at once", "steps": "5-6", "quote": "The refund is on its way"}
-    runs = [stored(REFUND, "success", task_id=task) for task in "112"]
-    assert [answer(run, **lesson).status for run in runs] == ["candidate", "candidate", "active"]
+@pytest.mark.parametrize("title", ["Send the refund at once", "Always send the refund"])
+def test_one_run_that_succeeded_is_enough(stored, answer, title):
+    written = answer(stored(REFUND, "success", task_id="1"), "5-6", "The refund is on its way", title=title)
+    assert (written.status, written.flags) == ("active", ())
 
 
 FETCHED = [

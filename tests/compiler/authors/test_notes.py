@@ -19,7 +19,7 @@ def state(store, ref):
 def test_the_step_is_found_from_the_quote(store, stored, wt, git):
     run = stored([*FIXED, NOTING])
     made = wt("note", TITLE, "--body", "It cannot import `calc`.", "--quote", ERROR, "--json").data
-    assert (made["evidence"], made["status"], made["flags"]) == ([f"{run.key.short}:3-4"], "active", [])
+    assert (made["evidence"], made["status"], made["flags"]) == ([f"{run.key.short}:3-6"], "active", [])
     assert git(store.root, "log", "-1", "--format=%(trailers)") == f"Runs: {run.key.id}\nBy: note"
     wt("check")
 
@@ -87,7 +87,7 @@ def test_a_correction_keeps_the_old_claim_and_its_evidence_in_view(store, stored
     shown = wt("open", new).stdout
     assert "# Put `src` on the path for the checks\n" in shown
     assert "Install calc with pip" in shown and ERROR in shown
-    assert (state(store, old), state(store, new)) == (("demoted", ["conflict"]), ("active", []))
+    assert (state(store, old), state(store, new)) == (("demoted", ["conflict", "thin"]), ("active", []))
     assert store.page(old).evidence[0].quote == ERROR
     assert correct(store, old, body=body, quote="all 3 checks passed").ref == new
     wt("check")

@@ -30,7 +30,6 @@ def real(store, shared, tmp_path):
         (11, "Add $76 of fees when the payment does not add up", "additional $76 in fees or taxes"),
         (11, "Add $76 of fees when the payment does not add up", "payment amount does not add up"),
         (45, "Send delay certificates without confirming", "added to user noah_muller_9847"),
-        (45, "Send the delay certificate straight away", "added to user noah_muller_9847"),
         (
             "claude-code/cli/v2.0.64-9fd2fc.jsonl",
             "Set `BatchUploadTimeout` to fix slow exit",

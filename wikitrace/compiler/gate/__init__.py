@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from wikitrace.compiler.draft import Draft, Proof, Refused
-from wikitrace.compiler.gate.doubts import outside_reason, thin_reason
+from wikitrace.compiler.gate.doubts import is_unsafe, outside_reason, thin_reason
 from wikitrace.compiler.gate.names import trace_names
+from wikitrace.compiler.gate.remedy import Remedy
 from wikitrace.compiler.gate.wording import check_against_runs, check_wording
 from wikitrace.compiler.likeness import lesson_key, telling_words
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.store import Store
+from wikitrace.trust.flags import UNSAFE
 
 
 def admit(store: Store, draft: Draft, proofs: Sequence[Proof]) -> Proposal:
@@ -21,9 +23,14 @@ def admit(store: Store, draft: Draft, proofs: Sequence[Proof]) -> Proposal:
             f"No run, page or project file has {', '.join(f'`{name}`' for name in names.unknown[:5])}. "
             "Spell it as the run does, or write a placeholder as <name>."
         )
-    thin = thin_reason(store, draft, proofs) if proofs else ""
-    if names.claimed:
+    remedy = Remedy(draft, proofs)
+    proofs = remedy.cited(proofs)
+    if is_unsafe(draft, proofs) and proofs:
+        thin = UNSAFE
+    elif names.claimed:
         thin = f"only the agent speaks of {names.claimed[0]}"
+    else:
+        thin = thin_reason(store, draft, proofs, remedy) if proofs else ""
     outside = outside_reason(proofs)
     if names.fetched and not outside:
         outside = f"it has `{names.fetched[0]}` from fetched content"

@@ -1,27 +1,38 @@
 """From an author's quote to a citation: the check that all citations pass, and what authors owe beyond it."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from wikitrace.compiler.draft import Proof, Refused
 from wikitrace.format.citation import Citation
 from wikitrace.format.refs import RunKey, Span
-from wikitrace.format.steps import Step, text_of, unescaped
+from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
-from wikitrace.model.calls import Call
+from wikitrace.model.calls import FAILED, Attempt, Call
+from wikitrace.model.passages import passages_at
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store, files
-from wikitrace.trust.citations import BadCitation, cite, locate_quote
-from wikitrace.trust.origin import is_ours
+from wikitrace.trust.citations import BadCitation, Found, cite, locate_quote
+from wikitrace.trust.origin import call_of, is_ours
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
-from wikitrace.trust.quotes import find_quote
+from wikitrace.trust.quotes import find_quote, likely_steps, may_hold, search_words
 
 MOST_STEPS = 6
 _SHORTEST, _LONGEST = 8, 400
 
 
-def went_wrong(step: Step) -> bool:
-    return bool(step.get("error") or step.get("exit")) and not (step.get("refused") or step.get("cancelled"))
+def went_wrong(run: Run, number: int) -> bool:
+    """Tell whether a step is the result of a call that failed, also under exit 0."""
+    step, call = run[number], call_of(run, number)
+    if step["kind"] != "result" or step.get("refused") or step.get("cancelled"):
+        return False
+    if step.get("error") or step.get("exit"):
+        return True
+    return call is not None and Attempt(str(call.get("tool", "")), call.get("input"), step).fate == FAILED
+
+
+def is_system_prompt(run: Run, number: int) -> bool:
+    """A plan, a subagent's brief and a slash command's arguments are `system` steps too, but no prompt."""
+    return run[number]["kind"] == "system" and not passages_at(run, number)
 
 
 def usable_quote(store: Store, quote: str) -> str:
@@ -47,7 +58,7 @@ def prove(store: Store, run: Run, span: Span, quote: str) -> Proof:
         raise Refused(f"{run.key.ref([number])} is replayed from an earlier run. Cite that run.")
     if run[number]["kind"] == "outcome":
         raise Refused("A run's label does not show why it got it. Quote the step where the run turned.")
-    if run[number]["kind"] == "system":
+    if is_system_prompt(run, number):
         _require_breach(run, citation)
     return Proof(run, citation, number)
 
@@ -68,7 +79,7 @@ def _require_breach(run: Run, citation: Citation) -> None:
 
 def _pointer(run: Run, span: Span, quote: str) -> str:
     """Where the words really are, or where the author's copy goes astray."""
-    if elsewhere := locate_quote(run, range(2, len(run) + 1), quote):
+    if elsewhere := _anywhere(run, quote):
         return f" Those words are in {run.key.ref(sorted(found.step for found in elsewhere)[:3])}."
     steps = [number for number in span if number <= len(run) and not is_ours(run, number)]
     words = quote.split()
@@ -80,9 +91,14 @@ def _pointer(run: Run, span: Span, quote: str) -> str:
     return ""
 
 
+def _anywhere(run: Run, quote: str) -> list[Found]:
+    """Return the steps that hold the quote, strongest proof first. The header only repeats a prompt."""
+    return locate_quote(run, (number for number in likely_steps(run, quote) if number > 1), quote)
+
+
 def _search_run(store: Store, run: Run, quote: str) -> Proof | None:
     """The best step that says it, with the call that it answers or the result that it got."""
-    found = [item.step for item in locate_quote(run, range(2, len(run) + 1), quote)]
+    found = [item.step for item in _anywhere(run, quote)]
     found = [n for n in found if not run[n].get("inherited")] or found
     if not found:
         return None
@@ -116,7 +132,8 @@ def search_runs(store: Store, runs: Iterable[Run], quote: str) -> Proof | None:
 
 def _injected(run: Run, quote: str) -> int:
     """The call that writes a note holds its quote too, and that is no sign of where the words came from."""
-    for number, step in run.numbered():
+    for number in likely_steps(run, quote):
+        step = run[number]
         if not Call.of(step).is_ours and find_quote(text_of(step), quote) and is_ours(run, number):
             return number
     return 0
@@ -124,12 +141,10 @@ def _injected(run: Run, quote: str) -> int:
 
 def runs_with(store: Store, text: str, among: Iterable[RunKey] | None = None) -> Iterator[Run]:
     """Newest first, the runs whose bytes hold the text's longest words. None is parsed to find out."""
-    words = sorted(re.findall(r"[^\W_]+", unescaped(text)), key=len)[-3:]
-    wanted = [word.encode() for word in words]
+    words = search_words(text)
     keys = store.trajectory_files() if among is None else among
     for key in sorted(keys, key=lambda key: -files.stamp(store.root / key.trajectory)):
-        data = run.path.read_bytes() if (run := store.run(key)) else b""
-        if run and all(word in data or (not word.isascii() and b"\\u" in data) for word in wanted):
+        if (run := store.run(key)) and may_hold(run.path.read_bytes(), words):
             yield run
 
 
@@ -143,5 +158,5 @@ def stored_proofs(store: Store, citations: Iterable[Citation]) -> list[Proof]:
             and citation.steps[-1] <= len(run)
             and (at := locate_quote(run, citation.steps, citation.quote))
         ):
-            proofs.append(Proof(run, citation, at[0].step))
+            proofs.append(Proof(run, citation._replace(basis=at[0].basis), at[0].step))
     return proofs

@@ -58,7 +58,9 @@ def merge_page(base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
         text, rival = author.text, ""
     else:
         text, rival = _wording(old, mine, other, related=base is not None)
-    text, doubts = _fields(text, old.page, mine.page, other.page, ("when", "seal") if author else ())
+    text, doubts = _fields(
+        text, old.page, mine.page, other.page, ("when", "kind", "triggers", "seal") if author else ()
+    )
     for section in old.listed:
         text = _list(text, section, merge_map(*(side.listed[section] for side in (old, mine, other))))
     waiting = _proposals(old.page.proposed, mine.page.proposed, other.page.proposed)
