@@ -70,6 +70,7 @@ class Ballot:
             fields |= {OUTDATED: None, "status": self.merge.status_for(proposal)}
         for name, value in fields.items():
             self.merge.set(page.ref, name, value)
+        rewording.seal(self.merge, page.ref)
         return self.merge.page(page.ref)
 
     def _knows_all_of(self, page: Page, key: str) -> bool:
