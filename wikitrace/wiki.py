@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from wikitrace.navigate.listing import Listing
     from wikitrace.navigate.opening import Opened
     from wikitrace.navigate.outline import Outline
+    from wikitrace.navigate.runs import Runs
+    from wikitrace.navigate.why import Why
     from wikitrace.search import Hit
     from wikitrace.sync.exchange import Synced
 
@@ -95,6 +97,38 @@ class Wiki:
         from wikitrace.compiler.themes.report import repeats
 
         return repeats(self._store, limit=limit)
+
+    def runs(
+        self,
+        *,
+        since: str | None = None,
+        until: str | None = None,
+        file: AnyPath | None = None,
+        by: str | None = None,
+        outcome: str | None = None,
+        limit: int | None = None,
+        budget: int | None = None,
+    ) -> Runs:
+        """Sessions, newest first. Both days are included, and `file` keeps those that edited it."""
+        from wikitrace.navigate.runs import runs
+
+        return runs(
+            self._store,
+            since=since,
+            until=until,
+            file=os.fspath(file) if file else None,
+            by=by,
+            outcome=outcome,
+            limit=limit,
+            budget=budget,
+            folder=Path.cwd(),
+        )
+
+    def why(self, target: AnyPath, *, budget: int | None = None) -> Why:
+        """The sessions behind `FILE`, `FILE:LINE`, a commit or a symbol, and the reasons given there."""
+        from wikitrace.navigate.why import why
+
+        return why(self._store, os.fspath(target), budget=budget, folder=Path.cwd())
 
     def import_runs(
         self, paths: AnyPath | Iterable[AnyPath], *, format: str | None = None, outcome: str | None = None

@@ -144,3 +144,10 @@ def test_secrets_and_forbidden_files_are_not_shown(wt, store, project):
 @pytest.mark.parametrize("path", ["missing.py", "src"])
 def test_what_is_no_file_is_a_clear_error(wt, file, path):
     assert "Give the path of one file" in wt("gist", path, code=1).stderr
+
+
+def test_every_run_that_edited_it_is_named(wt, store, project, file):
+    for at, letter in enumerate("abcdef12", 1):
+        add_run(store, letter, str(project), call("Edit", file_path=str(file)), day=f"2026-01-0{at}")
+    shown = wt("gist", file).stdout
+    assert all(letter * 8 in shown for letter in "abcdef12")

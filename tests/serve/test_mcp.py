@@ -37,7 +37,7 @@ def test_every_tool_works(store):
     async def conversation(client, call):
         tools = (await client.list_tools()).tools
         reads = {tool.name for tool in tools if tool.annotations.read_only_hint}
-        assert reads == {"ls", "open", "descend", "recall", "brief"}
+        assert reads == {"ls", "open", "descend", "recall", "runs", "why", "brief"}
         assert {tool.name for tool in tools} - reads == {"note", "correct", "feedback", "submit"}
         assert "List first" in client.instructions
         assert "python/pythonpath" in await call("ls")

@@ -10,16 +10,18 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wikitrace.advice.history import Lesson, Use, lessons, uses
+from wikitrace.advice.history import LATEST, Lesson, Use, lessons, uses
 from wikitrace.advice.outline import Part, outline
 from wikitrace.errors import NotFound, WikiError
-from wikitrace.format.text import count, one_line, room, wt
+from wikitrace.format.text import count, one_line, room, typed, wt
 from wikitrace.store import Store
+from wikitrace.store.locate import checkout_of
 
 BUDGET = 600
 _LARGEST_TEXT = 4_000_000
 _LONGEST_NOTE = 4000
 _MOST_LESSONS = 5
+_MOST_IDS = 100
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,20 @@ class Gist:
             out.append(f"  {lesson.ref}: {lesson.title}" + "".join(f" [{flag}]" for flag in lesson.flags))
         if len(self.lessons) > _MOST_LESSONS:
             out.append(f"  … {len(self.lessons) - _MOST_LESSONS:,} more; --json lists them")
-        out += ["Latest runs:"] if self.runs else []
-        for use in self.runs:
+        return "\n".join([*out, *self._history()])
+
+    def _history(self) -> list[str]:
+        """Return a line for each of the latest runs, and the ids of all the others that edited the file."""
+        lines = ["Latest runs:"] if self.runs else []
+        for use in self.runs[:LATEST]:
             did = ", ".join(verb if times == 1 else f"{verb} ×{times}" for verb, times in use.did.items())
             outcome = "" if use.outcome == "unknown" else f" ({use.outcome})"
-            out.append(f"  {use.ref} {use.day} {did}: {use.task}{outcome}")
-        return "\n".join(out)
+            lines.append(f"  {use.ref} {use.day} {did}: {use.task}{outcome}")
+        if earlier := [use.ref.partition(":")[0] for use in self.runs[LATEST:]]:
+            more = f" and {len(earlier) - _MOST_IDS:,} more" if len(earlier) > _MOST_IDS else ""
+            lines.append(f"Edited earlier by {', '.join(earlier[:_MOST_IDS])}{more}.")
+            lines.append(f"{wt(f'why {typed(self.path)}')} gives their reasons.")
+        return lines
 
 
 def gist(
@@ -105,16 +115,8 @@ def _locate(store: Store, path: str | os.PathLike[str]) -> tuple[Path, str]:
         fault = "is a folder" if os.path.isdir(path) else "is not a file that exists"
         raise NotFound(f"{os.fspath(path)} {fault}. Give the path of one file.")
     file = Path(path).resolve()
-    # A linked worktree shares the wiki, but lies elsewhere.
-    tops = [top for top in file.parents if top == store.project or _is_worktree(top, store.project)]
-    return file, (file.relative_to(tops[0]) if tops else file).as_posix()
-
-
-def _is_worktree(folder: Path, project: Path) -> bool:
-    link = folder / ".git"
-    return os.path.isfile(link) and f"{project.as_posix()}/.git/worktrees/" in link.read_text(
-        "utf-8", "replace"
-    )
+    top = checkout_of(store.project, file)
+    return file, (file.relative_to(top) if top else file).as_posix()
 
 
 def _read(file: Path) -> tuple[str, int, str | None]:

@@ -16,6 +16,8 @@ COMMANDS = {
         "descend": ("reading", "Show the proof behind a page, or outline a run"),
         "recall": ("recall", "Find the lessons, runs or steps that fit a query"),
         "grep": ("reading", "Find exact text in every layer"),
+        "runs": ("runs", "List sessions, with what each did and left"),
+        "why": ("why", "Trace a line, file, commit or symbol to its reasons"),
         "repeats": ("repeats", "List what keeps coming up, most costly first"),
     },
     "Learn": {

@@ -18,8 +18,8 @@ from wikitrace.hosts.program import program, quoted, typed
 
 SERVER = "wikitrace"
 NEED_MCP = ("gemini", "cursor")  # no rule of ours lets their shells read unasked
-_READS = ("ls", "open", "descend", "recall", "grep", "ledger")
-_READ_TOOLS = _READS[:4]
+_READS = ("ls", "open", "descend", "recall", "runs", "why", "grep", "ledger")
+_READ_TOOLS = _READS[:6]
 _TIMEOUT = 10  # seconds; our own deadline comes long before
 _SHARED_EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"),

@@ -46,9 +46,10 @@ _UNDOING = (
 _COMMIT_LINE = r"(?m)^\[[^\n\]]+ (?P<sha>[0-9a-f]{7,40})\] (?P<subject>.*)"
 _COMMIT_MESSAGE = r"""\s(?:-[a-z]*m|--message)[ =]*(?:"\$\(cat <<.*\n\s*(.+)|"([^"\n]+)|'([^'\n]+))"""
 _PULL_REQUEST_URL = r"https?://[^\s\"]+/(?:pull|merge_requests)/\d+"
+_DELEGATED = r"git (?:commit|push)|pr create"
 _GOODBYE = r"(?i)\W*(?:exit|quit|bye|thanks|thank you|ok)\W*$"
 _FAREWELL = r"(?i)\s*(?:you(?:['’]re| are) (?:very )?welcome|no response requested)"
-_NARRATION = (
+NARRATION = (
     r"(?i)(?:(?:now|ok|okay|good|great|first|next|so),? )*"
     r"(?:let me|let's|I['’]ll now|I now have|I have (?:a|all|enough))\b"
     r"|here(?:['’]s| is| are) (?:a |the |my )?(?:\w+ )?(?:summary|what)\b.*:$"
@@ -113,30 +114,46 @@ class Account:
 
     @cached_property
     def attempts(self) -> list[Attempt]:
-        return [attempt for attempt in self.trace.attempts if attempt.call in self.span]
+        """The agent's own calls, and the edits and commits of its subagents."""
+        delegated = (one for one in self.trace.delegated if one.writes or re.search(_DELEGATED, one.line))
+        within = (attempt for attempt in (*self.trace.attempts, *delegated) if attempt.call in self.span)
+        return sorted(within, key=lambda attempt: attempt.call)
 
     @cached_property
     def _request(self) -> Passage | None:
         """The first request that says what it is about, or else the first of all."""
         requests = [passage for passage in self.passages if passage.speaker != AGENT and not passage.question]
-        telling = (one for one in requests[:3] if len(term_set(_opening(one)) - PLAIN) > 1)
+        edited = min((calls[0].call for calls in self.edits.values()), default=self.span.stop)
+        early = (one for one in requests[:3] if one.step < edited)
+        telling = (one for one in early if len(term_set(opening_of(one)) - PLAIN) > 1)
         return next(telling, requests[0] if requests else None)
 
     @cached_property
     def asked(self) -> Quote | None:
         """The opening of the request. Of a plan, the opening of what stands under its heading."""
-        return Quote(self._request.step, _opening(self._request)) if self._request else None
+        return Quote(self._request.step, opening_of(self._request)) if self._request else None
 
     @cached_property
     def title(self) -> str:
         """A plan's own heading, or else the first words of the request. Empty if nothing was asked."""
         task, request = text_of(self.trace.header), self._request
+        if command := self._slash_command():
+            return command
         if request is None or (self.trace.header.get("task_id") is not None and task):
             return one_line(task, _TITLE)
         heading = re.search(r"(?m)^# +(?:(?:Implementation )?Plan: *)?(.+)", request.text[:500])
         if request.speaker == PLAN and heading:
             return one_line(without_emphasis(heading[1]), _TITLE)
-        return one_line(_opening(request), _TITLE)
+        return one_line(opening_of(request), _TITLE)
+
+    def _slash_command(self) -> str:
+        """Return the command that set the agent to work, if the person said nothing until it had begun."""
+        begun = self.attempts[0].call if self.attempts else 0
+        if any(passage.speaker != AGENT and passage.step < begun for passage in self.passages):
+            return ""
+        steps = (self.trace.steps.get(number) for number in range(begun, self.span.start, -1))
+        texts = (text_of(step) for step in steps if step and step["kind"] == "system")
+        return next((found[1] for text in texts if (found := re.match(r"<command-name>(/\S+)<", text))), "")
 
     @cached_property
     def closings(self) -> list[Passage]:
@@ -173,7 +190,7 @@ class Account:
     def _last_words(self) -> Quote | None:
         """The last closing, where none says more than "Done." does."""
         for closing in reversed(self.closings):
-            said = (part.text for part in prose(closing.text) if not re.match(_NARRATION, part.text))
+            said = (part.text for part in prose(closing.text) if not re.match(NARRATION, part.text))
             if (text := whole(said, _CONCLUSION)) and not self._interruption(closing.step):
                 return Quote(closing.step, text)
         return None
@@ -273,11 +290,13 @@ def _telling(message: str) -> Iterator[str]:
     for part in prose(message):
         is_label = part.is_heading or re.fullmatch(r"`[^`]+`(?: \(\w+\))?", part.text)
         is_bare_label = is_label and len(part.text.split()) < 4 and not re.search(r"[`./]", part.text)
-        if not (is_bare_label or part.is_question or re.match(_NARRATION, part.text) or part.is_filler):
+        is_ahead = part.is_question or re.match(_LEFT_SECTION, part.section)
+        if not (is_bare_label or is_ahead or re.match(NARRATION, part.text) or part.is_filler):
             yield part.text + ":" * bool(is_label and part.text[-1] not in ".:!")
 
 
-def _opening(request: Passage) -> str:
+def opening_of(request: Passage) -> str:
+    """Return the first sentences that a person typed, or those under the heading of a plan."""
     if request.speaker == PLAN:
         return gist_of(re.sub(r"(?s)\A.{0,200}?(?m:^# [^\n]*)", "", request.text), _REQUEST)
     typed = whole(map(without_emphasis, typed_sentences(request.text)), _REQUEST)

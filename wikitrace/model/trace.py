@@ -2,8 +2,9 @@
 
 import re
 from functools import cached_property
+from typing import Any
 
-from wikitrace.format.steps import text_of
+from wikitrace.format.steps import Step, text_of
 from wikitrace.model.calls import IDLE, Attempt, Call
 from wikitrace.model.passages import Passage, passages
 from wikitrace.model.run import Run
@@ -49,6 +50,22 @@ class Trace:
                 running[attempt.running_as] = line
         return sorted(found.values(), key=lambda attempt: attempt.call)
 
+    @cached_property
+    def delegated(self) -> list[Attempt]:
+        """The calls of subagents whose only record is in this run.
+
+        Nothing links them to their results, so each takes the next step if that is a subagent's text.
+        """
+        found = []
+        for number, step in self.steps.items():
+            if "tool" in (call := _of_subagent(step)):
+                following = self.steps.get(number + 1, step)
+                result = {} if "tool" in _of_subagent(following) else _of_subagent(following)
+                answer = Step(kind="result", text=result.get("text", ""), error=bool(result.get("error")))
+                answer["time"] = step.get("time", "")
+                found.append(Attempt(str(call["tool"]), call.get("input"), answer, number, number + 1))
+        return found
+
     def done_by_user(self, span: range) -> dict[str, list[int]]:
         """Return the tools with which the person changed something, each with its calls."""
         done: dict[str, list[int]] = {}
@@ -78,3 +95,8 @@ class Trace:
             lambda m: "" if m[1] else "<project root>" if text.endswith("cd ", 0, m.start()) else ".",
             text,
         )
+
+
+def _of_subagent(step: Step) -> dict[str, Any]:
+    data = step.get("data") if step.get("type") == "subagent" else None
+    return data if isinstance(data, dict) else {}

@@ -1,4 +1,4 @@
-"""The tools, defined once for MCP, HTTP and function calling. None takes a path: refs stay in the wiki."""
+"""The tools, defined once for MCP, HTTP and function calling. None reads outside the project."""
 
 import pkgutil
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from wikitrace.errors import NotFound
 from wikitrace.format.page import KINDS
+from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import one_line
 from wikitrace.sdk.arguments import Argument, checked, schema_of
 from wikitrace.search import Hit, recall, render_hits
@@ -92,6 +93,26 @@ TOOLS = {
             Argument("gate", "False returns the nearest hits even if none fits well.", bool),
             _BUDGET,
         ),
+        reads=True,
+    ),
+    "runs": Tool(
+        "List past sessions, newest first, with what each concluded, committed and left.",
+        "navigate.runs:runs",
+        (
+            Argument("since", "The first day, such as 2026-01-31, or an age such as 7d."),
+            Argument("until", "The last day."),
+            Argument("file", "Only those that edited this file."),
+            Argument("by", "A login name or a kind of agent."),
+            Argument("outcome", "Only those with this outcome.", choices=OUTCOMES),
+            Argument("limit", "The most sessions.", int),
+            _BUDGET,
+        ),
+        reads=True,
+    ),
+    "why": Tool(
+        "Find the sessions that made or changed some code, and the reasons given there.",
+        "navigate.why:why",
+        (Argument("target", "FILE, FILE:LINE, a commit or a symbol.", required=True), _BUDGET),
         reads=True,
     ),
     "note": Tool(

@@ -148,7 +148,7 @@ def entry_of(trace: Trace) -> Entry:
     }
     rows: dict[str, list[Row]] = {
         "closings": [(step, inert(text)) for step, text in gists.items()],
-        "touches": list(_touches(trace)),
+        "touches": list(_touches(account)),
         "edits": edits,
         "commits": [(one.step, one.sha, inert(one.subject), inert(one.time)) for one in account.commits],
         "pulls": [(pull.step, inert(pull.url)) for pull in account.pull_requests],
@@ -164,14 +164,22 @@ def _path(trace: Trace, attempt: Attempt, named: str) -> str:
     return inert(posixpath.normpath(path))
 
 
-def _touches(trace: Trace) -> Iterator[Row]:
+def _touches(account: Account) -> Iterator[Row]:
     steps: dict[str, dict[str, list[int]]] = defaultdict(dict)
-    for attempt in trace.attempts:
+    for attempt in (*account.attempts, *_unanswered(account.trace)):
         named = attempt.writes or attempt.paths or paths_in(attempt.line[:_LONGEST_COMMAND])
-        for path in {_path(trace, attempt, name) for name in named}:
+        for path in {_path(account.trace, attempt, name) for name in named}:
             steps[path].setdefault(_verb(attempt), []).append(attempt.call)
     for path, done in steps.items():
         yield posixpath.basename(path), path, json.dumps(done, separators=(",", ":"))
+
+
+def _unanswered(trace: Trace) -> Iterator[Attempt]:
+    """Yield the calls that have no result, since some logs record none."""
+    answered = {str(step.get("call")) for step in trace.steps.values() if step["kind"] == "result"}
+    for number, step in trace.steps.items():
+        if step["kind"] == "call" and str(number) not in answered:
+            yield Attempt(str(step.get("tool", "")), step.get("input"), {"kind": "result"}, number)
 
 
 def _verb(attempt: Attempt) -> str:

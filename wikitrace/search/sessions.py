@@ -9,19 +9,23 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 from zlib import crc32
 
 from wikitrace.format.refs import RunKey
+from wikitrace.format.text import inert
 from wikitrace.model.symbols import names_of, paths_in, symbols_in
 from wikitrace.search.cache import Db, cached, differs, sweep_runs
 from wikitrace.store import Store
+from wikitrace.store.locate import project_file
 
 T = TypeVar("T")
 
 # A run's `name` is `<day>/<id>`. In `files` it has the suffix of its trajectory or of its summary.
 # `base` is a file's name without its folder, and `path` is from the run's own folder if it lies inside.
-SCHEMA = """CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
+SCHEMA = """-- 2: raise this with any change to what is taken from a run
+CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
 CREATE TABLE summaries (name TEXT PRIMARY KEY, title TEXT, outcome TEXT, edited INTEGER) WITHOUT ROWID;
 CREATE TABLE runs (run INTEGER PRIMARY KEY, name TEXT UNIQUE, start TEXT, session TEXT, origin TEXT,
     user TEXT, person TEXT, source TEXT, cwd TEXT, branch TEXT, title TEXT, outcome TEXT, steps INTEGER,
@@ -73,6 +77,7 @@ class Touch(NamedTuple):
     """What one run did with one file."""
 
     key: RunKey
+    run: int  # its number in the index
     path: str
     steps: dict[str, list[int]]  # the calls that `edited`, `read` or `used` it, and those that `failed`
 
@@ -132,15 +137,25 @@ def is_same_file(store: Store, cwd: str, named: str, path: str) -> bool:
 
 def touches(store: Store, db: Db, path: str, *, by_ending: bool = False) -> list[Touch]:
     """Return what runs did with a file, newest first. `by_ending` takes any file whose path ends so."""
-    sql = """SELECT name, cwd, path, touches.steps FROM touches JOIN runs USING (run)
+    sql = """SELECT name, run, cwd, path, touches.steps FROM touches JOIN runs USING (run)
         WHERE base = ? ORDER BY start DESC, name DESC"""
     found: dict[str, Touch] = {}
-    for name, cwd, named, steps in db.execute(sql, (posixpath.basename(path),)):
+    for name, run, cwd, named, steps in db.execute(sql, (posixpath.basename(path),)):
         if is_same_file(store, cwd, named, path) or (by_ending and f"/{named}".endswith(f"/{path}")):
-            touch = found.setdefault(name, Touch(run_key(name), named, {}))
+            touch = found.setdefault(name, Touch(run_key(name), run, named, {}))
             for verb, numbers in json.loads(steps).items():
                 touch.steps[verb] = sorted([*touch.steps.get(verb, ()), *numbers])
     return list(found.values())
+
+
+def editors_of(store: Store, db: Db, file: str, folder: Path | None = None) -> list[Touch]:
+    """Return the runs that edited a file, newest first. One that is not there is known by its path's end."""
+    if found := project_file(store.project, file, folder):
+        touched = touches(store, db, found[1])
+    else:
+        path = posixpath.normpath(inert(file).replace("\\", "/")).removeprefix(f"{store.project.as_posix()}/")
+        touched = touches(store, db, path, by_ending=True)
+    return [touch for touch in touched if "edited" in touch.steps]
 
 
 class _Lead(NamedTuple):

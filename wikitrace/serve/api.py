@@ -131,7 +131,7 @@ def _description(request: Request) -> Response:
         reading = {"get": _operation(f"get_{name}", tool.about, tool.arguments)} if tool.reads else {}
         paths[f"/api/{name}"] = {**reading, "post": _operation(name, tool.about, body=tool.schema)}
     storing = "Store a run and learn from it. The body is a message list, or any file that `wt import` reads."
-    paths["/api/runs"] = {"post": _operation("store_run", storing, _STORING, {})}
+    paths["/api/runs"] |= {"post": _operation("store_run", storing, _STORING, {})}
     paths["/health"] = {"get": _operation("health", "Whether the wiki opens.")}
     error = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
     token = {"type": "http", "scheme": "bearer"}
@@ -149,11 +149,11 @@ def _description(request: Request) -> Response:
 def routes(root: Path) -> list[Route]:
     """Relative to `/api`."""
     return [
+        Route("/runs", partial(_runs, root), methods=["POST"]),  # first: the tool of this name gets only GET
         *(
             Route(f"/{name}", partial(_tool, root, name), methods=["POST", *(["GET"] if tool.reads else [])])
             for name, tool in TOOLS.items()
         ),
-        Route("/runs", partial(_runs, root), methods=["POST"]),
         *about(root),
     ]
 

@@ -57,3 +57,19 @@ def locate(path: Where = None, start: Where = None) -> Path:
                 return (place / NAME).resolve()
         project = project or main
     return (project or here) / NAME
+
+
+def checkout_of(project: Path, file: Path) -> Path | None:
+    """Return the top of the project, or of the worktree of it, that holds a resolved path."""
+    for top in (file, *file.parents):
+        if top == project or (os.path.isfile(top / ".git") and _main_worktree(top) == project):
+            return top
+    return None
+
+
+def project_file(project: Path, named: str, folder: Path | None = None) -> tuple[Path, str] | None:
+    """Return the checkout that has this file and its path from there. `folder` is tried first."""
+    for start in filter(None, (folder, project)):
+        if os.path.isfile(start / named) and (top := checkout_of(project, file := (start / named).resolve())):
+            return top, file.relative_to(top).as_posix()
+    return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from wikitrace.errors import NotFound
@@ -24,7 +25,7 @@ class Steps(NamedTuple):
 
 
 def find(store: Store, ref: str) -> Page | Steps:
-    """A whole page ref wins, then a run, then the last part of a page's ref."""
+    """A whole page ref wins, then a run, then the last part of a page's ref, then a host's session id."""
     name = _tidy(ref)
     if page := _exact(store, name):
         return page
@@ -32,6 +33,8 @@ def find(store: Store, ref: str) -> Page | Steps:
         return Steps(key, parse_span(match[2].replace("L", "")) if match[2] is not None else ())
     if page := _by_ending(store, name):
         return page
+    if steps := _by_session(store, name):
+        return steps
     raise _missing(store, name)
 
 
@@ -46,6 +49,8 @@ def find_run(store: Store, ref: str) -> RunKey:
     match = re.fullmatch(_RUN_REF, _tidy(ref))
     if match and (key := _run(store, match[1].lower())):
         return key
+    if steps := _by_session(store, _tidy(ref)):
+        return steps.run
     raise _missing(store, ref, pages=False)
 
 
@@ -77,6 +82,26 @@ def _run(store: Store, prefix: str) -> RunKey | None:
         some = ", ".join(sorted(key.id for key in keys)[:5])
         raise NotFound(f"{len(keys)} runs start with {prefix}. Give more of the id: {some}.")
     return keys.pop() if keys else None
+
+
+def _by_session(store: Store, name: str) -> Steps | None:
+    """Find a run by the id that its host gave the session, or by the start of that id."""
+    given = re.fullmatch(r"(.+?)(?:\.jsonl)?(?::([\d,-]+))?", name)
+    if not given:
+        return None
+    headers = {key: Run(key, Path(path)).header for key, path in store.trajectory_files().items()}
+    sessions = {str(header.get("session", "")) for header in headers.values()}
+    starting = [id for id in sessions if id.lower().startswith(given[1].lower()) and len(given[1]) >= 8]
+    fitting = [given[1]] if given[1] in sessions else sorted(starting)
+    if len(fitting) > 1:
+        some = ", ".join(fitting[:5])
+        raise NotFound(f"{len(fitting)} sessions start with {given[1]}. Give more of the id: {some}.")
+    keys = [key for key, header in headers.items() if str(header.get("session")) in fitting]
+    if not keys:
+        return None
+    # Its subagents and its later parts have the same id.
+    first = min(keys, key=lambda key: ("parent" in headers[key], "continues" in headers[key], key))
+    return Steps(first, parse_span(given[2]) if given[2] else ())
 
 
 def _by_ending(store: Store, name: str) -> Page | None:
