@@ -18,6 +18,7 @@ from wikitrace.trust.quotes import find_quote
 
 _LONGEST_SENTENCE = 300
 _BEST_QUOTE = ("user-said", "observed", "agent-claimed")
+_FEWEST_LETTERS = 6  # that can stand for a sentence
 
 
 class Citer:
@@ -69,15 +70,17 @@ class Citer:
         return prove(self._store, run, span, usable_quote(self._store, quote.words))
 
     def _loose_proof(self, run: Run, span: Span, words: str) -> Proof | None:
-        """The words may run over the brief's cuts, be all of a very short turn, or stand in another step."""
+        """The words may run over the brief's cuts, be a person's very short sentence, or stand in another step."""
         pieces = [self._store.redactor.text(piece).strip() for piece in words.split("…") if piece.strip()]
         longest = max(pieces, key=len, default="")
         for number in span[:MOST_STEPS] if pieces and span[-1] <= len(run) else ():
             text = text_of(run[number])
             if all(find_quote(text, piece) for piece in pieces):
                 turns = [said.text for said in passages_at(run, number) if said.speaker == PERSON]
-                quote = longest if longest in turns else usable_quote(self._store, longest)
-                return prove(self._store, run, _with_partner(run, span, number), _sentence_with(text, quote))
+                quote = _sentence_with(text, longest) if len(longest) >= _FEWEST_LETTERS else longest
+                if not any(quote in sentences(turn) for turn in turns):
+                    quote = usable_quote(self._store, quote)
+                return prove(self._store, run, _with_partner(run, span, number), quote)
         return search_runs(self._store, [run], usable_quote(self._store, words))
 
 

@@ -154,7 +154,7 @@ def test_an_answer_whose_survey_is_lost_lands_and_closes_only_its_own_run(store,
 
 def test_a_few_words_cite_their_sentence_and_a_lesson_keeps_its_keys(store, stored, wt):
     one, two = stored(said(f"Hello. {WISH}", "Right.")), stored(said("Hi", "Yes?", "no squash merges please"))
-    change = lesson(one, kind="preference", triggers=["squash merges"], always=True)
+    change = lesson(one, words="squash", kind="preference", triggers=["squash merges"], always=True)
     change["evidence"].append(f"{two.key.id[:4]}:2 no squash merges")  # the step is a slip
     page = store.page(submit(store, {"run": brief(store).ref, "changes": [change]}).changes[0].ref)
     assert {(cited.steps, cited.quote) for cited in page.evidence} == {
