@@ -70,7 +70,7 @@ class Citer:
         return prove(self._store, run, span, usable_quote(self._store, quote.words))
 
     def _loose_proof(self, run: Run, span: Span, words: str) -> Proof | None:
-        """The words may run over the brief's cuts, be a person's very short sentence, or stand in another step."""
+        """The words may span the brief's cuts, be a person's tiny sentence, or stand in another step."""
         pieces = [self._store.redactor.text(piece).strip() for piece in words.split("…") if piece.strip()]
         longest = max(pieces, key=len, default="")
         for number in span[:MOST_STEPS] if pieces and span[-1] <= len(run) else ():
