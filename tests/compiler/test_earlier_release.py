@@ -59,9 +59,11 @@ def test_a_page_that_a_person_had_a_hand_in_or_whose_run_is_elsewhere_stays(stor
 def test_a_page_that_the_rules_still_make_stays_and_gains_its_kind(store):
     add(store, *FIX)
     (page,) = learn(store)
-    path = store.root / page.path
     with store.write("Learn 1 lesson\n\nBy: rules") as change:
-        change.put(page.path, path.read_text().replace("kind: pitfall\n", ""))
+        merge = Merge(change)
+        merge.set(page.ref, "kind", None)
+        merge.set(page.ref, "triggers", None)
+        seal(merge, page.ref)
     (store.local / "rules.db").unlink()
     assert [(page.status, page.kind) for page in learn(store)] == [("active", "pitfall")]
 

@@ -1,7 +1,6 @@
 """One compile by rules: read the new runs, summarise them, weigh what they showed, and commit."""
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from wikitrace.compiler.rules.cache import Cache, Facts, drop_cache, open_cache
 from wikitrace.compiler.rules.lesson import Sighting
 from wikitrace.compiler.rules.voting import Ballot
 from wikitrace.compiler.summarize import put_parting, put_summary, summarize
-from wikitrace.compiler.themes import KINDS, failures
+from wikitrace.compiler.themes import changed_themes
 from wikitrace.compiler.themes.pages import is_known, is_taken
 from wikitrace.compiler.waiting import resolve_waiting
 from wikitrace.format.refs import RunKey
@@ -61,7 +60,7 @@ def _commit(store: Store, progress: Progress) -> Compiled:
     with open_cache(store) as cache, store.write("") as change:
         later, stamps = later_outcomes(store), run_stamps(store)
         unread = _unread(store, cache, stamps, later)
-        result = _compile(change, cache, unread, later, progress) if unread else Compiled()
+        result = _compile(change, cache, unread, later, progress) if unread or cache.changed else Compiled()
         change.message = _message(result)
     if change.paths:
         note_compiled(store, {key: stamps[key] for key in unread})
@@ -79,23 +78,22 @@ def _commit(store: Store, progress: Progress) -> Compiled:
 def _compile(
     change: Change, cache: Cache, unread: dict[RunKey, str], later: dict[str, Outcome], progress: Progress
 ) -> Compiled:
-    subjects: dict[str, set[str]] = defaultdict(set)
     indexer = Indexer(change.store)
     with spread(_read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]) as readings:
         for done, reading in enumerate(readings, 1):
             cache.put(reading.facts, reading.sightings)
             put_summary(change, reading.summary)
             indexer.add(reading.entry)
-            for finder, sighting in reading.sightings:
-                subjects[finder].add(sighting.subject)
             progress(done, len(unread))
     indexer.flush()
     fresh = {key.id for key in unread}
     ballot = Ballot(change, cache, fresh)
     merge = ballot.merge
-    _weigh_rules(ballot, cache, subjects)
+    _weigh_rules(ballot, cache)
     retired = retire_outdated(merge, cache.runs, fresh)
-    _weigh_themes(ballot, cache, subjects)
+    for theme in changed_themes(cache, partial(is_known, merge)):
+        if theme.lesson and not is_taken(merge, theme):
+            ballot.cast(theme.lesson)
     resolve_waiting(merge, list(unread))
     written, pages = set(change.paths), map(merge.page, (*merge.added, *merge.updated))
     summaries = tuple(key.id for key in unread if key.summary in written)
@@ -103,26 +101,16 @@ def _compile(
     return Compiled(summaries, tuple(merge.added), tuple(merge.updated), titles, tuple(retired))
 
 
-def _weigh_rules(ballot: Ballot, cache: Cache, subjects: dict[str, set[str]]) -> None:
+def _weigh_rules(ballot: Ballot, cache: Cache) -> None:
     for name, rule in sorted(RULES.items()):
-        for subject in sorted(subjects[name]):
-            for lesson in rule.weigh(subject, cache.seen(name, subject)):
+        for subject in cache.changed_subjects(name):
+            seen = cache.seen(name, subject)
+            for lesson in rule.weigh(subject, seen) if seen else ():
                 ballot.cast(lesson)
-    for subject in sorted(subjects[CONTRAST]):
+    for subject in cache.changed_subjects(CONTRAST):
         news = [item for item in cache.seen(CONTRAST, subject) if ballot.is_news(item.by)]
         for parting in contrasts.partings(news):
             put_parting(ballot.change, parting.failed.by.run, contrasts.told(parting))
-
-
-def _weigh_themes(ballot: Ballot, cache: Cache, subjects: dict[str, set[str]]) -> None:
-    for name, kind in KINDS.items():
-        for subject in sorted(subjects[name]):
-            seen = cache.seen(name, subject)
-            for theme in kind.themes(subject, seen, partial(is_known, ballot.merge)):
-                if theme.lesson and not is_taken(ballot.merge, theme):
-                    ballot.cast(theme.lesson)
-            if kind is failures and (precedent := failures.last_precedent(subject, seen)):
-                cache.keep(precedent)
 
 
 def _unread(

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from wikitrace import model
@@ -28,6 +28,7 @@ CREATE TABLE runs (
 CREATE TABLE sightings (run TEXT, rule TEXT, subject TEXT, sighting TEXT);
 CREATE INDEX by_run ON sightings (run);
 CREATE INDEX by_subject ON sightings (rule, subject);
+CREATE TABLE themes (kind TEXT, subject TEXT, themes TEXT, PRIMARY KEY (kind, subject));
 {precedents.TABLE};
 """
 
@@ -47,8 +48,13 @@ class Cache:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self.runs = {row[0]: Facts(*row) for row in db.execute("SELECT * FROM runs ORDER BY rowid")}
+        self.changed: set[tuple[str, str]] = set()  # each rule's subjects that have gained or lost a run
+        self._witnesses: dict[str, Witness] = {}
 
     def forget(self, id: str) -> None:
+        shown = self._db.execute("SELECT rule, subject FROM sightings WHERE run = ?", (id,))
+        self.changed.update(shown)
+        self._witnesses.clear()
         self._db.execute("DELETE FROM sightings WHERE run = ?", (id,))
         self._db.execute("DELETE FROM precedents WHERE run = ?", (id,))
         self._db.execute("DELETE FROM runs WHERE id = ?", (id,))
@@ -58,29 +64,41 @@ class Cache:
         self.forget(run.id)
         self.runs[run.id] = run
         self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", run)
-        rows = ((run.id, rule, item.subject, json.dumps(item[1:])) for rule, item in sightings)
+        rows = [(run.id, rule, item.subject, json.dumps(item[1:])) for rule, item in sightings]
+        self.changed.update((rule, subject) for _, rule, subject, _ in rows)
         self._db.executemany("INSERT INTO sightings VALUES (?, ?, ?, ?)", rows)
 
     def seen(self, rule: str, subject: str) -> list[Seen]:
         """In the order in which the runs were read."""
         query = "SELECT run, sighting FROM sightings WHERE rule = ? AND subject = ? ORDER BY rowid"
-        return [
-            Seen(self._witness(id), *json.loads(row)) for id, row in self._db.execute(query, (rule, subject))
-        ]
+        rows = self._db.execute(query, (rule, subject)).fetchall()
+        sightings = json.loads(f"[{','.join(row for _, row in rows)}]")
+        return [Seen(self._witness(id), *fields) for (id, _), fields in zip(rows, sightings, strict=True)]
 
-    def shared_subjects(self, rule: str) -> list[str]:
-        """Return the subjects of which more than one run showed something."""
-        query = "SELECT subject FROM sightings WHERE rule = ? GROUP BY subject HAVING min(run) != max(run)"
-        return [subject for (subject,) in self._db.execute(query, (rule,))]
+    def changed_subjects(self, rule: str) -> list[str]:
+        return sorted(subject for name, subject in self.changed if name == rule)
 
-    def keep(self, precedent: precedents.Precedent) -> None:
+    def keep_themes(self, kind: str, subject: str, rows: list[Any]) -> None:
+        """Replace what was last worked out from a subject's sightings."""
+        self._db.execute("DELETE FROM themes WHERE kind = ? AND subject = ?", (kind, subject))
+        if rows:
+            self._db.execute("INSERT INTO themes VALUES (?, ?, ?)", (kind, subject, json.dumps(rows)))
+
+    def themes(self) -> list[Any]:
+        return [row for (rows,) in self._db.execute("SELECT themes FROM themes") for row in json.loads(rows)]
+
+    def keep_precedent(self, precedent: precedents.Precedent) -> None:
         row = [inert(field) for field in precedent]
         self._db.execute("INSERT OR REPLACE INTO precedents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def _witness(self, id: str) -> Witness:
-        run = self.runs[id]
-        family = eldest(id, lambda one: self.runs[one].parent if one in self.runs else "")
-        return Witness(RunKey(id, run.day), family, run.host, run.task, run.outcome, run.person)
+        if id not in self._witnesses:
+            run = self.runs[id]
+            family = eldest(id, lambda one: self.runs[one].parent if one in self.runs else "")
+            self._witnesses[id] = Witness(
+                RunKey(id, run.day), family, run.host, run.task, run.outcome, run.person
+            )
+        return self._witnesses[id]
 
 
 @cache

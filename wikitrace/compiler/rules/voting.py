@@ -1,6 +1,5 @@
 """Lessons into pages: who gets a vote, their citations, and wording that follows the evidence."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,21 +11,11 @@ from wikitrace.compiler.rules.cache import Cache
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Witness, once
 from wikitrace.format.citation import Citation
 from wikitrace.format.frontmatter import Value
-from wikitrace.format.markup import with_refs
 from wikitrace.format.page import OUTDATED, Page
-from wikitrace.format.steps import text_of
 from wikitrace.format.text import inert, one_line
-from wikitrace.store import Run
 from wikitrace.store.change import Change
 from wikitrace.trust.citations import BadCitation, cite
 from wikitrace.trust.flags import recent_runs
-from wikitrace.trust.origin import is_ours
-
-
-def _shown_in(run: Run) -> list[tuple[int, str]]:
-    """What the wiki told a run, and at which steps."""
-    steps = ((number, step) for number, step in run.numbered() if step["kind"] in ("memory", "result"))
-    return [(number, text_of(step)) for number, step in steps if is_ours(run, number)]
 
 
 class Ballot:
@@ -39,7 +28,12 @@ class Ballot:
         self._runs = recent_runs(change.store)
 
     def cast(self, lesson: Lesson) -> None:
-        page = self.merge.page(ref := self.merge.ref_of(lesson.page.key))
+        ref = self.merge.ref_of(lesson.page.key)
+        if not any(self.is_news(item.by) for item in (*lesson.support, *lesson.against)) and (
+            ref or not self._fresh
+        ):
+            return
+        page = self.merge.page(ref)
         if page is None and (ref or not lesson.ready):
             return
         if page and lesson.ready:
@@ -83,11 +77,8 @@ class Ballot:
 
     def _echoes(self, item: Seen, page: Page) -> bool:
         """The run had been shown this page, so doing as it says is no new evidence."""
-        run, name = self._runs(item.by.run), re.escape(page.ref.rpartition("/")[2])
-        shown = (text for number, text in _shown_in(run) if number < item.steps[-1]) if run else ()
-        return any(
-            with_refs(page.title) in text or re.search(rf"(?<![\w-]){name}(?![\w-])", text) for text in shown
-        )
+        run = self._runs(item.by.run) if page.kind != "preference" else None  # a person's words always count
+        return run is not None and self.merge.exposure.was_shown(run, page, item.steps[-1])
 
     def _cited(self, seen: Iterable[Seen]) -> Iterator[Citation]:
         for item in seen:

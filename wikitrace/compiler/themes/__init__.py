@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Protocol
 
+from wikitrace.compiler.rules.cache import Cache
 from wikitrace.compiler.rules.lesson import Seen, Sighting
 from wikitrace.compiler.themes import causes, failures, procedures, requests, subjects
 from wikitrace.compiler.themes.theme import HasKey, Occurrence, Theme
 from wikitrace.model.trace import Trace
 from wikitrace.store import Store
 
-__all__ = ["KINDS", "Occurrence", "Theme", "find_themes"]
+__all__ = ["KINDS", "Occurrence", "Theme", "changed_themes", "find_themes"]
 
 
 class Kind(Protocol):
@@ -32,6 +33,18 @@ KINDS: dict[str, Kind] = {
 }
 
 
+def changed_themes(cache: Cache, has_key: HasKey) -> Iterator[Theme]:
+    """Yield the themes of each subject that has gained or lost a run, and keep them in the cache."""
+    for name, kind in KINDS.items():
+        for subject in cache.changed_subjects(name):
+            seen = cache.seen(name, subject)
+            themes = list(kind.themes(subject, seen, has_key)) if seen else []
+            cache.keep_themes(name, subject, [theme.stored() for theme in themes if theme.sessions > 1])
+            if kind is failures and (precedent := failures.last_precedent(subject, seen)):
+                cache.keep_precedent(precedent)
+            yield from themes
+
+
 def find_themes(store: Store) -> list[Theme]:
     """Return every theme, most costly first, each with the ref of its page. It writes nothing."""
     from wikitrace.compiler.merge import Merge
@@ -39,11 +52,10 @@ def find_themes(store: Store) -> list[Theme]:
     from wikitrace.compiler.themes.pages import is_known, page_of
     from wikitrace.store.change import Change
 
-    merge, found = Merge(Change(store, "")), list[Theme]()
+    merge = Merge(Change(store, ""))
     with up_to_date_copy(store) as cache:
-        for name, kind in KINDS.items():
-            for subject in cache.shared_subjects(name):
-                found += kind.themes(subject, cache.seen(name, subject), partial(is_known, merge))
+        list(changed_themes(cache, partial(is_known, merge)))
+        found = map(Theme.restored, cache.themes())
     kept = (theme for theme in found if not any(map(merge.forgot, (theme.key, *theme.old_keys))))
-    themes = [theme._replace(page=page_of(merge, theme)) for theme in kept if theme.sessions > 1]
+    themes = [theme._replace(page=page_of(merge, theme)) for theme in kept]
     return sorted(themes, key=lambda theme: (-theme.cost, theme.key))

@@ -33,7 +33,7 @@ _FEW_SESSIONS = 40  # in a longer history, two sessions often ask alike by chanc
 
 
 def observe(trace: Trace) -> Iterator[Sighting]:
-    """Yield each sentence that the person typed. They are all weighed together, under one subject."""
+    """Yield each sentence that the person typed. All are weighed together, and the questions apart too."""
     if "task_id" in trace.header:  # a benchmark's user is a customer, and the next one wants something else
         return
     orders = {step: order.subject for order in corrections.observe(trace) for step in order.steps}
@@ -45,10 +45,12 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             if passage.step in orders:
                 about["order"] = orders[passage.step]
             if passage is trace.passages[0]:
-                about["opening"] = digest(terms(passage.text))
+                about["opening"] = digest(terms(passage.text)[:3])
             if about["mood"] == QUESTION:
-                about |= conclusion_after(trace, passage.step)
-            yield Sighting("said", (passage.step,), sentence, about)
+                yield Sighting(
+                    QUESTION, (passage.step,), sentence, about | conclusion_after(trace, passage.step)
+                )
+            yield Sighting(REQUEST, (passage.step,), sentence if about["mood"] == REQUEST else "", about)
 
 
 def _mood(sentence: str) -> str:
@@ -59,12 +61,16 @@ def _mood(sentence: str) -> str:
 
 
 def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
-    requests, questions, remarks = (
-        [item for item in seen if item.facts["mood"] == mood] for mood in (REQUEST, QUESTION, REMARK)
-    )
+    if subject == QUESTION:
+        yield from _questions(seen, has_key)
+        return
+    requests = [item for item in seen if item.facts["mood"] == REQUEST]
+    others = [item for item in seen if item.facts["mood"] != REQUEST]
     least = 2 if len(once(seen)) <= _FEW_SESSIONS else 3
-    for group in groups("request", requests, [*questions, *remarks], has_key):
-        yield _request(group, least)
+    yield from (_request(group, least) for group in groups("request", requests, others, has_key))
+
+
+def _questions(questions: list[Seen], has_key: HasKey) -> Iterator[Theme]:
     for group in groups("question", questions, [], has_key, _SAME_QUESTION):
         asked = once(most_typical_first(group.members, lambda item: item.quote))
         cost = PERSONS_TURN * (len(asked) - 1) / 2
@@ -82,7 +88,7 @@ def _request(group: Group, least: int) -> Theme:
     main.sort(key=_distraction)
     sessions = once(main)
     text = f"“{sessions[0].quote}”"
-    # Sessions that open with the very same prompt are one task, run again.
+    # Sessions that open with the same words are one task, run again.
     occasions = {item.facts.get("opening", item.by.family) for item in sessions}
     lesson = (
         _lesson(group.key, sessions, main, opposite)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wikitrace.compiler.rules.lesson import Lesson, Seen
 from wikitrace.format.refs import RunKey
@@ -45,9 +45,15 @@ class Theme(NamedTuple):
     def sessions(self) -> int:
         return len(self.occurrences)
 
-    @property
-    def triggers(self) -> tuple[str, ...]:
-        return self.lesson.page.triggers if self.lesson else ()
+    def stored(self) -> "Theme":
+        """Return it without its lesson, which leaves plain JSON."""
+        return self._replace(lesson=None)
+
+    @staticmethod
+    def restored(row: list[Any]) -> "Theme":
+        theme = Theme(*row)
+        seen = [Occurrence(RunKey(*run), *rest) for run, *rest in row[3]]
+        return theme._replace(occurrences=seen)
 
 
 def conclusion_after(trace: Trace, step: int) -> dict[str, object]:
