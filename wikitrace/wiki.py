@@ -70,10 +70,12 @@ class Wiki:
 
         return ls(self._store, topic, budget=budget, everything=all)
 
-    def open(self, ref: str, *, budget: int | None = None, page: int = 1, full: bool = False) -> Opened:
+    def open(
+        self, ref: str, *, budget: int | None = None, page: int = 1, full: bool = False, talk: bool = False
+    ) -> Opened:
         from wikitrace.navigate.opening import open_ref
 
-        return open_ref(self._store, ref, budget=budget, page=page, full=full)
+        return open_ref(self._store, ref, budget=budget, page=page, full=full, talk=talk)
 
     def descend(self, ref: str, *, budget: int | None = None) -> Descent | Outline:
         from wikitrace.navigate.descent import descend

@@ -141,6 +141,31 @@ def test_grep_is_literal_and_reaches_every_layer(wiki):
     assert wiki.grep("check.*").hits == []
 
 
+def test_grep_folds_copies_and_puts_talk_first_and_the_host_last(store, wt):
+    steps = [
+        {"kind": "system", "text": "Reminder: mind the quota"},
+        {"kind": "result", "text": "    12→quota = 5\n    13→a"},
+        {"kind": "result", "text": "b\n+ quota = 5"},
+        {"kind": "assistant", "text": "The quota is too low."},
+    ]
+    make_run(store, steps=steps)
+    hits = wt("grep", "quota", "--layer", "steps", "--json").data["hits"]
+    assert [(hit["ref"][9:], hit["copies"]) for hit in hits] == [("5", 1), ("3", 2), ("2", 1)]
+    assert "(in 2 steps)" in wt("grep", "quota").stdout
+
+
+def test_open_shows_the_talk_round_a_step_without_tool_calls(store, wt):
+    steps = []
+    for turn in range(10):
+        steps += [{"kind": "assistant", "text": f"Remark {turn}."}, {"kind": "call", "tool": "noisy"}]
+    make_run(store, steps=steps)
+    shown = wt("open", "3fa9:11", "--talk").stdout
+    assert re.findall(r"Remark (\d)", shown) == list("34567") and "noisy" not in shown
+    onward = re.search(r"`wt (open \S+ --talk)` goes on", shown)[1]
+    assert "Remark 8" in wt(*onward.split()).stdout
+    assert wt("open", "3fa9", "--talk").stdout.count("Remark") == 10
+
+
 def test_no_terminal_escape_gets_through(store, wt):
     make_run(store, steps=[{"kind": "user", "text": "a\x1b]0;title\x07b"}])
     assert (

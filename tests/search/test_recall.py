@@ -88,7 +88,7 @@ def test_a_near_miss_is_shown_only_beside_a_hit(store):
 
 
 def test_each_layer_answers_its_own_questions(learned):
-    assert [hit.layer for hit in recall(learned, "how do I make check.py pass")] == ["insights"]
+    assert recall(learned, "how do I make check.py pass")[0].layer == "insights"
     assert recall(learned, "what happened with the import path being set")[0].ref == "3fa9c2d4"
     assert recall(learned, '"all 3 checks passed"')[0].ref == "3fa9c2d4:6"
 
@@ -145,13 +145,6 @@ def test_our_own_words_are_never_recalled(store):
         steps=[asked, {"kind": "result", "call": 2, "text": "zebra"}, {"kind": "memory", "text": "zebra"}],
     )
     assert refs(store, "zebra", layer="steps", gate=False) == []
-
-
-def test_common_terms_are_searched_within_the_runs_that_rare_ones_choose(store):
-    make_run(store, "aaaaaaaaaaaa", talk("zebra", "a", "b", "c", "flight zebra"))
-    make_run(store, "bbbbbbbbbbbb", talk(*(f"flight seat {n}" for n in range(1600))))
-    assert refs(store, "zebra flight", layer="steps")[0] == "aaaaaaaa:6"
-    assert refs(store, "seat flight", layer="steps")[0].startswith("bbbbbbbb")
 
 
 def test_near_duplicates_are_thinned_and_standing_picks_among_them(store):

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from wikitrace.model.calls import Call
 from wikitrace.model.words import forms, index_terms, term_set
 from wikitrace.search.cues import Trap, actions_of, takes_in, traps
-from wikitrace.search.query import route
 
 
 @pytest.mark.parametrize(
@@ -107,17 +106,3 @@ def test_a_trap_in_a_tools_arguments_ignores_the_ids():
 )
 def test_paths(glob, path, taken):
     assert takes_in([glob], [path]) is taken
-
-
-@pytest.mark.parametrize(
-    ("query", "first"),
-    [
-        ("how do I run the tests", ["insights"]),
-        ("what happened with the deploy", ["summaries", "steps", "insights"]),
-        ("Why did the build fail?", ["summaries", "steps", "insights"]),
-        ("KeyError: 'name'", ["insights", "steps"]),
-        ("price of booking XEWRD9", ["insights", "steps"]),
-    ],
-)
-def test_routing(query, first):
-    assert list(route(query)[0]) == first

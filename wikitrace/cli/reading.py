@@ -20,12 +20,13 @@ def ls_command(topic: str, everything: bool, budget: int | None) -> None:
 @click.argument("ref", shell_complete=complete_page)
 @click.option("--page", type=click.IntRange(min=1), default=1, metavar="N", help="Which part of long output.")
 @click.option("--full", is_flag=True, help="Print all of it at once.")
+@click.option("--talk", is_flag=True, help="Print what was said round the steps, without tool calls.")
 @budget_option
-def open_command(ref: str, page: int, full: bool, budget: int | None) -> None:
+def open_command(ref: str, page: int, full: bool, talk: bool, budget: int | None) -> None:
     """Print a page, a run's summary, or steps (RUN:12, RUN:12-14, RUN:7,12)."""
     from wikitrace.navigate.opening import open_ref
 
-    emit(open_ref(open_store(), ref, budget=budget, page=page, full=full))
+    emit(open_ref(open_store(), ref, budget=budget, page=page, full=full, talk=talk))
 
 
 @command("descend")

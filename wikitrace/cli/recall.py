@@ -5,9 +5,9 @@ import sys
 import click
 
 from wikitrace.cli.common import budget_option, command, emit, notice, open_store, wants_json
-from wikitrace.format.text import wt
 from wikitrace.search import recall, render_hits
 from wikitrace.search.query import LAYERS
+from wikitrace.search.ranking import why_silent
 from wikitrace.store.events import log_event
 
 
@@ -28,7 +28,7 @@ def recall_command(
     explain: bool,
     budget: int | None,
 ) -> None:
-    """Find the lessons, runs or steps that fit QUERY, or nothing if none does.
+    """Find the lessons, and what was said and done in runs, that fit QUERY; or nothing.
 
     QUERY is literal text: a question, a task or a pasted error. Give - to read it from stdin.
     """
@@ -38,8 +38,7 @@ def recall_command(
     log_event(store.root, "recall", refs=[hit.ref for hit in hits])
     emit({"hits": hits}, render_hits(hits, budget or store.settings["budget.recall"], explain=explain))
     if not hits and not wants_json():
-        nearest = "" if no_gate else " --no-gate shows the nearest."
-        notice(f"Nothing fits.{nearest} {wt('grep TEXT')} finds exact text.")
+        notice(why_silent(store, query, "" if no_gate else "--no-gate"))
 
 
 recall_command.ignore_unknown_options = True  # a query such as `--force fails` is text too

@@ -9,6 +9,7 @@ def after_compile(store: Store) -> list[str]:
     from wikitrace.curate.crediting import credit_runs
     from wikitrace.curate.learning import keep_weights
     from wikitrace.curate.lifecycle import review_pages
+    from wikitrace.search.indexing import update_search
     from wikitrace.search.session_index import index_sessions
 
     credit_runs(store)
@@ -17,7 +18,7 @@ def after_compile(store: Store) -> list[str]:
     index_sessions(store)
     lines = [*map(str, moved), *_tidy_if_due(store)]
     entries(store)  # indexes the changed pages, which no hook has the time for
-    return lines
+    return [*lines, *update_search(store)]
 
 
 def _tidy_if_due(store: Store) -> list[str]:

@@ -111,3 +111,10 @@ def person_of(header: Step) -> str:
     """Return the login name of whoever ran a session, as its folder shows it, or nothing."""
     home = re.match(r"(?:/Users|/home|[A-Za-z]:[/\\]Users)[/\\]([^/\\]+)", str(header.get("cwd", "")))
     return home[1] if home else ""
+
+
+def speaker_name(run: Run, step: Step, speaker: str) -> str:
+    """Return the name of whoever speaks in a step, or else their role."""
+    if speaker == PERSON:
+        return str(step.get("actor") or person_of(run.header) or PERSON)
+    return str(step.get("actor") or AGENT) if speaker == AGENT else speaker

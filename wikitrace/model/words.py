@@ -9,7 +9,7 @@ letters are stemmed as English. Other languages in Latin letters are recognised 
 
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain
 
 import snowballstemmer
@@ -42,8 +42,10 @@ _BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVA
 # Scripts that put no space between words, or join particles to them: Thai, kana, Han and Hangul.
 _UNSPACED = "([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+)"
 _SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
+FORM_MARK = "·"  # opens each of `forms`
 _LONGEST = 48
-_SAMPLE = 400  # characters that show a text's language
+_REMEMBERED = 100_000
+_SAMPLE = 200  # characters that show a text's language
 
 
 def terms(text: str) -> list[str]:
@@ -103,12 +105,20 @@ def _stop_words(language: str) -> frozenset[str]:
     return frozenset(get_stop_words(language))
 
 
+@cache
+def _foreign_stop_words() -> frozenset[str]:
+    return frozenset().union(*map(_stop_words, _LATIN)) - STOP
+
+
 def _language(text: str) -> str:
     """Return which of `_LATIN` the text is in, or nothing for English, code and other scripts."""
-    words = {word.strip(".,;:!?¿¡") for word in text[:_SAMPLE].lower().split() if len(word) > 1}
+    words = set(text[:_SAMPLE].lower().split())
     english = len(words & STOP)
     if len(words) < 2 or 3 * english > len(words):
         return ""
+    if len(words) > 8 and len(words & _foreign_stop_words()) < 2:  # the quick way out for most text
+        return ""
+    words = {word.strip(".,;:!?¿¡") for word in words if len(word) > 1}
     counts = {language: len(words & _stop_words(language)) for language in _LATIN}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] > max(english, 1, len(words) // 6) else ""
@@ -125,13 +135,21 @@ def _words(text: str) -> list[bytes]:
 def _native_stem(word: str, language: str) -> str:
     """The mark keeps one language's stems from matching another's words."""
     letters = "".join(filter(str.isalnum, word.lower()[:_LONGEST]))
-    return f"{_unaccented(_stemmer(language)(letters))}·{language[:3]}"
+    return f"{FORM_MARK}{language[:3]}{_unaccented(_stemmer(language)(letters))}"
 
 
-@lru_cache(100_000)
-def _terms_of(word: bytes) -> tuple[str, ...]:
-    text = word.decode()
-    return tuple(_name_terms(text[:_LONGEST]) if word.isascii() else _unicode_terms(text))
+class _Terms(dict[bytes, tuple[str, ...]]):
+    """Each word's terms. Indexing meets the same words again and again, and this beats `lru_cache`."""
+
+    def __missing__(self, word: bytes) -> tuple[str, ...]:
+        if len(self) > _REMEMBERED:
+            self.clear()
+        text = word.decode()
+        self[word] = found = tuple(_name_terms(text[:_LONGEST]) if word.isascii() else _unicode_terms(text))
+        return found
+
+
+_terms_of = _Terms().__getitem__
 
 
 def _name_terms(word: str) -> list[str]:
@@ -199,6 +217,6 @@ decline different down end error even ever every fail few find first fix get giv
 issue keep know last later less like little long look lot make match may maybe more most need never new next
 no not nothing now off old one only other out over own problem put refuse reject right same say see seem set
 since still sure system take tell thing think three time try two unable up use user want way well without work
-wrong
+wrong instead
 """)
 )

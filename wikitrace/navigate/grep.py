@@ -1,21 +1,26 @@
 """`wt grep`: exact text, in any letter case, straight from the files of each layer."""
 
-import json
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import with_refs
-from wikitrace.format.steps import label_of, load_step, text_of
+from wikitrace.format.steps import Step, label_of
 from wikitrace.format.text import clip, count, one_line, tokens, typed, wt
+from wikitrace.model.passages import passages_at
+from wikitrace.model.run import Run
 from wikitrace.navigate.shown import Shown
+from wikitrace.search.exact import steps_with
 from wikitrace.store import Store
 
 LAYERS = ("insights", "summaries", "steps")
 
 _WIDTH = 160
+_TALK, _WORK, _HOST = range(3)  # the order in which steps are shown
+_OF_ONE_RUN = 3  # matches that a run shows before the other runs have had their turn
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Match:
     ref: str
     layer: str
     text: str
+    copies: int = 1  # how many steps have this same line
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ def grep(store: Store, text: str, *, layer: str | None = None, budget: int | Non
         raise WikiError(f"There is no layer {layer!r}. Use one of {', '.join(LAYERS)}.")
     pattern = re.compile(re.escape(text), re.IGNORECASE)
     layers = {"insights": _pages(store, pattern), "summaries": _summaries(store, pattern)}
-    layers["steps"] = _steps(store, pattern, text)
+    layers["steps"] = _steps(store, text)
     left = (budget or store.settings["budget.grep"]) - 45
     wanted = [layer] if layer else list(LAYERS)
     hits, omitted = [], 0
@@ -58,7 +64,8 @@ def grep(store: Store, text: str, *, layer: str | None = None, budget: int | Non
 
 
 def _row(match: Match) -> str:
-    return f"{match.ref}  {match.text}\n"
+    folded = f"  (in {match.copies} steps)" if match.copies > 1 else ""
+    return f"{match.ref}  {match.text}{folded}\n"
 
 
 def _snippet(text: str, pattern: re.Pattern[str]) -> str:
@@ -86,17 +93,34 @@ def _summaries(store: Store, pattern: re.Pattern[str]) -> Iterator[Match]:
             yield Match(key.short, "summaries", snippet)
 
 
-def _steps(store: Store, pattern: re.Pattern[str], text: str) -> Iterator[Match]:
-    # Only lines that hold the longest word are parsed. A word is stored as it is; punctuation may be escaped.
-    word = max(re.findall(r"[A-Za-z0-9_]+", text), key=len, default="").lower().encode()
-    if not word and text.lower() == text.upper():
-        word = json.dumps(text.split()[0], ensure_ascii=False)[1:-1].encode(errors="ignore")
-    found = store.trajectory_files()
-    for key in sorted(found, key=lambda key: (key.day, key.id), reverse=True):
-        with open(found[key], "rb") as file:
-            for number, line in enumerate(file, 1):
-                holds = word in line.lower() or (not text.isascii() and b"\\u" in line)
-                if number > 1 and holds and line.endswith(b"\n"):
-                    step = load_step(line)
-                    if snippet := _snippet(text_of(step), pattern):
-                        yield Match(key.ref([number]), "steps", f"{label_of(step)}: {snippet}")
+def _steps(store: Store, text: str) -> Iterator[Match]:
+    """Yield what was said, then the work, then what the host wrote. A line that recurs comes once."""
+    found: dict[str, tuple[int, str, Match]] = {}
+    copies: Counter[str] = Counter()
+    for run, number, step, hit in steps_with(store, text, any_case=True):
+        line, group = _line_at(hit), _group(run, number, step)
+        copies[line] += 1
+        if line not in found or group < found[line][0]:
+            shown = f"{label_of(step)}: {one_line(clip(hit.string, _WIDTH, hit.span()))}"
+            found[line] = group, run.key.id, Match(run.key.ref([number]), "steps", shown)
+    seen: Counter[tuple[int, str]] = Counter()
+    ordered = []
+    for line, (group, run_id, match) in found.items():
+        seen[group, run_id] += 1
+        ordered.append(((group, seen[group, run_id] > _OF_ONE_RUN), replace(match, copies=copies[line])))
+    yield from (match for _, match in sorted(ordered, key=lambda pair: pair[0]))
+
+
+def _line_at(hit: re.Match[str]) -> str:
+    """Return the line of a match, without the line number, diff mark and spacing of this copy."""
+    before = hit.string[max(hit.start() - _WIDTH, 0) : hit.start()].rpartition("\n")[2]
+    after = hit.string[hit.end() : hit.end() + _WIDTH].partition("\n")[0]
+    return one_line(re.sub(r"^\s*(?:\d+[→:\t-]|[-+](?=\s))", "", before) + hit[0] + after)
+
+
+def _group(run: Run, number: int, step: Step) -> int:
+    if step.get("inherited"):
+        return _HOST
+    if step["kind"] in ("call", "result", "thought", "outcome"):
+        return _TALK if step.get("said") else _WORK
+    return _TALK if step["kind"] in ("user", "assistant", "system") and passages_at(run, number) else _HOST

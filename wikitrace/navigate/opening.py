@@ -12,11 +12,13 @@ from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey, Span
 from wikitrace.format.steps import label_of, text_of
 from wikitrace.format.text import count, one_line, room, tokens, typed, wt
+from wikitrace.model.passages import passages_at, speaker_name
 from wikitrace.navigate.shown import Shown, reach_run
 from wikitrace.store import Run, Store
 from wikitrace.store.lookup import find
 from wikitrace.trust.flags import flags_of
 
+_BEFORE, _AFTER = 2, 3  # passages shown round a step
 _QUOTES = 3  # the other citations are given as refs
 
 
@@ -32,8 +34,15 @@ class Opened(Shown):
 
 
 def open_ref(
-    store: Store, ref: str, *, budget: int | None = None, page: int = 1, full: bool = False
+    store: Store,
+    ref: str,
+    *,
+    budget: int | None = None,
+    page: int = 1,
+    full: bool = False,
+    talk: bool = False,
 ) -> Opened:
+    """Return a page, a summary or steps. With `talk`, only what was said in a run or round its steps."""
     flags: dict[str, str] = {}
     steps: list[dict[str, Any]] = []
     found = None if ref in ("core", "core.md") else find(store, ref)
@@ -47,6 +56,10 @@ def open_ref(
     elif isinstance(found, Page):
         flags = flags_of(store, found)
         ref, layer, text, hint = found.ref, "insights", _page(found, flags), _after_page(found, flags)
+    elif talk:
+        run = reach_run(store, found.run)
+        ref, layer = run.key.ref(found.span) if found.span else run.key.short, "steps"
+        text, hint = _talk(run, found.span)
     elif found.span:
         run = reach_run(store, found.run)
         _ = run[found.span[-1]]  # so that an error names the step that was typed
@@ -61,7 +74,7 @@ def open_ref(
     if not 1 <= page <= len(parts):
         raise NotFound(f"{ref} has {count(len(parts), 'page')} at this budget, so there is no page {page}.")
     if page < len(parts):
-        again = f"open {typed(ref)}" + (f" --budget {budget}" if budget else "")
+        again = f"open {typed(ref)}" + (f" --budget {budget}" if budget else "") + " --talk" * talk
         hint = f"{wt(f'{again} --page {page + 1}')} goes on ({page} of {len(parts)}); --full prints it all."
     text, steps = parts[page - 1], steps if len(parts) == 1 else []
     return Opened(ref, layer, text, list(flags), steps, page, len(parts), _shown=f"{text}\n\nNext: {hint}")
@@ -147,6 +160,27 @@ def _step(run: Run, number: int) -> str:
         notes += [f"{name} {value}" for name, value in step.items() if name not in ("kind", "key", "task")]
     text = text_of(step, exact=run.header.get("source") == "compaction")
     return f"[{key.short}:{number} {', '.join([label_of(step), *notes])}]\n{text}"
+
+
+def _talk(run: Run, span: Span) -> tuple[str, str]:
+    """Return the talk in a span, with a few passages before and after it, and a hint on how to go on."""
+    said = [passage for number, _ in run.numbered() for passage in passages_at(run, number)]
+    first, last = 0, len(said)
+    if span:
+        _ = run[span[-1]]  # so that an error names the step that was typed
+        first = max(sum(passage.step < span[0] for passage in said) - _BEFORE, 0)
+        last = sum(passage.step <= span[-1] for passage in said) + _AFTER
+    blocks = []
+    for passage in said[first:last]:
+        step = run[passage.step]
+        head = f"{run.key.ref([passage.step])} {speaker_name(run, step, passage.speaker)}"
+        question = f"Asked: {passage.question}\n" if passage.question else ""
+        blocks.append(f"[{head}]\n{question}{passage.text}")
+    hint = f"{wt(f'open {run.key.short}:N-M')} has the tool calls too."
+    if last < len(said):
+        onward = said[min(last + _BEFORE, len(said) - 1)].step
+        hint = f"{wt(f'open {run.key.ref([onward])} --talk')} goes on; {hint}"
+    return "\n\n".join(blocks) or f"Nothing was said in run {run.key.short}.", hint
 
 
 def _after_steps(key: RunKey, span: Span, length: int) -> str:

@@ -13,6 +13,7 @@ from wikitrace.format.text import one_line
 from wikitrace.sdk.arguments import Argument, checked, schema_of
 from wikitrace.search import Hit, recall, render_hits
 from wikitrace.search.query import LAYERS
+from wikitrace.search.ranking import why_silent
 from wikitrace.store import Store
 from wikitrace.store.events import log_event
 
@@ -38,15 +39,17 @@ class Tool(NamedTuple):
 class Recalled:
     hits: list[Hit]
     _budget: int = field(repr=False)
+    _silence: str = field(default="", repr=False)
 
     def __str__(self) -> str:
-        return render_hits(self.hits, self._budget) or "Nothing fits."
+        return render_hits(self.hits, self._budget) or self._silence
 
 
 def recalled(store: Store, query: str, budget: int | None = None, **options: Any) -> Recalled:
     hits = recall(store, query, **options)
     log_event(store.root, "recall", refs=[hit.ref for hit in hits])
-    return Recalled(hits, budget or store.settings["budget.recall"])
+    silence = "" if hits else why_silent(store, query, "gate=false" if options.get("gate", True) else "")
+    return Recalled(hits, budget or store.settings["budget.recall"], silence)
 
 
 _BUDGET = Argument("budget", "About how many tokens to return.", int)
@@ -73,7 +76,12 @@ TOOLS = {
     "open": Tool(
         "Read a lesson, a run's summary, or steps in full. A hint `wt open REF` means this tool.",
         "navigate.opening:open_ref",
-        (_REF, Argument("page", "Which part of long output.", int), _BUDGET),
+        (
+            _REF,
+            Argument("page", "Which part of long output.", int),
+            _BUDGET,
+            Argument("talk", "Only what was said round the steps, without tool calls.", bool),
+        ),
         reads=True,
     ),
     "descend": Tool(

@@ -4,14 +4,13 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wikitrace.model.words import PLAIN, is_unspaced, terms
+from wikitrace.model.words import FORM_MARK, PLAIN, forms, index_terms, is_unspaced
 from wikitrace.search.cache import Db
 from wikitrace.search.query import Query
 from wikitrace.store import Store
 
 _BM25 = "bm25(words, 3, 3, 1, 0.2)"
 _PLAIN = 0.35  # what an everyday word counts for, or a name or id that no document holds
-_SCENE = 0.5  # what a term counts for when only the scene has it
 _LONE = 0.7  # what one telling word counts for, of several
 _SEARCHED = 40  # terms
 _POSTINGS = 3000  # rows that one search may score; the commonest terms are left to the second pass
@@ -29,7 +28,7 @@ class Match(NamedTuple):
 
 
 def columns_of(*texts: str) -> list[str]:
-    return [" ".join(terms(text)) for text in texts]
+    return [" ".join(index_terms(text)) for text in texts]
 
 
 def put(db: Db, number: int, columns: list[str]) -> None:
@@ -43,28 +42,30 @@ def rarity(term: str, holders: float, total: int) -> float:
 
 
 def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[int, Match]:
-    """By row, the best documents, with some to spare, and those named in `also`."""
+    """Return by row the best documents, with some to spare, and those named in `also`.
+
+    The words of a page's cited steps help to order it, but only its own words make it fit.
+    """
     total = db.execute("SELECT count(*) FROM files").fetchone()[0]
-    holders = _holders(db, query.words)
+    variants = _variants(db, query)
+    counts = _holders(db, [*query.words, *variants])
+    holders = {variants[form]: counts[form] for form in variants} | counts
     light = PLAIN.union(term for term in query.particulars if term not in holders)
     weights = {t: rarity(t, holders.get(t, 0), total) * (_PLAIN if t in light else 1) for t in query.words}
-    scores = dict.fromkeys(also, 0.0) | _candidates(db, holders, max(CANDIDATES, 2 * wanted))
+    scores = dict.fromkeys(also, 0.0) | _candidates(db, counts, max(CANDIDATES, 2 * wanted))
     best, typical = max(scores.values(), default=0) or 1, rarity("", 1 + total / 50, total)
     # Among many sentences, one shares a few words by chance; so may a query that was not meant as one.
     chance = typical * (1 + math.log(len(query.parts)))
     whole = sum(weights.values()) + 1.5 * typical * query.unasked
     parts = [(set(part), sum(map(weights.__getitem__, part)) + chance) for part in query.parts[1:]]
-    lent = _SCENE / 2 if query.unasked else _SCENE
     marks = ",".join(map(str, scores))
     found = {}
-    for number, *columns in db.execute(f"SELECT rowid, * FROM words WHERE rowid IN ({marks})"):
-        head, cue, body, scene = (set(column.split()) for column in columns)
+    for number, *columns in db.execute(f"SELECT rowid, head, cue, body FROM words WHERE rowid IN ({marks})"):
+        head, cue, body = (_as_asked(set(column.split()), variants) for column in columns)
         own = head | cue | body
-        held = {t: weights[t] * (1 if t in own else lent) for t in (own | scene) & weights.keys()}
+        held = {term: weights[term] for term in own & weights.keys()}
         shares = (sum(held[t] for t in part & own) / weight for part, weight in parts)
-        # A scene holds all sorts of words by chance, so it at most doubles the document's own telling ones.
-        most = sum(held[t] * (1 if t in PLAIN else 2) for t in own & held.keys())
-        coverage = max([min(sum(held.values()), most) / whole, *shares])
+        coverage = max([sum(held.values()) / whole, *shares])
         coverage *= _LONE if len(held.keys() - PLAIN) == 1 and len(weights.keys() - light) > 2 else 1
         named = max(_named(part, weights, typical) for part in (head, cue))
         found[number] = Match(scores[number] / best, coverage, named, set(held), own, total)
@@ -78,6 +79,23 @@ def nearest(store: Store, query: Query, texts: Iterable[tuple[int, str]]) -> dic
     near = cosines(store, query.text, dict(texts))
     ordered = sorted(spread(near).items(), key=lambda item: -near[item[0]])
     return {number: {"meaning": meaning, "cosine": near[number]} for number, meaning in ordered}
+
+
+def _variants(db: Db, query: Query) -> dict[str, str]:
+    """Return the stems of the query's words in other languages that the index has, each with its term."""
+    if not db.execute(
+        "SELECT 1 FROM vocabulary WHERE term > ? AND term < ?", (FORM_MARK, f"{FORM_MARK}~")
+    ).fetchone():
+        return {}
+    asked = {form: term for term, word in list(query.words.items())[:_SEARCHED] for form in forms(word)}
+    return {form: asked[form] for form in _holders(db, asked)}
+
+
+def _as_asked(held: set[str], variants: dict[str, str]) -> set[str]:
+    """Return a column's terms, with the query's own in place of the stems in other languages."""
+    return {term for term in held if not term.startswith(FORM_MARK)} | {
+        variants[f] for f in held & variants.keys()
+    }
 
 
 def _holders(db: Db, asked: Iterable[str]) -> dict[str, int]:

@@ -8,9 +8,12 @@ the setting `recall.gate` where about nine in ten queries with no answer fall be
 from wikitrace.search.found import Found
 
 _PAGE = 2.15, -0.12  # a factor, and a power of the number of pages: among more, more fit by chance
-_RUN = 2.0  # there are far more steps than pages, so far more of them hold a query's words by chance
-_LITERAL = 0.95  # a step that holds the very query; a page that covers it still comes first
+_SUMMARY = 2.0  # a power: a summary is long, and holds many words by chance
+_WORK = 3.0  # and so do commands and output, of which there is far more
+_TALK = 0.16, 0.64  # the fit of a passage that covers nothing, and what covering all adds; pages go higher
+_LITERAL = 0.5, 0.4  # the same for a step that holds quoted text or an id
 _CUES = {"cue": 1.0, "error": 0.9, "call": 1.0, "files": 0.2, "tools": 0.1}
+_NEAR_PASSAGE = 0.5, 0.6
 _NEAR = 0.42, 1.8  # the cosine that says nothing either way, and what each unit beyond it adds
 
 
@@ -18,13 +21,24 @@ def fit_of(item: Found, weight: float) -> float:
     """`weight` is how much the item's layer counts for this query."""
     signals = item.signals
     if signals.get("literal"):
-        return _LITERAL
+        return _LITERAL[0] + _LITERAL[1] * signals["coverage"]
+    if item.layer == "steps":
+        return weight * _fit_of_passage(signals)
     doubt = 1 - signals.get("coverage", 0)
     for name, strength in _CUES.items():
         doubt *= 1 - strength * signals.get(name, 0)
     if "cosine" in signals:
         doubt = min(doubt * (1 - _NEAR[1] * (signals["cosine"] - _NEAR[0])), 1)
     doubt = max(doubt, 0)
-    if item.layer != "insights":
-        return weight * float((1 - doubt) ** _RUN)
+    if item.layer == "summaries":
+        return weight * float((1 - doubt) ** _SUMMARY)
     return weight * float(1 - doubt ** (_PAGE[0] * max(item.among, 16) ** _PAGE[1]))
+
+
+def _fit_of_passage(signals: dict[str, float]) -> float:
+    share = signals["coverage"] * signals["known"]
+    if signals["work"]:
+        return float(sum(_TALK) * share**_WORK)
+    if "cosine" in signals:
+        share += _NEAR_PASSAGE[1] * (signals["cosine"] - _NEAR_PASSAGE[0]) * signals["known"]
+    return _TALK[0] + _TALK[1] * min(max(share, 0), 1)

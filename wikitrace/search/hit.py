@@ -58,10 +58,17 @@ def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> s
     for hit, text, size in zip(
         shown, texts, share([_size(t) for t in texts[: len(shown)]], spare), strict=False
     ):
-        kept = text.encode(errors="replace")[:size].decode(errors="ignore")
-        cut = kept + "…" * (0 < len(kept) < len(text))
-        blocks.append("\n".join(part for part in (_head(hit), cut, _foot(hit, explain)) if part))
+        blocks.append("\n".join(filter(None, (_head(hit), _cut(text, size), _foot(hit, explain)))))
     return inert("\n\n".join([*blocks, left_out]).rstrip())
+
+
+def _cut(text: str, size: int) -> str:
+    """Return at most `size` bytes, ending with a whole sentence if one ends in their second half."""
+    kept = text.encode(errors="replace")[:size].decode(errors="ignore")
+    if not 0 < len(kept) < len(text):
+        return kept
+    end = max(kept.rfind(mark) for mark in (". ", "! ", "? ", "。", "\n"))
+    return kept[: end + 1].rstrip(" …\n") + " …" if end > len(kept) // 2 else f"{kept}…"
 
 
 def _size(text: str) -> int:

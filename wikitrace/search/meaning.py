@@ -1,55 +1,112 @@
 """Closeness in meaning, with `recall.embed`, and a second opinion on the best hits, with `recall.rerank`.
 
-A text is embedded when a query first reaches it, and its vector is kept under a hash of the text.
+Texts are embedded at the end of a compile. A vector is kept under a hash of its text, a byte for each
+dimension, so that it outlives any other index.
 """
 
 import re
-from collections.abc import Iterable, Mapping
-from hashlib import blake2b
-from typing import TypeVar
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeVar
 
+from wikitrace.model.run import Run
 from wikitrace.search.cache import Db, cached, writing
 from wikitrace.search.found import Found
 from wikitrace.search.models import embedder, reranker
+from wikitrace.search.pieces import pieces_at
+from wikitrace.search.query import Query
+from wikitrace.search.step_index import PLACE_BITS, digest_of, key_of, with_steps
 from wikitrace.store import Store
 
 K = TypeVar("K")
 
-_SCHEMA = "CREATE TABLE vectors (digest BLOB PRIMARY KEY, vector BLOB)"
+_SCHEMA = "CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB)"
+_PASSAGES = f"""SELECT piece.id, digest, name, step, part, speaker
+FROM talk_facts piece JOIN files ON files.id = piece.id >> {PLACE_BITS} WHERE size > 2 ORDER BY 1 DESC"""
 _BATCH = 64
+_CATCH_UP = 64  # passages that a query embeds, if some were stored since the last compile
 _RERANKED = 20
 _OPINION = 0.7  # the reranker's weight, where the best rank before it is 1
 
 
-def cosines(store: Store, query: str, texts: Mapping[K, str], without: Iterable[str] = ()) -> dict[K, float]:
-    """`without` holds names to leave out of the query."""
+def embed_all(store: Store) -> None:
+    """Embed the passages and summaries that have no vector yet."""
+    from wikitrace.search.summaries import TEXTS, with_summaries
+
+    passages = with_steps(store, lambda db: db.execute(_PASSAGES).fetchall())
+    known = _vectors(store, {row[1] for row in passages})
+    _embed(store, _texts(store, [row for row in passages if row[1] not in known]))
+    _vectors_of(store, dict(with_summaries(store, lambda db: db.execute(TEXTS).fetchall())))
+
+
+def passage_cosines(store: Store, db: Db, query: Query) -> dict[int, float]:
+    """Return, by its row in the index, how close each passage is to the query."""
+    passages = [row for row in db.execute(_PASSAGES) if not query.runs or row[2] in query.runs]
+    known = _vectors(store, {row[1] for row in passages})
+    known |= _embed(store, _texts(store, [row for row in passages if row[1] not in known][:_CATCH_UP]))
+    # A speaker's name swamps a short text's embedding, and the ranking counts it already.
+    speakers = {term for speaker in {row[5] for row in passages} for term in speaker.split()}
+    text = query.text
+    for term in speakers & query.words.keys():
+        text = re.sub(rf"\b{re.escape(query.words[term])}\b(?:'s)? ?", "", text)
+    return _closeness(text.strip() or query.text, {r[0]: known[r[1]] for r in passages if r[1] in known})
+
+
+def cosines(store: Store, query: str, texts: Mapping[K, str]) -> dict[K, float]:
+    """Return how close each text is to the query."""
+    return _closeness(query, _vectors_of(store, texts))
+
+
+def _texts(store: Store, passages: list[Any]) -> Iterator[str]:
+    run = None
+    for _, _, name, step, part, _ in passages:
+        if run is None or run.key != key_of(name):
+            run = Run(key := key_of(name), store.root / key.trajectory)
+        yield from (piece.text for piece in pieces_at(run, step)[part : part + 1])
+
+
+def _vectors_of(store: Store, texts: Mapping[K, str]) -> dict[K, bytes]:
+    digests = {key: digest_of(text) for key, text in texts.items()}
+    known = _vectors(store, set(digests.values()))
+    known |= _embed(store, (texts[key] for key, digest in digests.items() if digest not in known))
+    return {key: known[digest] for key, digest in digests.items()}
+
+
+def _vectors(store: Store, digests: Collection[int]) -> dict[int, bytes]:
+    """Return those that are stored. A row's id mixes the text's digest with the model's."""
+    salt = digest_of(embedder().name)
+    sql = f"SELECT id, vector FROM vectors WHERE id IN ({','.join(str(d ^ salt) for d in digests)})"
+    return cached(store, "vectors", _SCHEMA, lambda db: {id ^ salt: vector for id, vector in db.execute(sql)})
+
+
+def _embed(store: Store, texts: Iterator[str]) -> dict[int, bytes]:
+    """Store a vector for each text, a batch at a time so that a kill loses little, and return them."""
+    model, salt = embedder(), digest_of(embedder().name)
+    made: dict[int, bytes] = {}
+    fresh: dict[int, bytes] = {}
+
+    def keep(db: Db) -> None:
+        with writing(db):
+            rows = ((digest ^ salt, vector) for digest, vector in fresh.items())
+            db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+
+    while batch := list(dict.fromkeys(islice((t for t in texts if digest_of(t) not in made), _BATCH))):
+        vectors = model.embed(batch)
+        scaled = (127 * vectors / (abs(vectors).max(axis=1, keepdims=True) + 1e-9)).round().astype("int8")
+        fresh = dict(zip(map(digest_of, batch), map(bytes, scaled), strict=True))
+        cached(store, "vectors", _SCHEMA, keep)
+        made |= fresh
+    return made
+
+
+def _closeness(query: str, vectors: Mapping[K, bytes]) -> dict[K, float]:
     import numpy as np
 
-    model = embedder()
-    digests = {
-        key: blake2b(f"{model.name} {text}".encode(errors="replace"), digest_size=12).digest()
-        for key, text in texts.items()
-    }
-    if names := "|".join(map(re.escape, filter(None, without))):
-        query = re.sub(rf"\b(?:{names})\b(?:'s)? ?", "", query).strip() or query
-
-    def work(db: Db) -> dict[K, float]:
-        sql = "SELECT digest, vector FROM vectors WHERE digest = ?"
-        known = dict(row for digest in digests.values() for row in db.execute(sql, (digest,)))
-        missing = list({digest: texts[key] for key, digest in digests.items() if digest not in known}.items())
-        for start in range(0, len(missing), _BATCH):
-            batch = dict(missing[start : start + _BATCH])
-            fresh = dict(
-                zip(batch, map(bytes, model.embed(list(batch.values())).astype("float16")), strict=True)
-            )
-            with writing(db):
-                db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", fresh.items())
-            known |= fresh
-        vectors = np.frombuffer(b"".join(map(known.__getitem__, digests.values())), "float16")
-        found = vectors.reshape(len(digests), -1).astype("float32") @ model.embed([query])[0]
-        return dict(zip(digests, found.tolist(), strict=True))
-
-    return cached(store, "vectors", _SCHEMA, work) if texts else {}
+    if not vectors:
+        return {}
+    matrix = np.frombuffer(b"".join(vectors.values()), "int8").reshape(len(vectors), -1).astype("float32")
+    found = matrix @ embedder().embed([query])[0] / (np.linalg.norm(matrix, axis=1) + 1e-9)
+    return dict(zip(vectors, found.tolist(), strict=True))
 
 
 def spread(near: Mapping[K, float]) -> dict[K, float]:

@@ -5,21 +5,21 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from wikitrace.format.text import clip
-from wikitrace.model.words import spellings, terms
+from wikitrace.model.words import spellings, term_set, terms
 
 LAYERS = ("insights", "summaries", "steps")
-ASIDE = 0.5  # how much a layer counts that the query does not lead to: only a close match passes the gate
 
 _LONGEST = 40_000  # characters; of a longer text, the head and the tail say what it is about
 _SENTENCE = 4  # terms that a sentence needs to be judged alone
 _HOW = r"\b(?:how (?:do|to|can|should)|should (?:i|we)|best way|what to do)\b"
 _HAPPENED = (
     r"\b(?:what happened|last time|(?:which|what|last|previous) (?:run|session|attempt)s?|yesterday)\b"
-    r"|^(?:(?:what|when|where|who|why|how|which)\b[^.?]{0,40}\b)?(?:did|was|were|has|had|have we)\b"
 )
 _PARTICULAR = r"(?<=[a-z,] )(?:[A-Z][a-z]+\b ?)+|(?<![\w.@-])[\w.@-]{0,40}?\d[\w.@-]*"
-_ASKS = r"(?:what|when|where|who|which|why|how)\b"
-_EXACT = r"^\S+$|^[\"'`].*[\"'`]$|\b(?=[a-z_-]*\d)(?=\d*[a-z])[\w-]{6,}|\d{5,}|\w(?:error|exception)\b|error:"
+_ASKS = r"(?i)(?:what|when|where|who|which|why|how did|did|was|were)\b"
+_NAME = r"(?<=[a-z,] )[A-Z]\w+"
+_EXACT = r'"([^"]*\w [^"]+)"|\b((?=[A-Za-z_-]*\d)(?=\d*[A-Za-z])[\w-]{6,}|\d{5,})\b'
+_SHORT = 16  # terms; a longer query is a paste, whose ids and quotes are not what is asked for
 
 
 class Query(NamedTuple):
@@ -36,6 +36,7 @@ class Query(NamedTuple):
     embed: bool = False
     particulars: Collection[str] = ()  # terms of names and ids, which differ from case to case
     runs: Collection[str] = ()  # by `<day>/<id>`: search only what people and agents said in these
+    names: Collection[str] = ()  # terms of the words that have a capital in mid-sentence
 
 
 def parse_query(text: str) -> Query:
@@ -43,17 +44,24 @@ def parse_query(text: str) -> Query:
     words = spellings(text)
     sentences = (list(dict.fromkeys(terms(part))) for part in re.split(r"\n|(?<=[.?!])\s|。", text))
     parts = [list(words), *(part for part in sentences if _SENTENCE <= len(part) < len(words))]
-    return Query(text, words, parts, particulars=set(terms(" ".join(re.findall(_PARTICULAR, text)))))
+    particulars, names = (term_set(" ".join(re.findall(kind, text))) for kind in (_PARTICULAR, _NAME))
+    # In a task, a name is whom it is for. In a question, it is what is asked about.
+    return Query(text, words, parts, particulars=() if re.match(_ASKS, text) else particulars, names=names)
 
 
-def route(text: str) -> list[dict[str, float]]:
-    """The layers to search, in rounds, with how much each counts. A round that answers ends the search."""
+def route(text: str) -> dict[str, float]:
+    """Return how much each layer counts for this query. One that counts less needs a closer match."""
     text = " ".join(text[:2000].lower().split())
-    if re.search(_HOW, text):
-        return [{"insights": 1}, {"summaries": ASIDE, "steps": ASIDE}]
     if re.search(_HAPPENED, text):
-        return [{"summaries": 1, "steps": 0.9, "insights": 0.7}]
-    if re.search(_EXACT, text):
-        return [{"insights": 1, "steps": 0.55}]
-    below = 1 if re.match(_ASKS, text) else ASIDE
-    return [{"insights": 1}, {"summaries": below, "steps": below}]
+        return {"insights": 0.8, "summaries": 1, "steps": 0.9}
+    if re.search(_HOW, text):
+        return {"insights": 1, "summaries": 0.5, "steps": 0.8}
+    return {"insights": 0.8 if re.match(_ASKS, text) else 1, "summaries": 0.5, "steps": 1}
+
+
+def exact_text(query: Query) -> str:
+    """Return what to look for letter for letter: quoted text, an id, or a query of one word."""
+    if len(query.words) > _SHORT:
+        return ""
+    found = re.fullmatch(r"""(?s)["'`](.*\S.*)["'`]|(\S{4,})""", query.text) or re.search(_EXACT, query.text)
+    return next(filter(None, found.groups())) if found else ""

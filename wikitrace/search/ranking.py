@@ -1,20 +1,21 @@
-"""From a query to hits: route it to layers, keep what passes the gate, and thin out repeats."""
+"""From a query to hits: search each layer, keep what passes the gate, and thin out repeats."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from wikitrace.errors import WikiError
-from wikitrace.format.text import wt
+from wikitrace.format.text import inert, one_line, wt
 from wikitrace.model.words import likeness
 from wikitrace.search.found import Found
 from wikitrace.search.gate import fit_of
 from wikitrace.search.pages import find_pages
-from wikitrace.search.query import ASIDE, LAYERS, Query, parse_query, route
+from wikitrace.search.query import LAYERS, Query, parse_query, route
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
     from wikitrace.search.hit import Hit
 
+_LACKING = 8  # words that are named
 _ALIKE = 0.85
 _BESIDE = 0.75  # the share of the gate that a hit needs once another has passed it, if they were asked for
 _TAIL = 0.6  # through the gate, a hit must rank this well beside the best of its layer
@@ -52,36 +53,53 @@ def search(
     """Models are slow to load, so they serve only what was asked for."""
     query = query._replace(embed=store.settings["recall.embed"] and not query.unasked)
     limit = _setting(store, query, "limit") if limit is None else limit
-    rounds = [{layer: 1.0}] if layer else route(query.text)
-    if not gate and not layer:
-        rounds = [dict.fromkeys(LAYERS, ASIDE) | {name: w for layers in rounds for name, w in layers.items()}]
-    for layers in rounds if query.words else ():
-        found = [(weight, _find(store, query, name, limit)) for name, weight in layers.items()]
-        if hits := choose(store, query, found, limit=limit, gate=gate):
-            return hits
-    return []
+    layers = {layer: 1.0} if layer else route(query.text)
+    found = [
+        (weight, _reranked(store, query, candidates))
+        for name, weight in layers.items()
+        for candidates in (_find(store, query, name, limit, alone=bool(layer)) if query.words else ())
+    ]
+    return choose(store, query, found, limit=limit, gate=gate, by_run=not layer)
+
+
+def why_silent(store: Store, text: str, ungated: str) -> str:
+    """Return what to say when nothing fits. `ungated` is the option that lifts the gate, if it is down."""
+    from wikitrace.search.passages import lacking_words
+
+    lacking = one_line(", ".join(lacking_words(store, text)[:_LACKING]), 200)
+    parts = [
+        "Nothing fits.",
+        f"No run speaks of: {inert(lacking)}." if lacking else "",
+        f"Try other words, or {ungated} for the nearest." if ungated else "",
+        f"{wt('grep TEXT')} finds exact text.",
+    ]
+    return " ".join(filter(None, parts))
 
 
 def _setting(store: Store, query: Query, name: str) -> Any:
     return store.settings[f"recall.unasked_{name}" if query.unasked else f"recall.{name}"]
 
 
-def _find(store: Store, query: Query, layer: str, limit: int) -> list[Found]:
+def _find(store: Store, query: Query, layer: str, limit: int, *, alone: bool) -> Iterator[list[Found]]:
+    """Yield the layer's candidates, in lists whose ranks can be compared."""
     if layer == "insights":
-        found = find_pages(store, query, limit)
+        yield find_pages(store, query, limit)
     elif layer == "summaries":
         from wikitrace.search.summaries import find_summaries
 
-        found = find_summaries(store, query, limit)
+        yield find_summaries(store, query, limit)
     else:
         from wikitrace.search.steps import find_steps
 
-        found = find_steps(store, query, limit)
-    if store.settings["recall.rerank"] and not query.unasked:
-        from wikitrace.search.meaning import rerank
+        yield from find_steps(store, query, limit, dialogues=not alone)
 
-        return rerank(query.text, found)
-    return found
+
+def _reranked(store: Store, query: Query, found: list[Found]) -> list[Found]:
+    if not found or query.unasked or not store.settings["recall.rerank"]:
+        return found
+    from wikitrace.search.meaning import rerank
+
+    return rerank(query.text, found)
 
 
 def choose(
@@ -91,8 +109,12 @@ def choose(
     *,
     limit: int | None = None,
     gate: bool = True,
+    by_run: bool = False,
 ) -> "list[Hit]":
-    """Each layer comes with how much it counts. Its first hit scores its best fit, and the rest by rank."""
+    """Return the best candidates that pass the gate; `by_run`, one for each run.
+
+    Each list comes with how much it counts. Its first hit scores its best fit, and the rest by rank.
+    """
     least = _setting(store, query, "gate") if gate else 0
     beside = least if query.unasked else _BESIDE * least
     scored = []
@@ -106,18 +128,21 @@ def choose(
             best = max(item.rank for item in passed) or 1
             scored += [(fit * i.rank / best, i) for i in passed if not gate or i.rank >= _TAIL * best]
     scored.sort(key=lambda pair: (-pair[0], pair[1].ref))
-    return _hits(query, scored, _setting(store, query, "limit") if limit is None else limit)
+    return _hits(query, scored, _setting(store, query, "limit") if limit is None else limit, by_run)
 
 
-def _hits(query: Query, scored: list[tuple[float, Found]], limit: int) -> "list[Hit]":
+def _hits(query: Query, scored: list[tuple[float, Found]], limit: int, by_run: bool) -> "list[Hit]":
     """What the agent already has takes no place, but still keeps its near-duplicates out."""
     hits = []
     seen: list[set[str]] = []
+    places: set[str] = set()
     for score, item in scored if limit else ():
-        shown = item.show()
+        place = item.ref.partition(":")[0] if by_run and item.layer != "insights" else item.ref
+        shown = None if place in places else item.show()
         if shown is None or any(likeness(shown.terms, terms) >= _ALIKE for terms in seen):
             continue
         seen.append(shown.terms)
+        places.add(place)
         if item.ref not in query.exclude:
             from wikitrace.search.hit import Hit  # a silent hook never pays for dataclasses
 

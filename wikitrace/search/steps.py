@@ -1,174 +1,152 @@
-"""Ranking single steps, each with its neighbours and its run: an answer rarely repeats the question."""
+"""Turns matching passages, work and exact text into hits: single steps, or each run's as a dialogue."""
 
-import heapq
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from itertools import islice
 
+from wikitrace.format.refs import RunKey
+from wikitrace.format.steps import label_of, text_of
+from wikitrace.format.text import clip, inert, one_line
+from wikitrace.model.run import Run
 from wikitrace.model.words import term_set
-from wikitrace.search import step_index as index
-from wikitrace.search.cache import Db
-from wikitrace.search.dates import asks_time
-from wikitrace.search.found import Found
-from wikitrace.search.postings import Postings, RunMatch, read_postings
-from wikitrace.search.query import Query
-from wikitrace.search.step_text import Place, says, show_step, text_at
+from wikitrace.search.found import Found, Shown
+from wikitrace.search.passages import Match, find_matches
+from wikitrace.search.pieces import TALK, WORK, Piece, is_ours, pieces_at
+from wikitrace.search.query import Query, exact_text
+from wikitrace.search.quoting import excerpt, takes_back
 from wikitrace.store import Store
 
-# What a term counts for in a step nearby, by distance. After a question, the step is its answer.
-_AROUND = ((-2, 0.2), (-1, 0.3), (1, 0.2), (2, 0.15))
-_ANSWER = 0.3
-_NEAR = 0.7  # towards coverage, for any of them
-_WEIGHTS = {"words": 1.0, "run": 0.4, "literal": 1.0, "meaning": 1.1}
-_USUAL = 20  # terms in a step
-_SEEDS = 7  # for each hit wanted, the steps that are scored with their neighbours
-_READ = 20  # steps that are read to see whether they hold the query letter for letter
-_POOL = 1000  # steps of the best runs that are compared by meaning
-
-Key = tuple[int, int]  # a run's number in the index, and a step's in the run
+_SHOWN = 500  # characters of a single step
+_FIRST, _LEADING, _FURTHER = 650, 330, 200  # of the best passage, of each run's best, and of the others
+_DEPTH = 20  # matches that may join a run's best one in its dialogue
+_TURNS = 3  # passages in one dialogue
+_COVERED = 0.9
+_SAME_SUBJECT = 0.8  # the share of the best passage's coverage that a later word on it must have
 
 
-class Scored(NamedTuple):
-    place: Place
-    signals: dict[str, float]
-    held: list[str]
-    digest: int
-
-    @property
-    def rank(self) -> float:
-        return (
-            sum(weight * self.signals.get(name, 0) for name, weight in _WEIGHTS.items())
-            * self.signals["kind"]
-        )
-
-
-def find_steps(store: Store, query: Query, limit: int) -> list[Found]:
-    def read(db: Db) -> tuple[Postings, dict[int, index.Facts]]:
-        postings = read_postings(db, list(query.words), query.runs, limit)
-        return postings, {run: index.read_facts(db, run) for run in postings.runs}
-
-    postings, facts = index.with_steps(store, read, query.runs)
+def find_steps(store: Store, query: Query, limit: int, *, dialogues: bool) -> Iterator[list[Found]]:
+    """Yield what was said; then, unless that covers the query, the work and exact text."""
+    talk = _Passages(store, query, limit, TALK)
+    yield talk.as_dialogues() if dialogues else talk.as_steps()
     if query.runs:
-        for run, match in postings.runs.items():
-            for steps in match.steps.values():
-                steps -= {n for n in steps if not facts[run].voices[n] & index.SPOKEN}
-    wanted = set(_seeds(postings, _SEEDS * max(limit, 5)))
-    near = _by_meaning(store, query, postings, facts, wanted) if query.embed else {}
-    wanted |= set(heapq.nlargest(_SEEDS * 10, near, key=near.__getitem__))
-    scored = _score(query, postings, facts, wanted)
-    if near:
-        from wikitrace.search.meaning import spread
-
-        for key, meaning in spread(near).items():
-            if key in scored:
-                scored[key].signals.update(meaning=meaning, cosine=near[key])
-    for step in heapq.nlargest(_READ, scored.values(), key=lambda step: step.signals["coverage"]):
-        if step.signals["coverage"] > _NEAR and says(store, step.place, query):
-            step.signals["literal"] = 1
-    once = {step.digest: step for step in sorted(scored.values(), key=lambda step: (step.rank, step.place))}
-    return [_found(store, query, step) for step in once.values()]
+        return
+    exact = exact_text(query)
+    was_said = bool(exact) and talk.says(exact)
+    covered = max((match.signals["coverage"] for match in talk.matches), default=0) > _COVERED
+    if not (covered or query.text.endswith("?")) or "\n" in query.text or ": " in query.text:
+        yield _Passages(store, query, limit, WORK).as_steps()
+    if exact and (" " in exact or not was_said):
+        yield _find_exact(store, query, exact, limit)
 
 
-def _seeds(postings: Postings, count: int) -> Iterator[Key]:
-    scores: dict[Key, float] = {}
-    for run, match in postings.runs.items():
-        day = sum(postings.weights[term] for term, steps in match.steps.items() if 0 in steps)
-        own: dict[int, float] = defaultdict(float)
-        for term, steps in match.steps.items():
-            for number in steps:
-                own[number] += postings.weights[term]
-        scores |= {
-            (run, number): score + day * bool(number) + match.score / 2 for number, score in own.items()
-        }
-    for run, number in heapq.nlargest(count, scores, key=scores.__getitem__):
-        yield from ((run, other) for other in range(number - 2, number + 3))
+class _Passages:
+    """The matches of one query on one shelf. Their texts are read when they are first wanted."""
+
+    def __init__(self, store: Store, query: Query, limit: int, shelf: str) -> None:
+        self.store, self.query, self.shelf = store, query, shelf
+        self.runs: dict[RunKey, Run] = {}
+        by_step: dict[tuple[RunKey, int], Match] = {}
+        for match in find_matches(store, query, limit, shelf):
+            by_step.setdefault((match.run, match.step), match)
+        self.matches = list(by_step.values())
+        self.later = self._later_word() if shelf == TALK else None
+        if self.later:
+            self.matches.remove(self.later)
+            self.later = self.later._replace(rank=self.matches[0].rank * 1.01)
+            self.matches.insert(0, self.later)
+
+    def says(self, text: str) -> bool:
+        return any(term_set(text) <= match.held.keys() for match in self.matches)
+
+    def as_steps(self) -> list[Found]:
+        return [self._found([match], partial(self._show_step, match)) for match in self.matches]
+
+    def as_dialogues(self) -> list[Found]:
+        by_run: dict[RunKey, list[Match]] = {}
+        for place, match in enumerate(self.matches):
+            turns = by_run.setdefault(match.run, [])
+            if not turns or (place < _DEPTH and len(turns) < _TURNS):
+                turns.append(match)
+        return [self._found(turns, partial(self._show_dialogue, turns)) for turns in by_run.values()]
+
+    def _later_word(self) -> Match | None:
+        """Return the last passage that takes back what the best one says, in its run or a later one."""
+        if not self.matches:
+            return None
+        best, *others = self.matches[:_DEPTH]
+        least = max(_SAME_SUBJECT * best.signals["coverage"], 0.5)
+        later = [m for m in others if m.signals["coverage"] >= least and _is_after(m, best)]
+        for match in sorted(later, key=lambda match: (match.start, match.step), reverse=True):
+            if takes_back(self._piece(match).text, self._piece(best).text, self.query.text, match.held):
+                return match
+        return None
+
+    def _run(self, key: RunKey) -> Run:
+        return self.runs.setdefault(key, Run(key, self.store.root / key.trajectory))
+
+    def _piece(self, match: Match) -> Piece:
+        """The file may have been cut or removed since it was indexed, a moment ago."""
+        run = self._run(match.run)
+        pieces = pieces_at(run, match.step) if run.path.exists() and match.step <= len(run) else []
+        return pieces[match.part] if match.part < len(pieces) else Piece(self.shelf, "", "")
+
+    def _speaker(self, match: Match) -> str:
+        return one_line(inert(self._piece(match).speaker), 80) + ", later" * (match is self.later)
+
+    def _found(self, turns: list[Match], show: "partial[Shown | None]") -> Found:
+        best = turns[0]
+        signals = best.signals | {"work": float(self.shelf == WORK)}
+        for name in signals.keys() & {"coverage", "cosine"}:
+            signals[name] = max(match.signals.get(name, 0) for match in turns)
+        held = [term for match in turns for term in match.held]
+        ref = best.run.ref(match.step for match in turns)
+        down = f"open {best.run.ref([best.step])} --talk"
+        if self.shelf == WORK:
+            down = f"open {best.run.ref(range(max(best.step - 1, 1), best.step + 1))}"
+        return Found(ref, "steps", best.run.day, down, best.rank, signals, held, show)
+
+    def _show_step(self, match: Match) -> Shown | None:
+        text = excerpt(self._piece(match).text, match.held, _SHOWN)
+        return Shown(self._speaker(match), text, (), term_set(text)) if text else None
+
+    def _show_dialogue(self, turns: list[Match]) -> Shown | None:
+        if not self._piece(turns[0]).text:
+            return None
+        lines = []
+        for match in sorted(turns, key=lambda match: (match is not self.later, match.step)):
+            size = _FIRST if match is self.matches[0] else _LEADING if match is turns[0] else _FURTHER
+            said = excerpt(self._piece(match).text, match.held, size)
+            lines.append(f"{match.step} {self._speaker(match)}: {said}")
+        title = _title(self.store, self._run(turns[0].run))
+        return Shown(title, "\n".join(lines), (), term_set(self._piece(turns[0]).text))
 
 
-def _score(
-    query: Query, postings: Postings, facts: dict[int, index.Facts], keys: set[Key]
-) -> dict[Key, Scored]:
-    best_run = max((match.score for match in postings.runs.values()), default=0) or 1
-    actors = {actor for match in postings.runs.values() for actor in match.actors}
-    named, when = {actor for actor in actors if term_set(actor) & query.words.keys()}, asks_time(query.text)
-    scored = {}
-    for run, n in keys:
-        match, known = postings.runs[run], facts[run]
-        if known.has(n):
-            voice, size = known.voices[n], known.sizes[n]
-            words, coverage, held = _measure(postings.weights, match, known, n)
-            kind = _kind(voice, size, match.actors[voice // index.ACTOR] in named, when)
-            signals = {"words": words, "coverage": coverage, "run": match.score / best_run, "kind": kind}
-            scored[run, n] = Scored(_place(match, known, n), signals, held, known.digests[n])
-    best = max((step.signals["words"] for step in scored.values()), default=0) or 1
-    for step in scored.values():
-        step.signals["words"] /= best
-    return scored
+def _is_after(match: Match, other: Match) -> bool:
+    return match.step > other.step if match.run == other.run else match.start > other.start
 
 
-def _place(match: RunMatch, facts: index.Facts, n: int) -> Place:
-    return Place(match.key, n, facts.ends[n - 1], facts.ends[n], len(facts.ends) - 1)
+def _title(store: Store, run: Run) -> str:
+    lines = (store.read(run.key.summary) or "").split("\n")
+    heading = next((line[2:].replace("\\", "") for line in lines if line.startswith("# ")), "")
+    return one_line(inert(heading or text_of(run.header)), 70)
 
 
-def _measure(
-    weights: dict[str, float], match: RunMatch, facts: index.Facts, n: int
-) -> tuple[float, float, list[str]]:
-    """BM25 over the step and those around it; the share of the query that they hold; the step's own terms."""
-    answer = _ANSWER * bool(facts.voices[n - 1] & index.ASKS)
-    around = [(n + away, share + answer * (away == -1)) for away, share in _AROUND if facts.has(n + away)]
-    own = 1 / (0.8 + 0.2 * facts.sizes[n] / _USUAL)
-    words = covered = 0.0
-    held = []
-    for term, steps in match.steps.items():
-        times = 3 if 0 in steps else own * (n in steps)
-        if times:
-            held.append(term)
-            covered += weights[term] * (1 if 0 in steps else _telling(facts.sizes[n]))
-        elif close := [facts.sizes[other] for other, _ in around if other in steps]:
-            covered += weights[term] * _NEAR * _telling(min(close))
-        times += sum(
-            share / max(1, facts.sizes[other] / _USUAL / 3) for other, share in around if other in steps
-        )
-        words += weights[term] * times / (times + 1)
-    return words, covered / sum(weights.values()), held
+def _find_exact(store: Store, query: Query, text: str, limit: int) -> list[Found]:
+    """Return the newest steps that hold a text letter for letter, one from each run."""
+    from wikitrace.search.exact import steps_with
 
-
-def _telling(size: int) -> float:
-    """A listing or a policy holds many words by chance."""
-    return float(min(1, (3 * _USUAL / size) ** 0.1))
-
-
-def _kind(voice: int, size: int, named: bool, when: bool) -> float:
-    """How likely such a step is the one wanted, whatever its words."""
-    likelier = (
-        (named, 1.5),
-        (when and voice & index.TIMED, 1.3),
-        (voice & index.ASKS, 0.9),
-        (voice & index.BACKGROUND, 0.7),
-    )
-    prior = float((min(size, 30) / 30) ** 0.1)
-    for applies, factor in likelier:
-        prior *= factor if applies else 1
-    return prior
-
-
-def _by_meaning(
-    store: Store, query: Query, postings: Postings, facts: dict[int, index.Facts], seeds: set[Key]
-) -> dict[Key, float]:
-    from wikitrace.search.meaning import cosines
-
-    runs = sorted(postings.runs, key=lambda run: -postings.runs[run].score)
-    spoken = ((run, n) for run in runs for n, voice in enumerate(facts[run].voices) if voice & index.SPOKEN)
-    pool = [(run, n) for run, n in dict.fromkeys([*sorted(seeds), *spoken]) if facts[run].has(n)][:_POOL]
-    texts = {(run, n): text_at(store, _place(postings.runs[run], facts[run], n)) for run, n in pool}
-    # A speaker's name swamps a short text's embedding, and `kind` has already counted it.
-    actors = {actor for match in postings.runs.values() for actor in match.actors}
-    return cosines(store, query.text, texts, without=actors)
-
-
-def _found(store: Store, query: Query, step: Scored) -> Found:
-    place, signals = step.place, step.signals
-    around = range(max(place.number - 1, 1), min(place.number + 1, place.last) + 1)
-    show = partial(show_step, store, query, place, step.held)
-    ref, down = place.run.ref([place.number]), f"open {place.run.ref(around)}"
-    return Found(ref, "steps", place.run.day, down, step.rank, signals, step.held, show)
+    found: dict[RunKey, Found] = {}
+    for run, number, step, match in islice(steps_with(store, text, any_case=False), 200 * limit):
+        if run.key in found or step.get("inherited") or step["kind"] == "event" or is_ours(run, step):
+            continue
+        words = inert(one_line(clip(match.string, _SHOWN, match.span())))
+        shown = Shown(one_line(inert(label_of(step)), 80), words, (), term_set(words))
+        held = [term for term in query.words if term in shown.terms]
+        signals = {"literal": 1.0, "coverage": len(held) / (len(query.words) or 1)}
+        down = f"open {run.key.ref(range(number - 1, min(number + 1, len(run)) + 1))}"
+        rank = 1 + signals["coverage"] - len(found) / 100
+        ref = run.key.ref([number])
+        found[run.key] = Found(ref, "steps", run.key.day, down, rank, signals, held, partial(Shown, *shown))
+        if len(found) == limit:
+            break
+    return list(found.values())

@@ -1,7 +1,9 @@
 """Ranking the summaries of runs."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from wikitrace.format.refs import RunKey
 from wikitrace.model.words import term_set
@@ -12,29 +14,40 @@ from wikitrace.search.found import Found, Shown
 from wikitrace.search.query import Query
 from wikitrace.store import Store
 
+T = TypeVar("T")
+
 _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
     title TEXT, outcome TEXT, account TEXT);
 CREATE INDEX stamps ON files (stamp);
 {WORDS}"""
+TEXTS = "SELECT id, title || '. ' || account FROM files"
 _LINES = 3  # shown of a summary: those that hold most of the query
 
 _Rows = tuple[tuple[str, str, str], list[str]]  # in `files` and in `words`
 
 
-def find_summaries(store: Store, query: Query, limit: int) -> list[Found]:
-    def work(db: Db) -> list[Found]:
+def with_summaries(store: Store, read: Callable[[Db], T]) -> T:
+    """Bring the index of summaries up to date, and return `read(db)`."""
+
+    def work(db: Db) -> T:
         stamps = sweep_runs(store.root / "summaries", ".md")
         mirror(db, stamps, partial(_read, Store(store.root)), partial(_write, db))
-        texts = "SELECT id, title || '. ' || account FROM files"
-        near = documents.nearest(store, query, db.execute(texts).fetchall()) if query.embed else {}
         db.execute("BEGIN")
+        return read(db)
+
+    return cached(store, "summaries", _SCHEMA, work)
+
+
+def find_summaries(store: Store, query: Query, limit: int) -> list[Found]:
+    def read(db: Db) -> list[Found]:
+        near = documents.nearest(store, query, db.execute(TEXTS).fetchall()) if query.embed else {}
         matches = documents.search(db, query, limit, list(near)[: documents.CANDIDATES])
         sql = (
             f"SELECT id, name, title, outcome, account FROM files WHERE id IN ({','.join(map(str, matches))})"
         )
         return [_found(matches[number], near.get(number, {}), *row) for number, *row in db.execute(sql)]
 
-    return cached(store, "summaries", _SCHEMA, work)
+    return with_summaries(store, read)
 
 
 def _found(
