@@ -7,7 +7,7 @@ import re
 
 from wikitrace.format.refs import Span
 from wikitrace.format.steps import leaves, text_of
-from wikitrace.model.calls import IDLE, Call
+from wikitrace.model.calls import IDLE, Attempt, Call
 from wikitrace.model.passages import PERSON, Passage, passages_at
 from wikitrace.model.run import Run
 from wikitrace.trust.origin import call_of, is_ours
@@ -78,12 +78,13 @@ def _is_agents_text(run: Run, number: int, quote: str) -> bool:
         return True
     if not (writer := _first_written(run, number, quote)):
         return False
-    if failed and writer != step.get("call"):
-        from wikitrace.model.failures import error_line
-
-        # The agent may have worded the message, but a program that fails with it has shown something.
-        return not find_quote(error_line(text_of(step)), quote)
-    return True
+    if call is None or writer == step.get("call"):
+        return True
+    # The agent may have worded the message, but a program that fails with it has shown something.
+    attempt = Attempt(str(call.get("tool", "")), call.get("input"), step)
+    return not any(
+        _mostly_in(quote, line) for line in (attempt.error, *(one.line for one in attempt.problems))
+    )
 
 
 def _first_written(run: Run, before: int, quote: str) -> int:

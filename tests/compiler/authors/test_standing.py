@@ -119,7 +119,11 @@ def test_what_an_agent_wrote_is_its_claim_also_when_echoed(store, stored, wt, st
                 *call(
                     "Write", {"file_path": "a.py", "content": "raise OSError('no socket was found')"}, "", 2
                 ),
-                *shell("python3 a.py", "OSError: no socket was found", 4, error=True),
+                *shell(
+                    "python3 a.py | tail",
+                    "Traceback (most recent call last):\nOSError: no socket was found",
+                    4,
+                ),
             ],
             "no socket was found",
         ),
