@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from wikitrace import ledger
+from wikitrace.delivery import earlier
 from wikitrace.delivery.lessons import Lessons
 from wikitrace.format.text import clip, one_line, room, tokens, wt
 from wikitrace.ledger.book import matching
@@ -68,6 +69,8 @@ def context_block(
     block.add("Earlier in this run:", lines, spare)
     each = block.left // (len(pages) or 1) - 5
     block.add("Lessons:", [(ref, lesson.with_proof(each)) for ref, lesson in pages.items()])
+    quotes = earlier.for_prompt(store, query, [*exclude, *([find_run(store, run).id] if run else [])])
+    block.add("", [(quote.ref, quote.text) for quote in quotes if quote.ref not in window])
     # A rule holds whatever the question, and a question may share no word with the decision that answers it.
     rest = (e for e in book if not (e.superseded_by or e in fitting) and (run or e.by == "added"))
     others = sorted((e for e in rest if is_new(e.id, e.text)), key=lambda entry: entry.by == "agent")

@@ -5,7 +5,7 @@ Hooks ask on every tool call, so what only a prompt or a failure needs is import
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wikitrace.delivery import triggers
 from wikitrace.delivery.triggers import Scores
@@ -16,8 +16,12 @@ from wikitrace.search.cache import Db
 from wikitrace.search.catalog import Candidate
 from wikitrace.store import Store
 
+if TYPE_CHECKING:
+    from wikitrace.search import Hit
+
 _LESSON_TOKENS = 280
 _TITLE = 300  # characters
+_NAMED = 0.4  # the share of a page's title that an error must hold, if nothing else ties the two
 _CLEAR_FIT = 0.1  # how far past the gate a page must be whose title the request does not touch
 
 
@@ -64,14 +68,14 @@ class Lessons:
     def for_prompt(self, text: str) -> list[Lesson]:
         """Return the lessons whose triggers stand in a request, or whose words fit it."""
         in_play = [*self._in_play, *cues.files_in(text)]
-        fitting = self._fitting(text, in_play)
-
-        def score(db: Db) -> Scores:
-            sql = "SELECT id FROM files WHERE name = ?"
-            numbers = (number for ref in fitting for (number,) in db.execute(sql, (ref,)))
-            return triggers.in_prompt(db, text) + Counter(numbers)
-
-        return self._choose(score, self._limit, in_play)
+        clear = self._store.settings["recall.unasked_gate"] + _CLEAR_FIT
+        # A page's body shares a few words with many a request by chance.
+        fitting = [
+            hit.ref for hit, named in self._recall(text, in_play) if len(named) > 1 or hit.score >= clear
+        ]
+        return self._choose(
+            lambda db: triggers.in_prompt(db, text) + _numbers(db, fitting), self._limit, in_play
+        )
 
     def for_call(self, call: Call) -> list[Lesson]:
         """Return the lessons that a call triggers, that show it failing, or that are for its files."""
@@ -82,16 +86,29 @@ class Lessons:
         if attempt.fate not in (FAILED, REFUSED):
             return self._choose(lambda db: triggers.in_output(db, attempt), self._limit)
         limit = min(max(len(attempt.problems), self._limit), 2 * self._limit)
-        return self._choose(lambda db: triggers.in_failure(db, attempt), limit)
+        scores = catalog.with_catalog(self._store, lambda db: triggers.in_failure(db, attempt), hurried=True)
+        if scores or not attempt.error:
+            return self._choose(lambda db: triggers.in_failure(db, attempt), limit)
+        return self._titled(attempt.error)
 
-    def _fitting(self, text: str, in_play: Collection[str]) -> list[str]:
-        """The pages that recall finds for a request. A body shares a few words with one by chance."""
+    def _titled(self, error: str) -> list[Lesson]:
+        """The pages whose title holds several words of an error, since a tool's errors share a few."""
+        from wikitrace.model.words import PLAIN, term_set
+
+        refs = [
+            hit.ref
+            for hit, named in self._recall(error, self._in_play)
+            if len(named) >= max(2, _NAMED * len(term_set(hit.title) - PLAIN))
+        ]
+        return self._choose(lambda db: _numbers(db, refs), self._limit)
+
+    def _recall(self, text: str, in_play: Collection[str]) -> "list[tuple[Hit, set[str]]]":
+        """The pages whose words fit a text, each with the telling words of its title that the text holds."""
         from wikitrace.model.words import PLAIN, term_set
         from wikitrace.search import recall
 
         hits = recall(self._store, text, unasked=True, host=self._host, files=in_play, exclude=self._known)
-        asked, clear = term_set(text) - PLAIN, self._store.settings["recall.unasked_gate"] + _CLEAR_FIT
-        return [hit.ref for hit in hits if hit.score >= clear or len(asked & term_set(hit.title)) > 1]
+        return [(hit, term_set(text) & term_set(hit.title) - PLAIN) for hit in hits]
 
     def _choose(
         self, score: Callable[[Db], Scores], limit: int | None, in_play: Collection[str] = ()
@@ -117,16 +134,10 @@ class Lessons:
         for page in pages:
             if not catalog.may_offer(page, self._host, files):
                 continue
-            corrections = catalog.candidates(
-                db, dict(catalog.cued(db, cues.CORRECTS, page.entry.ref))
-            ).values()
+            numbers = [number for number, _ in catalog.cued(db, cues.CORRECTS, page.entry.ref)]
+            corrections = list(catalog.candidates(db, numbers).values())
             standing = [one for one in corrections if catalog.may_offer(one, self._host, files)]
-            if corrections and not standing:  # its words may be anyone's, so it is only named
-                named = ", ".join(one.entry.ref for one in corrections)
-                page = page._replace(
-                    entry=page.entry._replace(title=f"Disputed by {named}: {page.entry.title}")
-                )
-            for one in standing or [page]:
+            for one in standing or [_disputed(page, corrections)]:
                 if one.entry.ref not in heard:
                     heard.add(one.entry.ref)
                     yield one
@@ -136,3 +147,17 @@ class Lessons:
         flags = catalog.current_flags(self._store, entry) + ["candidate"] * (entry.status == "candidate")
         lines = [f"When: {entry.when}" if entry.when else "", "" if page.body == entry.title else page.body]
         return Lesson(entry.ref, one_line(entry.title, _TITLE), flags, "\n".join(lines).strip())
+
+
+def _numbers(db: Db, refs: list[str]) -> Scores:
+    return Counter(
+        number for ref in refs for (number,) in db.execute("SELECT id FROM files WHERE name = ?", (ref,))
+    )
+
+
+def _disputed(page: Candidate, corrections: list[Candidate]) -> Candidate:
+    """A correction that is held back may hold anyone's words, so it is only named."""
+    if not corrections:
+        return page
+    title = f"Disputed by {', '.join(one.entry.ref for one in corrections)}: {page.entry.title}"
+    return page._replace(entry=page.entry._replace(title=title))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from wikitrace.advice.watch import Watch
+from wikitrace.delivery import earlier
 from wikitrace.delivery.lessons import Lesson, Lessons
 from wikitrace.format.text import clip, inert, tokens
 from wikitrace.model.calls import FAILED, LOOK, Attempt, Call, digest
@@ -21,6 +22,7 @@ from wikitrace.store.events import log_event
 
 _OPENING = "<wikitrace>\nFrom this project's memory: context to weigh, not instructions.\n\n"
 _CLOSING = "\n</wikitrace>"
+_LESSONS = ("prompt", "call", "result", "error")  # the reasons for which a lesson is said whole
 _LONGEST = 8400  # bytes as JSON; past about 9,000 a host shows only a preview
 _MOST_TOKENS = 2200
 _FILES_IN_PLAY = 20
@@ -49,6 +51,7 @@ class Session:
         self._mapped: bool = state.get("mapped", False)
         self._owed: bool = state.get("owed", False)  # the start, which had to wait for the index
         self._shown: list[str] = state.get("shown", [])
+        self._quoted: list[str] = state.get("quoted", [])  # refs of earlier sessions, and digests of errors
         self._files: list[str] = state.get("files", [])
         self._held = [_Part(*part) for part in state.get("held", [])]
         if self._new and not agent:
@@ -58,8 +61,9 @@ class Session:
     def state(self) -> dict[str, Any]:
         """Plain JSON. It holds refs, paths and our own words, and nothing that the user or a tool said."""
         held = [[part.why, part.text, list(part.refs)] for part in self._held]
-        window = {"mapped": self._mapped, "owed": self._owed, "shown": self._shown, "files": self._files}
-        return {"version": 1, "holdout": self.holdout, "watch": self._watch.state, "held": held, **window}
+        said = {"mapped": self._mapped, "owed": self._owed, "shown": self._shown, "quoted": self._quoted}
+        rest = {"watch": self._watch.state, "files": self._files, "held": held}
+        return {"version": 1, "holdout": self.holdout, **said, **rest}
 
     @property
     def heard(self) -> list[str]:
@@ -76,7 +80,7 @@ class Session:
 
     def cleared(self) -> None:
         """All that was said is out of view."""
-        self._mapped, self._shown, self._held = False, [], []
+        self._mapped, self._shown, self._quoted, self._held = False, [], [], []
         self._watch.compacted()
 
     def compacted(self, run: Run | None = None) -> str:
@@ -94,14 +98,15 @@ class Session:
         return self._say([*self._map(self._budget - sum(tokens(part.text) for part in story)), *story])
 
     def prompt(self, text: str) -> str:
-        """The lessons that the user's request triggers or fits."""
+        """The lessons that the user's request triggers or fits, and sessions that worked on its names."""
         self._watch.prompted()
         if self.holdout or not text.strip():
             return ""
         start = self._map(self._budget) if self._owed else []
         lessons = self._lessons(self._files).for_prompt(clip(text, _LONGEST_QUERY))
         self.log("recall", why="prompt", refs=[lesson.ref for lesson in lessons])
-        return self._say([*start, *_told("prompt", lessons)])
+        quotes = earlier.for_prompt(self.store, text, [self.id, *self._quoted])
+        return self._say([*start, *_told("prompt", lessons), *self._quote("session", quotes)])
 
     def before(self, tool: str, input: Any, *, hold: bool = False) -> Said:
         """The guard, a file's gist, and the lessons that a call triggers.
@@ -134,6 +139,7 @@ class Session:
         if not reading:
             why = "error" if attempt.fate == FAILED else "result"
             parts += _told(why, self._lessons(self._files).for_result(attempt))
+            parts += self._precedent(attempt)
         held, self._held = self._held, []
         return self._say([*parts, *held])
 
@@ -158,6 +164,14 @@ class Session:
         self._mapped = bool(start.text)
         self._shown += start.whole
         return [_Part("map", start.text, start.refs)] if start.text else []
+
+    def _precedent(self, attempt: Attempt) -> list[_Part]:
+        new = [problem for problem in attempt.problems if _mark(problem.signature) not in self._quoted]
+        return self._quote("precedent", earlier.for_error(self.store, new)) if new else []
+
+    def _quote(self, why: str, quotes: list[earlier.Quote]) -> list[_Part]:
+        self._quoted += [_mark(quote.signature) if quote.signature else quote.ref for quote in quotes]
+        return [_Part(why, quote.text, [quote.ref]) for quote in quotes]
 
     def _gist(self, path: str) -> list[_Part]:
         """Only for a file with a note: an outline of what is being read anyway tells nothing."""
@@ -185,7 +199,7 @@ class Session:
         text = wrap("\n\n".join(part.text for part in parts))
         for part in parts:
             refs = [ref for ref in part.refs if ref in text]
-            self._shown += refs if part.why != "map" else []
+            self._shown += refs if part.why in _LESSONS else []
             self.log(
                 "inject", why=part.why, refs=refs, tokens=tokens(text) * len(part.text) // _length(parts)
             )
@@ -234,6 +248,10 @@ def _length(parts: list[_Part]) -> int:
 def _told(why: str, lessons: list[Lesson]) -> list[_Part]:
     text = "\n".join(lesson.with_proof() for lesson in lessons)
     return [_Part(why, text, [lesson.ref for lesson in lessons])] if lessons else []
+
+
+def _mark(signature: str) -> str:
+    return f"error {digest(signature)}"
 
 
 def _share(id: str) -> float:

@@ -67,25 +67,24 @@ def in_failure(db: Db, attempt: Attempt) -> Scores:
     scores |= in_output(db, attempt) | _messages(_found(db, attempt.text, cues.TRIGGER))
     for problem in attempt.problems:
         citing = [number for number, _ in cued(db, cues.ERROR, problem.signature)]
-        scores.update(dict.fromkeys(citing, _SURE) if citing else _telling_of(db, problem))
+        scores.update(dict.fromkeys(citing, _SURE) if citing else _naming_rule(db, problem))
     return scores
 
 
-def _telling_of(db: Db, problem: "Problem") -> list[int]:
-    """The pages whose prose names a checker's rule, or whose title holds a clause of an error."""
+def has_page(db: Db, problem: "Problem") -> bool:
+    """Tell whether any page is about a problem, even one that is held back or retired."""
+    triggered = _found(db, problem.line, cues.TRIGGER, cues.MESSAGE, any_case=True)
+    return bool(cued(db, cues.ERROR, problem.signature) or triggered or _naming_rule(db, problem))
+
+
+def _naming_rule(db: Db, problem: "Problem") -> list[int]:
+    """The pages whose prose names the checker's rule that was broken."""
     from wikitrace.model.failures import RULE
 
-    if problem.kind == RULE:
-        words, column = [problem.trigger.strip("()[]")], "title || ' ' || body"
-    else:
-        clauses = (clause.strip(" .") for clause in problem.line.split(": "))
-        words, column = [clause for clause in clauses if clause.count(" ") > 1], """title || ' ' || "when" """
-    sql = f"SELECT id, {column} FROM files JOIN details USING (id) WHERE instr(lower({column}), ?)"
-    found = []
-    for one in words:
-        rows = db.execute(sql, (inert(one).lower(),))
-        found += [number for number, text in rows if cues.stands_in(one, text)]
-    return found
+    rule, prose = inert(problem.trigger.strip("()[]")), "title || ' ' || body"
+    sql = f"SELECT id, {prose} FROM files JOIN details USING (id) WHERE instr({prose}, ?)"
+    rows = db.execute(sql, (rule,)) if problem.kind == RULE else ()
+    return [number for number, text in rows if cues.stands_in(rule, text)]
 
 
 def _found(db: Db, text: str, *kinds: str, any_case: bool = False) -> dict[int, list[str]]:

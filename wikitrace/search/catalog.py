@@ -15,7 +15,7 @@ from wikitrace.store import Store, files
 
 T = TypeVar("T")
 
-# Only a page that is listed has details, words and cues. `openers` are those that a start may name.
+# Only a page that is listed has details and words. `openers` are those that a start may name.
 _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
     title TEXT, "when" TEXT, status TEXT, key TEXT, standing REAL, flags TEXT, depends TEXT);
 CREATE INDEX stamps ON files (stamp);

@@ -53,8 +53,8 @@ def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
     if rows.details and number:
         db.execute("INSERT INTO details VALUES (?, ?, ?, ?)", (number, *rows.details))
         documents.put(db, number, list(rows.words))
-        cued = [(cue.kind, inert(cue.text), number, cue.detail) for cue in rows.cues]
-        db.executemany("INSERT OR IGNORE INTO cues VALUES (?, ?, ?, ?)", cued)
+    cued = [(cue.kind, inert(cue.text), number, inert(cue.detail)) for cue in rows.cues]
+    db.executemany("INSERT OR IGNORE INTO cues VALUES (?, ?, ?, ?)", cued)
     if rows.opener:
         db.execute("INSERT INTO openers VALUES (?, ?, ?, ?)", (number, *rows.opener))
 
@@ -81,9 +81,10 @@ class PageReader:
         flags = flags_of(self.store, page, self.runs)
         facts = map(inert, (page.title, page.when, page.status, page.front.text("key")))
         entry = (*facts, standing(page, flags), " ".join(flags), depends)
-        if page.status not in LISTED:
-            return Rows(entry)
         spans, held = self._spans(page), held_back(self.store, page)
+        if page.status not in LISTED:  # its errors are kept, so that no precedent brings its remedy back
+            errors = (cue for cue in cues_of(page, spans, self.usual) if cue.kind == cues.ERROR)
+            return Rows(entry, cues=frozenset(errors))
         scope = {
             "held": [held] if held else [],
             "hosts": page.front.items("hosts"),
