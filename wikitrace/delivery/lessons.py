@@ -3,6 +3,7 @@
 Hooks ask on every tool call, so what only a prompt or a failure needs is imported where it is used.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _LESSON_TOKENS = 280
 _TITLE = 300  # characters
 _NAMED = 0.4  # the share of a page's title that an error must hold, if nothing else ties the two
+_SENTENCE = 100  # characters
 _CLEAR_FIT = 0.1  # how far past the gate a page must be whose title the request does not touch
 
 
@@ -68,11 +70,7 @@ class Lessons:
     def for_prompt(self, text: str) -> list[Lesson]:
         """Return the lessons whose triggers stand in a request, or whose words fit it."""
         in_play = [*self._in_play, *cues.files_in(text)]
-        clear = self._store.settings["recall.unasked_gate"] + _CLEAR_FIT
-        # A page's body shares a few words with many a request by chance.
-        fitting = [
-            hit.ref for hit, named in self._recall(text, in_play) if len(named) > 1 or hit.score >= clear
-        ]
+        fitting = self._fitting(text, in_play)
         return self._choose(
             lambda db: triggers.in_prompt(db, text) + _numbers(db, fitting), self._limit, in_play
         )
@@ -90,6 +88,13 @@ class Lessons:
         if scores or not attempt.error:
             return self._choose(lambda db: triggers.in_failure(db, attempt), limit)
         return self._titled(attempt.error)
+
+    def _fitting(self, text: str, in_play: Collection[str]) -> list[str]:
+        """The pages that fit a request. The longer it is, the more of a title it holds by chance."""
+        chance = max(math.log2(max(len(text), 1) / _SENTENCE), 0)
+        clear = self._store.settings["recall.unasked_gate"] + _CLEAR_FIT * (1 + chance)
+        hits = self._recall(text, in_play)
+        return [hit.ref for hit, named in hits if len(named) >= 2 + int(chance) or hit.score >= clear]
 
     def _titled(self, error: str) -> list[Lesson]:
         """The pages whose title holds several words of an error, since a tool's errors share a few."""

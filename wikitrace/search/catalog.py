@@ -21,7 +21,7 @@ _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stam
 CREATE INDEX stamps ON files (stamp);
 CREATE INDEX best ON files (standing DESC, name, status);
 CREATE TABLE details (id INTEGER PRIMARY KEY, stamp INTEGER, body TEXT, scope TEXT);
-CREATE TABLE openers (id INTEGER PRIMARY KEY, tier INTEGER, worth REAL, day INTEGER);
+CREATE TABLE openers (id INTEGER PRIMARY KEY, tier INTEGER, worth REAL, day INTEGER, wish INTEGER);
 CREATE TABLE cues (kind TEXT, cue TEXT, id INTEGER, detail TEXT, PRIMARY KEY (kind, cue, id, detail))
     WITHOUT ROWID;
 CREATE INDEX cues_of ON cues (id);

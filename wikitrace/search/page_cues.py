@@ -23,6 +23,7 @@ _TOO_FEW_CALLS = 20
 _MOST_CALLS = {cues.TRIGGER: 0.5, cues.CODE: 0.05}
 # A command with its arguments, an option, a file, or a name of several parts. A plain word is too common.
 _PARTICULAR = r"\w[ ./_:-]+\w|[a-z][A-Z]|^--\w"
+_OCCASION = r"(?i)(?:when|if|after|before)\b(?:`[^`]*`|[^,`])*,"
 
 
 class UsualCalls:
@@ -52,14 +53,15 @@ class UsualCalls:
 def cues_of(page: Page, spans: list[Span], usual: UsualCalls) -> set[Cue]:
     """Return all that brings a page up. `spans` are the steps that it cites."""
     found = {Cue(cues.PATH, glob) for glob in page.front.items("paths")}
-    for problem in _problems(page, spans):
+    problems = list(_problems(page, spans))
+    for problem in () if _is_about_a_call(page, spans) else problems:
         found.add(Cue(cues.ERROR, problem.signature))
         if problem.trigger and not page.triggers:
             found.add(cues.trigger_cue(cues.MESSAGE, problem.trigger))
-    for span in spans:
+    for span in spans if _blame_the_call(problems) else ():
         for failed in _failed(span):
             later = [Call.of(step) for n, step in _worked(span).items() if n > failed.call]
-            found |= _traps(failed, later) if _was_the_fault(failed) else set()
+            found |= _traps(failed, later) if _blame_the_call(failed.problems) else set()
     triggers = {cues.trigger_cue(cues.TRIGGER, trigger) for trigger in page.triggers if trigger.strip()}
     if not triggers and not found:
         triggers = {cues.trigger_cue(cues.CODE, name) for name in _names(page)}
@@ -93,8 +95,10 @@ def _code(text: str) -> list[str]:
 
 
 def _names(page: Page) -> list[str]:
-    """The commands, files and symbols in its title and its `when`, up to any placeholder."""
-    names = (re.split(r"…|<|\(\)|\*", code)[0].strip() for code in _code(f"{page.when}\n{page.title}"))
+    """The commands, files and symbols in its `when` and title. What follows an occasion is the remedy."""
+    occasion = re.match(_OCCASION, page.title)
+    text = f"{page.when}\n{occasion[0] if occasion else page.title}"
+    names = (re.split(r"…|<|\(\)|\*", code)[0].strip() for code in _code(text))
     return [name for name in names if len(name) > 5 and re.search(_PARTICULAR, name)]
 
 
@@ -110,9 +114,16 @@ def _worked(span: Span) -> Span:
     return {n: step for n, step in span.items() if step["kind"] == "call" and n not in failed}
 
 
-def _was_the_fault(failed: Attempt) -> bool:
+def _blame_the_call(problems: list[failures.Problem]) -> bool:
     """A checker that finds fault with the code was itself called rightly."""
-    return all(problem.kind == failures.ERROR for problem in failed.problems)
+    return all(problem.kind == failures.ERROR for problem in problems)
+
+
+def _is_about_a_call(page: Page, spans: list[Span]) -> bool:
+    """Whether its triggers name the call that was denied. Other calls are denied in the same words."""
+    cited = [failed for span in spans for failed in _failed(span)]
+    denied = all(re.search(r"(?i)\b(?:denied|blocked)\b", failed.error) for failed in cited)
+    return denied and any(cues.stands_in(one, cues.named_by(call)) for one in page.triggers for call in cited)
 
 
 def _traps(failed: Call, worked: list[Call]) -> set[Cue]:

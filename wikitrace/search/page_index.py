@@ -38,7 +38,7 @@ class Rows(NamedTuple):
     details: tuple[int, str, str] | None = None  # only a page that is listed can be found
     words: tuple[str, ...] = ()
     cues: frozenset[Cue] = frozenset()
-    opener: tuple[int, float, int] | None = None
+    opener: tuple[int, float, int, bool] | None = None
 
 
 def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
@@ -56,7 +56,7 @@ def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
     cued = [(cue.kind, inert(cue.text), number, inert(cue.detail)) for cue in rows.cues]
     db.executemany("INSERT OR IGNORE INTO cues VALUES (?, ?, ?, ?)", cued)
     if rows.opener:
-        db.execute("INSERT INTO openers VALUES (?, ?, ?, ?)", (number, *rows.opener))
+        db.execute("INSERT INTO openers VALUES (?, ?, ?, ?, ?)", (number, *rows.opener))
 
 
 class PageReader:
@@ -105,7 +105,8 @@ class PageReader:
         worth = (
             standing(page, flags) + _bonus(page, found) + sum(math.log(old.seen or 1) for old in corrected)
         )
-        opener = None if held or scope["paths"] else (tier, worth, _last_day(page))
+        wish = tier == catalog.LEARNED and page.kind == "preference" and not found and page.seen > 1
+        opener = None if held or scope["paths"] else (tier, worth, _last_day(page), wish)
         return Rows(entry, details, self._words(page, spans, corrected), frozenset(found), opener)
 
     def _spans(self, page: Page) -> list[dict[int, Step]]:
