@@ -2,6 +2,7 @@ import pytest
 
 from tests.evaluate.runs import BROKEN, MENDED, lines
 from wikitrace.evaluate.replay import replay
+from wikitrace.format.steps import dump_line
 
 
 def day(number):
@@ -25,6 +26,33 @@ def test_only_the_past_teaches_and_nothing_is_stored(wt, project):
     assert (told["fine_calls"], told["needless"], told["known_answered"]) == (3, 1, 1)
     assert "PYTHONPATH=src" in wt("eval", "replay", "runs.jsonl").output
     assert [path.name for path in project.iterdir()] == ["runs.jsonl"]
+
+
+def asking(number, *sentences):
+    steps = [{"kind": "run", "session": f"s{number}", "start": day(number)}]
+    for text in sentences:
+        steps += [{"kind": "user", "text": text}, {"kind": "assistant", "text": "Done."}]
+    return b"".join(map(dump_line, steps))
+
+
+def test_it_counts_what_came_up_again_and_when_memory_spoke_first(wt, project):
+    tasks = ["Rename the parser.", "Speed up uploads.", "Translate the menu.", "Drop old browsers."]
+    runs = [asking(n, task, "Open the pull request as a draft.") for n, task in enumerate(tasks, 1)]
+    runs += [
+        lines("stuck", BROKEN, start=day(5)),
+        lines("teacher", BROKEN, MENDED, start=day(6)),
+        lines("pupil", BROKEN, MENDED, start=day(7)),
+    ]
+    (project / "runs.jsonl").write_bytes(b"".join(runs))
+    report = wt("eval", "replay", "runs.jsonl", "--json").data
+    told = {
+        words: [one["told"] for one in report["recurrences"] if words in one["text"]]
+        for words in ("draft", "calc")
+    }
+    # A wish has a page once two sessions have had it, and an error once one has got past it.
+    assert told == {"draft": [False, True, True], "calc": [False, True]}
+    assert report["again"] == len(report["recurrences"]) and report["again_told"] == 3
+    assert "failure: 1 of 2 (50.0%)" in wt("eval", "replay", "runs.jsonl").output
 
 
 def test_what_holds_no_run_is_refused(wt, project):

@@ -36,7 +36,7 @@ class _Group(click.Group):
 @click.argument("paths", nargs=-1, required=True)
 @click.option("--format", metavar="NAME", help="The format, if it is not recognised.")
 def _replay(paths: tuple[str, ...], format: str | None) -> None:
-    """Show which errors of a history memory would have answered. Nothing is stored."""
+    """Show what came up again in a history, and if memory would have spoken first. Nothing is stored."""
     with progress_bar("Replaying") as progress:
         result = replay(paths, format=format, progress=progress)
     for skipped in result.skipped:

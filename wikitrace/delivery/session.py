@@ -54,6 +54,7 @@ class Session:
         self._quoted: list[str] = state.get("quoted", [])  # refs of earlier sessions, and digests of errors
         self._files: list[str] = state.get("files", [])
         self._held = [_Part(*part) for part in state.get("held", [])]
+        self.named: list[str] = []  # the refs of all pages and steps that this object has spoken of
         if self._new and not agent:
             self.log("session", holdout=self.holdout, rate=store.settings["impact.holdout_rate"])
 
@@ -200,6 +201,7 @@ class Session:
         for part in parts:
             refs = [ref for ref in part.refs if ref in text]
             self._shown += refs if part.why in _LESSONS else []
+            self.named += refs
             self.log(
                 "inject", why=part.why, refs=refs, tokens=tokens(text) * len(part.text) // _length(parts)
             )

@@ -1,6 +1,7 @@
-"""Plays stored runs to the session that hooks use, and notes what it said before each error."""
+"""Plays stored runs to the session that hooks use, and notes what it said, and when."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from wikitrace.compiler.rules.call_diff import next_try
 from wikitrace.delivery.session import Session
@@ -28,9 +29,18 @@ class Error:
     lesson: str
 
 
+class Heard(NamedTuple):
+    """A page or a quote that a session was given."""
+
+    step: int  # the prompt or the call at which it came, or 0 for the start
+    whole: bool  # more than a title
+    name: str  # the page's key, or the quote's ref
+
+
 class Rehearsal:
     def __init__(self, store: Store) -> None:
         self.errors: list[Error] = []
+        self.heard: dict[RunKey, list[Heard]] = {}
         self.fine = self.needless = self.needless_lessons = 0
         self._store = store
         self._met: dict[str, bool] = {}  # by signature: whether a run that has ended got past the error
@@ -45,18 +55,28 @@ class Rehearsal:
         host = str(trace.header.get("source", "")).removesuffix("-cli")
         session = Session(self._store, host, trace.run.key.id)
         session.start()
-        prompts, found = sorted(trace.said, reverse=True), []
+        heard = self.heard[trace.run.key] = self._just_heard(session, 0)
         met = self._running[trace.run.key] = []
-        for index, attempt in enumerate(trace.attempts):
-            while prompts and prompts[-1] < attempt.call:
-                session.prompt(trace.said[prompts.pop()])
-            before = self._call(session, attempt)
-            # A test or a compiler that finds fault with the code in hand is nothing to remember.
-            for problem in (problem for problem in attempt.problems if problem.kind != failures.CODE):
-                found.append(self._error(trace.run.key.ref([attempt.result]), problem, before, session))
-                met.append((problem.signature, _recovers(trace, index)))
+        calls = {attempt.call: index for index, attempt in enumerate(trace.attempts)}
+        found = []
+        for step in sorted({*trace.said, *calls}):
+            if step in calls:
+                attempt = trace.attempts[calls[step]]
+                before = self._call(session, attempt)
+                # A test or a compiler that finds fault with the code in hand is nothing to remember.
+                for problem in (problem for problem in attempt.problems if problem.kind != failures.CODE):
+                    found.append(self._error(trace.run.key.ref([attempt.result]), problem, before, session))
+                    met.append((problem.signature, _recovers(trace, calls[step])))
+            else:
+                session.prompt(trace.said[step])
+            heard += self._just_heard(session, step)
         self.errors += found
         return found
+
+    def _just_heard(self, session: Session, step: int) -> list[Heard]:
+        refs, session.named = session.named, []
+        names = ((ref, page.front.text("key") if (page := self._store.page(ref)) else ref) for ref in refs)
+        return [Heard(step, step > 0 or ref in session.heard, name) for ref, name in names]
 
     def _call(self, session: Session, attempt: Attempt) -> list[str]:
         """Play one call and its result. Return what the session had heard when the call was made."""
@@ -90,8 +110,13 @@ class Rehearsal:
         )
 
     def _shows_a_way_out(self, page: Page) -> bool:
-        ends = ((self._store.run(citation.run), citation.steps[-1]) for citation in page.evidence)
-        return any(run and not run[step].get("error") for run, step in ends)
+        """Whether a citation's last result is no error. The agent's words after an error are no way out."""
+        for citation in page.evidence:
+            run = self._store.run(citation.run)
+            results = [run[n] for n in citation.steps if run[n]["kind"] == "result"] if run else []
+            if results and not results[-1].get("error"):
+                return True
+        return False
 
 
 def _recovers(trace: Trace, index: int) -> bool:

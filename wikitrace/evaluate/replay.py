@@ -6,15 +6,17 @@ sessions that overlap, neither teaches the other.
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wikitrace.compiler import compile_runs
+from wikitrace.compiler.themes import find_themes, requests
 from wikitrace.curate.lifecycle import review_pages
 from wikitrace.curate.usage import counts
 from wikitrace.errors import WikiError
 from wikitrace.evaluate.drawing import table
+from wikitrace.evaluate.recurrences import Recurrence, recurrences
 from wikitrace.evaluate.rehearsal import Error, Rehearsal
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import count, one_line, wt
@@ -24,7 +26,7 @@ from wikitrace.store import Run, Store
 from wikitrace.store.create import create_store
 
 _SHOWN = 8
-_BACKLOG = 25  # runs that may wait for a compile while none of them met an error that memory lacks
+_BACKLOG = 25  # runs that may wait for a compile while none of them has a request or a new error
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,15 @@ class Replay:
     known_answered: int
     errors: list[Error]
     skipped: list[Skipped]
+    again: int = 0  # times that a theme came up in one more session
+    again_told: int = 0
+    recurrences: list[Recurrence] = field(default_factory=list)
 
     def __str__(self) -> str:
         errors = self.errors
         answered = [error for error in errors if error.answered]
+        opening = f"Replayed {count(self.runs, 'run')} in order, and learned {count(self.pages, 'lesson')}."
         lines = [
-            f"Replayed {count(self.runs, 'run')} in order, and learned {count(self.pages, 'lesson')}.",
             f"{count(len(errors), 'tool error')}: an earlier run had met {sum(e.repeat for e in errors):,}, "
             f"and had recovered from {self.known:,}.",
             f"Memory would have named the fix for {_share(self.known_answered, self.known)} such errors, "
@@ -52,9 +57,27 @@ class Replay:
             f"{self.needless_lessons:,} of them with a lesson.",
         ]
         missed = [error.message for error in errors if error.recovered and not error.answered]
-        tables = (_top("Answered", (error.lesson for error in answered)), _top("Missed", missed))
+        tables = (
+            _top("Told first", (one.text for one in self.recurrences if one.told)),
+            _top("Not told", (one.text for one in self.recurrences if not one.told)),
+            _top("Answered", (error.lesson for error in answered)),
+            _top("Missed", missed),
+        )
         ending = f"Nothing was stored. {wt('learn')} keeps these lessons."
-        return "\n\n".join(filter(None, ["\n".join(lines), *tables, ending]))
+        return "\n\n".join(filter(None, [opening, self._came_up_again(), "\n".join(lines), *tables, ending]))
+
+    def _came_up_again(self) -> str:
+        if not self.again:
+            return "Nothing came up in two sessions."
+        kinds = Counter(one.kind for one in self.recurrences)
+        told = Counter(one.kind for one in self.recurrences if one.told)
+        return "\n".join(
+            [
+                f"Something came up again in a later session {count(self.again, 'time')}. "
+                f"Memory would have spoken first at {_share(self.again_told, self.again)}:",
+                *(f"  {kind}: {_share(told[kind], times)}" for kind, times in kinds.most_common()),
+            ]
+        )
 
 
 def _share(part: int, whole: int) -> str:
@@ -85,13 +108,16 @@ def replay(
             for ended in past.until(starts[key]):
                 rehearsal.ended(ended)
             trace = Trace(Run(key, source.root / key.trajectory))
-            past.add(trace, news=any(not error.answered for error in rehearsal.play(trace)))
+            unanswered = [error for error in rehearsal.play(trace) if not error.answered]
+            past.add(trace, news=bool(unanswered) or any(requests.observe(trace)))
             if progress:
                 progress(done, len(starts))
         known = [error for error in rehearsal.errors if error.recovered]
+        pages = past.finish()
+        again = list(recurrences(find_themes(store), rehearsal.heard))
         return Replay(
             runs=len(starts),
-            pages=past.finish(),
+            pages=pages,
             fine_calls=rehearsal.fine,
             needless=rehearsal.needless,
             needless_lessons=rehearsal.needless_lessons,
@@ -99,6 +125,9 @@ def replay(
             known_answered=sum(error.answered for error in known),
             errors=rehearsal.errors,
             skipped=imported.skipped,
+            again=len(again),
+            again_told=sum(one.told for one in again),
+            recurrences=again,
         )
 
 

@@ -130,12 +130,13 @@ def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
         if has_key(key) or _deserves_page(subject, kind, sessions)
         else None
     )
-    weight = 0.1 if kind in (SLIP, CODE) else 1
+    is_slip = kind in (SLIP, CODE)
+    cost *= 0.1 if is_slip else 1
     others = Counter(other for item in sessions for other in item.facts["other_keys"])
     helped = sum(bool(item.facts["did"]) for item in sessions)
     twins = tuple(other for other, times in others.items() if times * 2 >= helped)
     occurrences = list(map(occurrence_of, sessions))
-    yield Theme("failure", key, title, occurrences, cost * weight, lesson, tuple(others), twins)
+    yield Theme("failure", key, title, occurrences, cost, lesson, tuple(others), twins, is_slip=is_slip)
 
 
 def last_precedent(subject: str, seen: list[Seen]) -> Precedent | None:

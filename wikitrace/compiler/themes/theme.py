@@ -40,6 +40,7 @@ class Theme(NamedTuple):
     old_keys: tuple[str, ...] = ()  # under which some of it may have been deleted or forgotten
     twin_keys: tuple[str, ...] = ()  # those of them whose page would cover most of its sessions
     page: str = ""
+    is_slip: bool = False  # a mistyped call or a fault in the code in hand, which memory cannot prevent
 
     @property
     def sessions(self) -> int:
