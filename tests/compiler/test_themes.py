@@ -200,6 +200,13 @@ def test_a_procedure_is_told_with_the_files_that_it_edits(store):
         "3 sessions ran `npm publish`, then `gh release create`, most after editing `CHANGELOG.md`"
     ]
     assert "is on npm and GitHub" in themes("procedure")[0].said
+    assert store.page(themes("procedure")[0].page).triggers == ["npm publish"]
+
+
+def test_installing_and_then_building_is_no_lesson(store):
+    for number in range(3):
+        add(store, sh("pnpm install"), sh("pnpm build"), agent(f"Built {number}."))
+    assert not titles(store) and len(themes("procedure")) == 1
 
 
 def test_a_subject_that_was_dug_into_again_comes_with_its_conclusion(store):

@@ -117,6 +117,19 @@ def test_each_rule_that_a_checker_names_gets_its_own_lesson_and_the_checker_no_w
     assert said.count("- Lesson") == 1 and "Lesson 2" in said
 
 
+@pytest.mark.parametrize("triggers", [[], ["(exhaustive)"]])
+def test_a_lesson_that_its_error_will_trigger_needs_more_than_a_few_words_of_a_prompt(store, triggers):
+    title = "`mise lint` keeps failing on `exhaustive`, as in `missing cases in switch of type NodeBranch`"
+    make_page(store, "cases", [proof(make_run(store))], title=title, body="", triggers=triggers)
+    assert bool(window(store).prompt("Switch the node branch.")) is not bool(triggers)
+    assert "descend cases" in window(store).prompt("mise lint keeps failing on missing switch cases")
+
+
+def test_a_hooks_denial_does_not_bring_up_its_denials_of_other_commands(store):
+    make_page(store, "merge", title="A hook has denied this tool", body="", triggers=["gh pr merge"])
+    assert not window(store).after(*shell("rm notes.md"), "Hook PreToolUse:Bash denied this tool", True)
+
+
 def test_a_doubtful_lesson_is_offered_with_its_flag(store):
     cited = [proof(make_run(store))]
     make_page(store, "plan", cited, title=TITLE, triggers=["tf apply"], status="candidate", thin="one run")

@@ -6,7 +6,7 @@ Hooks ask on every tool call, so what only a prompt or a failure needs is import
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from wikitrace.delivery import triggers
 from wikitrace.delivery.triggers import Scores
@@ -17,12 +17,9 @@ from wikitrace.search.cache import Db
 from wikitrace.search.catalog import Candidate
 from wikitrace.store import Store
 
-if TYPE_CHECKING:
-    from wikitrace.search import Hit
-
 _LESSON_TOKENS = 280
 _TITLE = 300  # characters
-_NAMED = 0.4  # the share of a page's title that an error must hold, if nothing else ties the two
+_NAMED = 0.4  # the share of a page's title that a text must hold to name the page
 _SENTENCE = 100  # characters
 _CLEAR_FIT = 0.1  # how far past the gate a page must be whose title the request does not touch
 
@@ -51,6 +48,15 @@ class Lesson(NamedTuple):
         """Return the whole entry. Only the body is cut to keep it within `budget` tokens."""
         first, last = f"- {self.heading}", f"\n  Proof: {wt(f'descend {typed(self.ref)}')}"
         return first + self.body(min(budget - tokens(first + last) - 5, _LESSON_TOKENS)) + last
+
+
+class _Fit(NamedTuple):
+    """A page whose words fit a text."""
+
+    ref: str
+    score: float
+    title_words: int  # the telling words of its title that the text holds
+    is_named: bool  # they are much of the title
 
 
 class Lessons:
@@ -85,35 +91,43 @@ class Lessons:
             return self._choose(lambda db: triggers.in_output(db, attempt), self._limit)
         limit = min(max(len(attempt.problems), self._limit), 2 * self._limit)
         scores = catalog.with_catalog(self._store, lambda db: triggers.in_failure(db, attempt), hurried=True)
-        if scores or not attempt.error:
+        if scores or not attempt.error or attempt.denied_by_hook:  # all denials are in the same words
             return self._choose(lambda db: triggers.in_failure(db, attempt), limit)
         return self._titled(attempt.error)
 
     def _fitting(self, text: str, in_play: Collection[str]) -> list[str]:
-        """The pages that fit a request. The longer it is, the more of a title it holds by chance."""
+        """The pages that fit a request. The longer it is, the more of a title it holds by chance.
+
+        A page that its error will bring up in time must be named, as its quotes fit much else.
+        """
         chance = max(math.log2(max(len(text), 1) / _SENTENCE), 0)
         clear = self._store.settings["recall.unasked_gate"] + _CLEAR_FIT * (1 + chance)
-        hits = self._recall(text, in_play)
-        return [hit.ref for hit, named in hits if len(named) >= 2 + int(chance) or hit.score >= clear]
+        fits = [
+            fit
+            for fit in self._recall(text, in_play)
+            if fit.title_words >= 2 + int(chance) or fit.score >= clear
+        ]
+
+        def keep(db: Db) -> list[str]:
+            return [fit.ref for fit in fits if fit.is_named or not triggers.awaits_an_error(db, fit.ref)]
+
+        return catalog.with_catalog(self._store, keep, hurried=True) if fits else []
 
     def _titled(self, error: str) -> list[Lesson]:
         """The pages whose title holds several words of an error, since a tool's errors share a few."""
-        from wikitrace.model.words import PLAIN, term_set
-
-        refs = [
-            hit.ref
-            for hit, named in self._recall(error, self._in_play)
-            if len(named) >= max(2, _NAMED * len(term_set(hit.title) - PLAIN))
-        ]
+        refs = [fit.ref for fit in self._recall(error, self._in_play) if fit.is_named]
         return self._choose(lambda db: _numbers(db, refs), self._limit)
 
-    def _recall(self, text: str, in_play: Collection[str]) -> "list[tuple[Hit, set[str]]]":
-        """The pages whose words fit a text, each with the telling words of its title that the text holds."""
+    def _recall(self, text: str, in_play: Collection[str]) -> Iterator[_Fit]:
         from wikitrace.model.words import PLAIN, term_set
         from wikitrace.search import recall
 
-        hits = recall(self._store, text, unasked=True, host=self._host, files=in_play, exclude=self._known)
-        return [(hit, term_set(text) & term_set(hit.title) - PLAIN) for hit in hits]
+        for hit in recall(
+            self._store, text, unasked=True, host=self._host, files=in_play, exclude=self._known
+        ):
+            title = term_set(hit.title) - PLAIN
+            held = len(title & term_set(text))
+            yield _Fit(hit.ref, hit.score, held, held >= max(2, _NAMED * len(title)))
 
     def _choose(
         self, score: Callable[[Db], Scores], limit: int | None, in_play: Collection[str] = ()

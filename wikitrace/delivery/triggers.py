@@ -77,6 +77,13 @@ def has_page(db: Db, problem: "Problem") -> bool:
     return bool(cued(db, cues.ERROR, problem.signature) or triggered or _naming_rule(db, problem))
 
 
+def awaits_an_error(db: Db, ref: str) -> bool:
+    """Tell whether a page cites an error, and has triggers besides. A correction waits for nothing."""
+    sql = "SELECT kind FROM cues JOIN files USING (id) WHERE name = ?"
+    kinds = {kind for (kind,) in db.execute(sql, (ref,))}
+    return {cues.ERROR, cues.TRIGGER} <= kinds and cues.CORRECTS not in kinds
+
+
 def _naming_rule(db: Db, problem: "Problem") -> list[int]:
     """The pages whose prose names the checker's rule that was broken."""
     from wikitrace.model.failures import RULE

@@ -83,7 +83,8 @@ class PageReader:
         entry = (*facts, standing(page, flags), " ".join(flags), depends)
         spans, held = self._spans(page), held_back(self.store, page)
         if page.status not in LISTED:  # its errors are kept, so that no precedent brings its remedy back
-            errors = (cue for cue in cues_of(page, spans, self.usual) if cue.kind == cues.ERROR)
+            kept = (cues.ERROR, cues.TRIGGER)
+            errors = (cue for cue in cues_of(page, spans, self.usual) if cue.kind in kept)
             return Rows(entry, cues=frozenset(errors))
         scope = {
             "held": [held] if held else [],

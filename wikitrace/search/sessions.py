@@ -53,7 +53,7 @@ _FEW = 3  # runs, which are rare in a history of any size
 # Files that every project has, or that most work touches in passing, so that their names say little.
 _USUAL = (
     r"(?i)^(?:readme|changelog|claude|agents|index|main|mod|lib|go|package|pyproject|__init__|utils?)\."
-    r"|^test_|[._](?:test|spec)\.|\.(?:json|toml|ya?ml|lock)$"
+    r"|^test_|[._](?:test|spec)\.|\.(?:json|toml|ya?ml|lock)$|^(?-i:[A-Z_-]+)\.md$"
 )
 _WORKTREE = r"^(?:.*/)?\.?worktrees/[^/]+/"
 _SHORTEST_LINE = 8  # characters besides spaces; a shorter line could be anyone's

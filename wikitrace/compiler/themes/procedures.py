@@ -25,6 +25,7 @@ _EVERYDAY = (
     r"git(?! tag)\b|gh (?:pr|api|run|issue)|mkdir|chmod|kill|pkill|source|open|curl|python[\d.]*$|node$"
     r"|.*(?:test|lint|fmt|format|check|vet|mypy|ruff|tsc|clippy)|.*\b(?:view|list|info|whoami|status|show)$"
 )
+_ROUTINE = r"\b(?:install|build)$"  # these may be steps, but make no procedure by themselves
 
 
 def observe(trace: Trace) -> Iterator[Sighting]:
@@ -75,6 +76,7 @@ def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
     edits = Counter(file for item in sessions for file in item.facts["edited"])
     if files := [code(file) for file, times in edits.most_common(4) if times * 2 > len(sessions)]:
         text += f", most after editing {listed(files)}"
+    telling = [head for head in usual if not re.search(_ROUTINE, head)]
     page = Proposal(
         key=key,
         title=f"{len(sessions)} sessions ran {text}",
@@ -82,9 +84,9 @@ def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
         topic="procedures",
         name=subject,
         kind="howto",
-        triggers=(subject,) if " " in subject else (),
+        triggers=tuple(head for head in telling if " " in head)[:1],  # at its last step it would be too late
     )
-    lesson = Lesson(page, sessions) if len(sessions) >= _PAGE_SESSIONS else None
+    lesson = Lesson(page, sessions) if telling and len(sessions) >= _PAGE_SESSIONS else None
     yield Theme(
         "procedure", key, text, list(map(occurrence_of, sessions)), len(usual) * (len(sessions) - 1), lesson
     )
