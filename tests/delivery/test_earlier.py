@@ -57,4 +57,5 @@ def test_a_rare_symbol_brings_the_session_that_worked_on_it(store):
         assert CONCLUSION in said and f"({run}:10)" in said
     assert not session.prompt(plan)
     assert not Session(store, "codex", "first").prompt(plan)
-    assert not Session(store, "codex", "t").prompt("Remove parseFlags to save time.")
+    for other in ("Remove parseFlags to save time.", 'Why this?\n{\n  "reachableFromMain": true\n}'):
+        assert not Session(store, "codex", "t").prompt(other)

@@ -130,6 +130,15 @@ def test_a_hooks_denial_does_not_bring_up_its_denials_of_other_commands(store):
     assert not window(store).after(*shell("rm notes.md"), "Hook PreToolUse:Bash denied this tool", True)
 
 
+def test_a_failed_cd_is_no_warning_against_the_command_after_it(store):
+    error = "(eval):cd:1: no such file or directory: web"
+    call = {**FIXED[1], "input": {"command": "cd web && git log"}}
+    run = make_run(store, steps=[FIXED[0], call, {"kind": "result", "call": 3, "error": True, "text": error}])
+    make_page(store, "cd", [proof(run, steps=range(3, 5), quote=error)], title="Mind the folder", body="")
+    assert not window(store).before(*shell("git log")).text
+    assert "Mind the folder" in window(store).after(*shell("cd web"), error, True)
+
+
 def test_a_doubtful_lesson_is_offered_with_its_flag(store):
     cited = [proof(make_run(store))]
     make_page(store, "plan", cited, title=TITLE, triggers=["tf apply"], status="candidate", thin="one run")

@@ -115,8 +115,10 @@ def _worked(span: Span) -> Span:
 
 
 def _blame_the_call(problems: list[failures.Problem]) -> bool:
-    """A checker that finds fault with the code was itself called rightly."""
-    return all(problem.kind == failures.ERROR for problem in problems)
+    """A checker that finds fault with the code was called rightly, and so was what follows a failed `cd`."""
+    return all(
+        problem.kind == failures.ERROR and not re.search(r"\bcd:", problem.line) for problem in problems
+    )
 
 
 def _is_about_a_call(page: Page, spans: list[Span]) -> bool:

@@ -52,9 +52,11 @@ _RARE = 0.03  # of all runs
 _FEW = 3  # runs, which are rare in a history of any size
 # Files that every project has, or that most work touches in passing, so that their names say little.
 _USUAL = (
-    r"(?i)^(?:readme|changelog|claude|agents|index|main|mod|lib|go|package|pyproject|__init__|utils?)\."
+    r"(?i)^(?:readme|changelog|claude|agents|index|main|mod|lib|go|package|pyproject|__init__|utils?|types)\."
     r"|^test_|[._](?:test|spec)\.|\.(?:json|toml|ya?ml|lock)$|^(?-i:[A-Z_-]+)\.md$"
 )
+# A field of pasted data, and a file that only says where a line is. Neither is what a request is about.
+_IN_PASSING = r'(?m)^[ \t]*"\w+": |(?<![\w.-])[\w.-]+\.\w+:\d+'
 _WORKTREE = r"^(?:.*/)?\.?worktrees/[^/]+/"
 _SHORTEST_LINE = 8  # characters besides spaces; a shorter line could be anyone's
 
@@ -188,6 +190,7 @@ def related_sessions(store: Store, text: str, exclude: Collection[str] | str = (
 
 
 def _names_in(text: str) -> Counter[str]:
+    text = re.sub(_IN_PASSING, " ", text)
     files = [posixpath.basename(path) for path in paths_in(text)]
     stems = {file.partition(".")[0] for file in files if file[0].islower()}
     symbols = (symbol for symbol in symbols_in(text) if symbol not in stems or "_" not in symbol)
