@@ -8,6 +8,7 @@ import pytest
 
 from tests.hosts.clients import ClaudeCode, Codex, Gemini, OpenCode
 from tests.hosts.scenes import ERROR, FAILING, FIXED, PROMPT, configure, make_project, settle, write_lesson
+from tests.made import make_page, make_run, proof
 from tests.scripted_model import Call, ScriptedModel
 from wikitrace.store import Store
 
@@ -48,8 +49,8 @@ def test_a_fix_reaches_the_next_session_and_is_not_learned_again(client):
     assert "Descend when a page is flagged" in first[0]
 
     def descend(request):
-        proof = re.search(r"Proof: `(.+?)`", injected(client.model.heard()))
-        return client.shell(proof[1]) if proof else "There was no lesson."
+        way = re.search(r"Proof: `(.+?)`", injected(client.model.heard()))
+        return client.shell(way[1]) if way else "There was no lesson."
 
     second = client.session(PROMPT, descend, client.shell(FIXED), f"Memory says `{ERROR}` needs `{FIXED}`.")
     assert "PYTHONPATH=src" in injected(second[0])
@@ -89,6 +90,18 @@ def test_a_known_bad_call_gets_its_lesson_and_a_noted_file_its_gist(client):
     heard = client.session("Go on.", client.shell("cat check.py"), client.shell(FAILING), "Done.")
     assert "The smoke test of calc." in injected(heard[1])
     assert "Proof: `" in injected(heard[2]) and "Proof: `" not in injected(heard[1])
+
+
+@every_client
+def test_a_trigger_and_a_flagged_lesson_reach_the_model(client):
+    make_page(client.store, "tags", title="Sign every tag", body="Pass --sign.", triggers=["git tag"])
+    doubtful = {"status": "candidate", "thin": "one run", "triggers": ["quarterly ledger"]}
+    cited = [proof(make_run(client.store))]
+    make_page(client.store, "sums", cited, title="Add up in cents", body="Floats drift.", **doubtful)
+    turns = client.shell("ls"), client.shell("git tag --list"), "Done."
+    heard = [injected(text) for text in client.session("Close the quarterly ledger.", *turns)]
+    assert "- Add up in cents [thin, candidate]\n  Floats drift." in heard[0]
+    assert "Pass --sign." in heard[2] and "Pass --sign." not in heard[1]
 
 
 @every_client

@@ -98,7 +98,7 @@ class Lessons:
     def _fitting(self, text: str, in_play: Collection[str]) -> list[str]:
         """The pages that fit a request. The longer it is, the more of a title it holds by chance.
 
-        A page that its error will bring up in time must be named in a short request, as its quotes fit much else.
+        A page that its error will bring up must be named in a short request, as its quotes fit much else.
         """
         chance = max(math.log2(max(len(text), 1) / _SENTENCE), 0)
         clear = self._store.settings["recall.unasked_gate"] + _CLEAR_FIT * (1 + chance)
