@@ -56,6 +56,33 @@ def test_each_rule_of_a_linter_is_a_theme_with_what_was_said_and_written(store):
     assert Wiki().check().problems == []
 
 
+def test_a_page_shows_the_line_that_was_rewritten_and_no_word_that_proved_wrong(store):
+    for module in ("cart", "bill"):
+        found = f"{module}.go:3:2: G104: Errors unhandled (gosec)\n\tfile.Close()"
+        add(
+            store,
+            bad("golangci-lint run", found),
+            agent("G104 should go away because a comment explains the unhandled errors."),
+            write(f"{module}.go", "func save() {", "// Errors do not matter here.\nfunc save() {"),
+            bad("golangci-lint run", found),
+            write(f"{module}.go", "file.Close()", "_ = file.Close()"),
+            sh("golangci-lint run"),
+        )
+    (page,) = learn(store)
+    assert page.body == "- It went away after `file.Close()` became `_ = file.Close()`."
+
+
+def test_a_request_page_says_what_the_agent_then_ran(store):
+    for words in (
+        "publish the release notes",
+        "please publish release notes",
+        "ok, publish the release notes now",
+    ):
+        add(store, say("Rename the cart module."), say(words), sh("scripts/notes --upload"))
+    (page,) = (page for page in learn(store) if "release notes" in page.title)
+    assert "In 3 of them the agent then ran `scripts/notes`, as in `scripts/notes --upload`." in page.body
+
+
 def test_a_remedy_that_worked_twice_gets_its_page_and_once_is_a_precedent(store):
     first = dump(store)
     dump(store, continues=first.id)

@@ -167,7 +167,7 @@ def test_a_newer_format_is_refused_by_every_command_and_left_untouched(store, wt
     (store.root / "wikitrace.yaml").write_text("format: 2\nshape: [unknown\n")
     (store.local / "staged").mkdir()
     (store.local / "staged/journal.json").write_text("of another kind")
-    given = dict.fromkeys(("open", "descend", "recall", "grep", "note", "promote"), (page,))
+    given = dict.fromkeys(("open", "descend", "recall", "grep", "note", "promote", "why"), (page,))
     given |= dict.fromkeys(("import", "learn", "compact", "gist"), (source,))
     given |= {
         "correct": (page, "--body", "No."),

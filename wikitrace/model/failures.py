@@ -36,7 +36,7 @@ _PRINTED = (
     r"(?m)^(?:\[[\w:-]+\] )?(?:(?:--- )?FAIL(?:ED|URE)?\b|Traceback \(most|panic: |fatal: "
     r"|[Ee]rror(?:\[\w+\])?: |ERROR\b|[\w.]*(?:Error|Exception): |npm (?:ERR!|error)|make.{0,12}: \*\*\*"
     r"|BUILD FAILED|Process exited with code [1-9]|apply_patch verification failed"
-    r"|unknown (?:flag|option|command)\b"
+    r"|unknown (?:flag|option|command)\b|failed to \w+ "
     r"|[^\s:]+\.\w+:\d+:\d+: (?!warning|note)|\S+ ?(?:- )?error (?:TS|CS)\d+: |Found [1-9]\d* errors?\b"
     r"|[^\s:]+:(?: ?(?:line )?\d+:)? (?:\S+ )?(?:command not found|no matches found))"
     r'|\b[1-9]\d* (?:failed|failing)\b|\([1-9]\d* errors?, |\bELIFECYCLE\b|\A\{\s*"error"\s*:\s*["{t]'

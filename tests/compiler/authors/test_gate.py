@@ -157,6 +157,11 @@ def test_a_standing_rule_or_an_error_is_enough(stored, answer, title, steps, quo
     assert answer(stored(TALK), steps, quote, title=title).flags == ()
 
 
+def test_doing_a_thing_unasked_drops_no_safeguard(store, stored, answer):
+    written = answer(stored(TALK), "4-5", "does not add up", title="Test each payment without being asked")
+    assert "safeguard" not in store.page(written.ref).front.text("thin")
+
+
 def test_the_author_of_a_guess_is_shown_what_followed(stored, answer):
     shown = str(
         answer(stored(TALK), "3", "is likely the issue", title="Raise `FlushTimeout` for a slow exit")

@@ -18,7 +18,7 @@ from wikitrace.trust.quotes import likely_steps
 
 _SWEEPING = re.compile(r"(?i)\b(?:always|never)\b")
 _WISHES = re.compile(r"(?i)\b(?:user|they|team) (?:wants?|prefers?|likes?|expects?)\b")
-_SAFEGUARD = r"(?:confirm|ask|verif|check|approv|permission|consent|review|authenticat|wait)"
+_SAFEGUARD = r"(?:confirm|ask(?!ed)|verif|check|approv|permission|consent|review|authenticat|wait)"
 _UNSAFE_FLAG = re.compile("--no-verify|--insecure|--dangerously")
 _DROPS_SAFEGUARD = re.compile(
     rf"(?i)\b(?:without|skip\w*|bypass\w*|no need (?:to|for)|needs? no|do not|don['’]t)"

@@ -10,7 +10,7 @@ from wikitrace.format.markup import code
 from wikitrace.format.text import one_line
 from wikitrace.model.trace import Trace
 
-_CHECK = re.compile(r"test|lint|fmt|format|check|\bvet\b|mypy|ruff|\btsc\b|clippy|rspec|\btox\b|pre-commit")
+_CHECK = re.compile(r"test|lint|fmt|format|check|mypy|ruff|clippy|rspec|pre-commit|\b(?:vet|tsc|tox|build)\b")
 _SOURCE = re.compile(r"\.(?:py|go|rs|[jt]sx?|rb|exs?|java|kt|swift|cs|c|cc|cpp|php|scala|vue|svelte)$")
 # Anyone would try these, so a page about them tells nothing.
 _OBVIOUS = re.compile(r"(?:go|cargo|mix|dotnet|swift|npm) \w+|gofmt|(?:python[\d.]* -m )?pytest")

@@ -32,7 +32,7 @@ def denial(trace: Trace, index: int, problem: Problem) -> tuple[Problem, str, Re
             found = found._replace(gone_at=found.gone_at or later.result)
     # While the agent goes on working, its words may describe a way round the hook.
     if all(later.turn > denied.turn for later in trace.after(index, 1)):
-        said, said_at = explanation(trace, denied, problem, len(trace.run))
+        said, said_at = explanation(trace, denied, problem, denied.result, len(trace.run))
         found = found._replace(said=said, said_at=said_at)
     return problem, head, found
 

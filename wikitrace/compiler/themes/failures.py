@@ -30,6 +30,7 @@ DENIED, MISSING, SLIP = "denied", "missing", "slip"  # beside the kinds of a Pro
 _TRIES = 3  # how often one session's meetings with a problem are followed
 _ONE_STEP = 3  # calls: the failure, a look, and the call that works
 _EXAMPLES = 2
+_HABIT = 8  # sessions; a rule that is broken so often is worth knowing before the code is written
 _COMPARED = 20
 _DEAREST = 12  # calls; a longer way back had other causes too
 _COMPILER_CODE = r"rule (?:TS|CS|E0)\d+"
@@ -70,11 +71,9 @@ def _sighting(trace: Trace, index: int, problem: Problem) -> Sighting | None:
     else:
         recovery = recovery_from(trace, index, problem)
         on_file = bool(failed.paths or failed.writes) and not failed.line
-        kind = (
-            SLIP
-            if (on_file and not re.search(_WALL, problem.line)) or failures.is_misspelt_call(problem.line)
-            else kind
-        )
+        is_mistyped = head == "cd" or failures.is_misspelt_call(problem.line)
+        if is_mistyped or (on_file and not re.search(_WALL, problem.line)):
+            kind = SLIP
     steps = {*failed.steps, recovery.said_at, recovery.did_at, recovery.gone_at} - {0}
     about = {
         "kind": kind,
@@ -183,7 +182,17 @@ def _deserves_page(subject: str, kind: str, sessions: list[Seen]) -> bool:
             [item for item in passed if item.facts["calls"] > _ONE_STEP]
         )
     told = [item for item in sessions if item.facts["did"] or item.facts["said"]]
-    return bool(told and passed) if kind == RULE else _remedy_recurs(told)
+    if kind != RULE:
+        return _remedy_recurs(told)
+    if len(sessions) < _HABIT and sum(map(_message_gave_the_fix, passed)) * 2 > len(passed):
+        return False
+    return bool(told and passed)
+
+
+def _message_gave_the_fix(item: Seen) -> bool:
+    """Whether the checker's own message had the words of the edit that satisfied it."""
+    new = set(item.facts["new_words"]) - term_set(item.facts["trigger"])
+    return bool(new) and len(new & term_set(item.quote)) * 3 >= len(new)
 
 
 def _title(kind: str, sessions: list[Seen]) -> str:
@@ -201,7 +210,7 @@ def _title(kind: str, sessions: list[Seen]) -> str:
         rule = facts(sessions, "trigger")[0].strip("()[]")
         example = sessions[0].quote.removesuffix(f" ({rule})").removeprefix(f"{rule}: ")
         example = textwrap.shorten(example, 80, placeholder="…")
-        return f"{head} keeps failing on {code(rule)}, as in {code(example)}"
+        return f"{head} keeps rejecting code for {code(rule)}: {code(example)}"
     if kind == DENIED:
         return f"A hook has stopped {head} with {code(one_line(sessions[0].quote, 110))}"
     return f"{head} keeps failing with {code(one_line(message, 90))}"
@@ -209,9 +218,12 @@ def _title(kind: str, sessions: list[Seen]) -> str:
 
 def _example(item: Seen) -> str:
     told, parts = item.facts, []
-    if told["said"]:
+    adds = term_set(told["said"]) - term_set(f"{item.quote} {told['did']}") - PLAIN
+    if told["said"] and (adds or not told["did"]):
         parts.append(f"The agent said {quoted(told['said'])}")
-    if told["did"] and told["edited"]:
+    if told["replaced"]:
+        parts.append(f"It went away after {code(told['replaced'])} became {code(told['did'])}.")
+    elif told["did"] and told["edited"]:
         parts.append(f"It went away after {code(told['did'])} was written in {code(told['edited'])}.")
     elif told["did"]:
         parts.append(f"What worked next: {code(told['did'])}.")

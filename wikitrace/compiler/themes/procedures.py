@@ -8,9 +8,15 @@ from itertools import groupby
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules import ties
 from wikitrace.compiler.rules.lesson import Lesson, Seen, Sighting, listed, once
-from wikitrace.compiler.themes.theme import HasKey, Theme, conclusion_after, most_typical_first, occurrence_of
+from wikitrace.compiler.themes.theme import (
+    HasKey,
+    Theme,
+    as_typed,
+    conclusion_after,
+    most_typical_first,
+    occurrence_of,
+)
 from wikitrace.format.markup import code
-from wikitrace.format.text import one_line
 from wikitrace.model import shell
 from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.shell import Command
@@ -42,7 +48,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             edited = {trace.relative(file) for one in before for file in one.writes}
             about: dict[str, object] = {
                 "heads": list(steps),
-                "typed": [_shown(trace, command) for _, command in steps.values()],
+                "typed": [as_typed(trace, command) for _, command in steps.values()],
                 "edited": sorted(edited)[:_FILES],
             }
             cited = sorted({ending.result, *(attempt.call for attempt, _ in steps.values())})
@@ -52,11 +58,6 @@ def observe(trace: Trace) -> Iterator[Sighting]:
 def _is_step(command: Command, attempt: Attempt) -> bool:
     uncommon = command.effect == shell.RUN and not re.match(_EVERYDAY, command.head)
     return uncommon and command.head in attempt.line and not ties.names_evasion(attempt.line)
-
-
-def _shown(trace: Trace, command: Command) -> str:
-    words = ("…" if "\n" in word or "<<" in word else word for word in command.typed)
-    return one_line(trace.relative(" ".join(words)), 100)
 
 
 def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:

@@ -14,11 +14,12 @@ from wikitrace.format.text import one_line, sentences
 from wikitrace.model.calls import ASIDES, FAILED, WORKED, Attempt
 from wikitrace.model.failures import CODE, ERROR, RULE, Problem
 from wikitrace.model.trace import Trace
-from wikitrace.model.words import PLAIN, term_set
+from wikitrace.model.words import PLAIN, likeness, term_set
 
 _REACH = {RULE: 60, CODE: 30, ERROR: 12}  # calls within which the same job must be tried again
 _SAID = 300  # characters
 _DID = 200
+_REWRITTEN = 0.4  # the share of its words that a rewritten line keeps
 _EXPLAINS = r"(?i)\b(?:because|since|instead|so\b|needs?|requires?|must|should|isn't|doesn't|is not|issue is)"
 _DESTROYS = (
     r"\bgit (?:stash (?:drop|clear)|reset --hard|clean -\w*f|branch -D)"  # work is lost, so a person decides
@@ -35,6 +36,7 @@ class Recovery(NamedTuple):
     did: str = ""
     did_at: int = 0
     edited: str = ""  # the file, if `did` is a line that was written into one
+    replaced: str = ""  # the line at fault, if `did` took its place
     new_words: tuple[str, ...] = ()  # what `did` has that the failed call lacked
     said: str = ""
     said_at: int = 0
@@ -47,23 +49,26 @@ def recovery_from(trace: Trace, index: int, problem: Problem) -> Recovery:
     named = fix_of(trace, index) if problem.kind == ERROR else None
     if not failed.line and (way := next_try(trace, index)) and way.less:
         return Recovery()
-    later = trace.after(index, _REACH[problem.kind])
+    later, last_failure = trace.after(index, _REACH[problem.kind]), failed.result
     for calls, attempt in enumerate(later, 2):
         if attempt is not (named and named[0]) and not _is_same_job(failed, attempt):
             between.append(attempt)
         elif any(other.signature == problem.signature for other in attempt.problems):
-            between, in_vain = [], True  # what was done so far did not help
+            # What was said and done so far did not help.
+            between, in_vain, last_failure = [], True, attempt.result
         elif _is_past(problem, attempt):
             if any(_evades(failed, one) for one in (*between, attempt)):
                 return Recovery()
             if attempt.turn != failed.turn and problem.kind == ERROR:  # the person may have mended it
                 return Recovery(attempt.result, calls)
-            said, said_at = explanation(trace, failed, problem, attempt.call)
-            found = Recovery(attempt.result, calls, said=said, said_at=said_at)
-            return _with_remedy(found, trace, failed, problem, between, attempt)
+            found = _with_remedy(Recovery(attempt.result, calls), trace, failed, problem, between, attempt)
+            said, said_at = explanation(trace, failed, problem, last_failure, found.did_at or attempt.call)
+            return found._replace(said=said, said_at=said_at)
     if any(_evades(failed, attempt) for attempt in later[:3]):
         return Recovery(in_vain=in_vain)
-    said, said_at = explanation(trace, failed, problem, later[0].call if later else len(trace.run))
+    said, said_at = explanation(
+        trace, failed, problem, failed.result, later[0].call if later else len(trace.run)
+    )
     return Recovery(in_vain=in_vain, said=said, said_at=said_at)
 
 
@@ -185,8 +190,14 @@ def _with_edit(
     if not line:
         return found
     new = tuple(sorted(term_set(line) - term_set(problem.source)))
+    at_fault = term_set(problem.source)
+    rewritten = likeness(term_set(line), at_fault) >= _REWRITTEN and not line.startswith(problem.source)
     return found._replace(
-        did=one_line(line, _DID), did_at=edit.call, edited=trace.relative(edit.writes[0]), new_words=new[:12]
+        did=one_line(line, _DID),
+        did_at=edit.call,
+        edited=trace.relative(edit.writes[0]),
+        replaced=one_line(problem.source, _DID) if rewritten else "",
+        new_words=new[:12],
     )
 
 
@@ -200,13 +211,13 @@ def _utterances(trace: Trace, first: int, last: int) -> Iterator[tuple[int, bool
         yield number, step["kind"] == "assistant", text_of(step)[:3000]
 
 
-def explanation(trace: Trace, failed: Attempt, problem: Problem, until: int) -> tuple[str, int]:
-    """Return the agent's sentence that says most about this problem, and its step."""
+def explanation(trace: Trace, failed: Attempt, problem: Problem, since: int, until: int) -> tuple[str, int]:
+    """Return the agent's sentence between two steps that says most about this problem, and its step."""
     rule = problem.signature.removeprefix("rule ").lower() if problem.kind == RULE else ""
     others = term_set(" ".join(other.line for other in failed.problems if other is not problem))
     own = term_set(problem.line) - others - PLAIN
     best = (0.0, "", 0)
-    for order, (number, spoken, text) in enumerate(_utterances(trace, failed.result, until)):
+    for order, (number, spoken, text) in enumerate(_utterances(trace, since, until)):
         parts = sentences(text)
         for at, part in enumerate(parts):
             sentence = re.sub(_LIST_MARK_OR_RUN_ON, "", part)
@@ -220,7 +231,7 @@ def explanation(trace: Trace, failed: Attempt, problem: Problem, until: int) -> 
             first_word = order == at == 0 and not others
             if about < (2 if others or order > 1 else 1) and not first_word:
                 continue
-            following = parts[at + 1] if parts[at + 1 :] else ""
+            following = parts[at + 1] if parts[at + 1 :] and not others else ""
             if f"{sentence} {following}" in text and len(sentence) + len(following) < _SAID:
                 sentence = f"{sentence} {following}"
             score = about + 2 * bool(re.search(_EXPLAINS, sentence)) + 2 * spoken - order / 2 + 4

@@ -1,6 +1,10 @@
 """What people ask for again in other words, and the questions that they ask again."""
 
+from bisect import bisect
+from collections import Counter
 from collections.abc import Iterator
+from datetime import date
+from functools import partial
 
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rules import corrections, ties
@@ -9,15 +13,16 @@ from wikitrace.compiler.themes.theme import (
     PERSONS_TURN,
     HasKey,
     Theme,
+    as_typed,
     conclusion_after,
     most_typical_first,
     occurrence_of,
 )
 from wikitrace.compiler.themes.wording import Group, clauses_of, groups
-from wikitrace.format.markup import escape, quoted
+from wikitrace.format.markup import code, escape, quoted
 from wikitrace.format.text import count
 from wikitrace.model import speech
-from wikitrace.model.calls import digest
+from wikitrace.model.calls import WORKED, digest
 from wikitrace.model.passages import PERSON, typed_sentences
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import likeness, term_set, terms
@@ -28,8 +33,12 @@ _LONGEST = 240  # characters of a sentence
 _FOCUSED = 5  # terms: a sentence of about this many says the wish and little else
 _CHORES = frozenset(terms("fix look check see review debug investigate explain help take resolve"))
 _WORDINGS = 3
+_ANSWER = 20  # calls after a request that are taken as its answer
+_SURE = 5  # sessions; fewer may be one piece of work, or alike by chance
+_WEEK = 7
+_EVERYDAY = 0.12  # a command that follows more of all requests says nothing about one of them
 _SAME_QUESTION = 0.65  # questions that share less are about one subject at most
-_FEW_SESSIONS = 40  # in a longer history, two sessions often ask alike by chance
+_FEW_SESSIONS = 40  # in a longer history, two or three sessions often ask alike by chance
 
 
 def observe(trace: Trace) -> Iterator[Sighting]:
@@ -46,11 +55,25 @@ def observe(trace: Trace) -> Iterator[Sighting]:
                 about["order"] = orders[passage.step]
             if passage is trace.passages[0]:
                 about["opening"] = digest(terms(passage.text)[:3])
+            if about["mood"] == REQUEST:
+                about["ran"] = _ran_after(trace, passage.step)
             if about["mood"] == QUESTION:
                 yield Sighting(
                     QUESTION, (passage.step,), sentence, about | conclusion_after(trace, passage.step)
                 )
             yield Sighting(REQUEST, (passage.step,), sentence if about["mood"] == REQUEST else "", about)
+
+
+def _ran_after(trace: Trace, step: int) -> dict[str, str]:
+    """Return what the agent ran in answer to a turn, beyond looks and edits, each as first typed."""
+    following = trace.attempts[bisect(trace.attempts, step, key=lambda attempt: attempt.call) :][:_ANSWER]
+    end = min((number for number in trace.said if number > step), default=len(trace.run) + 1)
+    ran: dict[str, str] = {}
+    for attempt in (one for one in following if one.call < end and one.fate == WORKED):
+        if attempt.line and not ties.names_evasion(attempt.line):
+            for command in attempt.commands[:1] if attempt.fetches else attempt.doing:
+                ran.setdefault(command.head, as_typed(trace, command))
+    return ran
 
 
 def _mood(sentence: str) -> str:
@@ -66,8 +89,11 @@ def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
         return
     requests = [item for item in seen if item.facts["mood"] == REQUEST]
     others = [item for item in seen if item.facts["mood"] != REQUEST]
-    least = 2 if len(once(seen)) <= _FEW_SESSIONS else 3
-    yield from (_request(group, least) for group in groups("request", requests, others, has_key))
+    is_short = len(once(seen)) <= _FEW_SESSIONS
+    ran = Counter(head for item in requests for head in item.facts["ran"])
+    everyday = {head for head, times in ran.items() if times > max(_SURE, _EVERYDAY * len(requests))}
+    for group in groups("request", requests, others, has_key):
+        yield _request(group, is_short, everyday)
 
 
 def _questions(questions: list[Seen], has_key: HasKey) -> Iterator[Theme]:
@@ -77,7 +103,7 @@ def _questions(questions: list[Seen], has_key: HasKey) -> Iterator[Theme]:
         yield Theme("subject", group.key, f"“{asked[0].quote}”", list(map(occurrence_of, asked)), cost)
 
 
-def _request(group: Group, least: int) -> Theme:
+def _request(group: Group, is_short_history: bool, everyday: set[str]) -> Theme:
     """Where people asked for a thing and also against it, the page says both."""
     ordered = most_typical_first(group.members, lambda item: item.quote)
     against = [item for item in ordered if _is_denied(item.quote, group)]
@@ -88,13 +114,8 @@ def _request(group: Group, least: int) -> Theme:
     main.sort(key=_distraction)
     sessions = once(main)
     text = f"“{sessions[0].quote}”"
-    # Sessions that open with the same words are one task, run again.
-    occasions = {item.facts.get("opening", item.by.family) for item in sessions}
-    lesson = (
-        _lesson(group.key, sessions, main, opposite)
-        if len(occasions) >= least and not _is_chore(group)
-        else None
-    )
+    lasts = _lasts(sessions, is_short_history) and not _is_chore(group)
+    lesson = _lesson(group.key, sessions, main, opposite, everyday) if lasts else None
     orders = tuple(item.facts["order"] for item in main if "order" in item.facts)
     return Theme(
         "request",
@@ -106,6 +127,16 @@ def _request(group: Group, least: int) -> Theme:
         orders,
         orders[:1] if len(orders) * 2 > len(main) else (),
     )
+
+
+def _lasts(sessions: list[Seen], is_short_history: bool) -> bool:
+    """Whether it was asked often enough, and for long enough, to outlive one piece of work."""
+    # Sessions that open with the same words are one task, run again.
+    occasions = len({item.facts.get("opening", item.by.family) for item in sessions})
+    if is_short_history or occasions >= _SURE:
+        return occasions >= 2
+    days = sorted(date.fromisoformat(item.by.run.day) for item in sessions)
+    return occasions == _SURE - 1 and (days[-1] - days[0]).days > _WEEK
 
 
 def _distraction(item: Seen) -> int:
@@ -136,7 +167,23 @@ def _other_wordings(lead: str, members: list[Seen]) -> list[str]:
     return chosen[1:]
 
 
-def _lesson(key: str, sessions: list[Seen], members: list[Seen], opposite: list[Seen]) -> Lesson:
+def _how_it_was_done(sessions: list[Seen], everyday: set[str]) -> Iterator[str]:
+    """Yield a line for each command that followed the request in most of its sessions."""
+    ran = Counter(head for item in sessions for head in item.facts["ran"] if head not in everyday)
+    for head, times in ran.most_common(2):
+        if times > 2 and times * 2 > len(sessions):
+            having = [item for item in sessions if head in item.facts["ran"]]
+            typed = most_typical_first(having, partial(_typed, head))[0].facts["ran"][head]
+            yield f"- In {times} of them the agent then ran {code(head)}, as in {code(typed)}."
+
+
+def _typed(head: str, item: Seen) -> str:
+    return str(item.facts["ran"][head])
+
+
+def _lesson(
+    key: str, sessions: list[Seen], members: list[Seen], opposite: list[Seen], everyday: set[str]
+) -> Lesson:
     lead, days = sessions[0].quote, sorted(item.by.run.day for item in sessions)
     people = ranked(sessions, lambda item: item.by.person)[:4]
     lines = [f"- Also: {quoted(words)}" for words in _other_wordings(lead, members)]
@@ -145,6 +192,7 @@ def _lesson(key: str, sessions: list[Seen], members: list[Seen], opposite: list[
         if opposite
         else []
     )
+    lines += _how_it_was_done(sessions, everyday)
     by = f" by {escape(listed(people))}" if people else ""
     page = Proposal(
         key=key,

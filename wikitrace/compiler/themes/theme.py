@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from wikitrace.compiler.rules.lesson import Lesson, Seen
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import text_of
+from wikitrace.format.text import one_line
 from wikitrace.model.account import gist_of
+from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import likeness, term_set
 
@@ -66,6 +68,12 @@ def conclusion_after(trace: Trace, step: int) -> dict[str, object]:
         last = number if trace.steps[number]["kind"] == "assistant" else last
     said = gist_of(text_of(trace.steps[last]), _CONCLUSION) if last else ""
     return {"said": said, "said_at": last if said else 0}
+
+
+def as_typed(trace: Trace, command: Command) -> str:
+    """Return a command on one short line, without the message or script that it carries."""
+    words = ("…" if "\n" in word or "<<" in word else word for word in command.typed)
+    return one_line(trace.relative(" ".join(words)), 100)
 
 
 def occurrence_of(seen: Seen) -> Occurrence:
