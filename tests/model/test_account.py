@@ -79,8 +79,8 @@ def test_objections_are_the_persons_words_against_the_work(store):
     ("steps", "signs"),
     [
         ((edit(), sh("pytest"), COMMIT, sh("git push")), ["checks passed", "committed", "pushed"]),
-        ((sh("pytest"), edit()), ["edits not committed"]),
-        ((edit(), bad("npm test", "1 failed")), ["edits not committed", "checks failed"]),
+        ((sh("pytest"), edit()), ["last edits not committed"]),
+        ((edit(), bad("npm test", "1 failed")), ["last edits not committed", "checks failed"]),
         ((edit(), sh("git checkout -- src/app.py")), ["edits undone"]),
         ((sh("make"), say("[Request interrupted by user]", "system")), ["interrupted"]),
     ],

@@ -25,6 +25,7 @@ from wikitrace.store import Store
 )
 @click.option("--dry-run", is_flag=True, help="Estimate the calls and tokens of --model, and do nothing.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="RUNS", help="Most runs to give the model.")
+@click.option("--refresh", is_flag=True, help="Also write again the summaries that nobody has edited.")
 @budget_option
 def compile_command(
     run: str | None,
@@ -33,6 +34,7 @@ def compile_command(
     model: bool,
     dry_run: bool,
     limit: int | None,
+    refresh: bool,
     budget: int | None,
 ) -> None:
     """Summarise the new runs and distil lessons from them by rules, with no model.
@@ -41,8 +43,10 @@ def compile_command(
     you have set up answers under --model. Every quote is checked.
     """
     model = model or dry_run
-    if brief + bool(submit) + model > 1:
-        raise click.UsageError("Choose one of --brief, --submit and --model (which --dry-run estimates).")
+    if brief + bool(submit) + model + refresh > 1:
+        raise click.UsageError(
+            "Choose one of --brief, --submit, --refresh and --model (which --dry-run estimates)."
+        )
     if ((run or budget) and not (brief or model)) or (limit and not model):
         raise click.UsageError("RUN and --budget go with --brief or --model, and --limit with --model.")
     store = open_store()
@@ -55,12 +59,12 @@ def compile_command(
     elif model:
         _by_model(store, run, limit, budget, dry_run)
     else:
-        emit(_by_rules(store))
+        emit(_by_rules(store, refresh))
 
 
-def _by_rules(store: Store) -> object:
+def _by_rules(store: Store, refresh: bool = False) -> object:
     with progress_bar("Compiling") as progress:
-        return compiling.by_rules(store, progress, notice)
+        return compiling.by_rules(store, progress, notice, refresh=refresh)
 
 
 def _by_model(store: Store, run: str | None, limit: int | None, budget: int | None, dry_run: bool) -> None:

@@ -1,18 +1,22 @@
 """A run's summary: its tasks as the rules tell them, stored beside what a person or another author wrote."""
 
 import re
+from bisect import bisect
 from itertools import pairwise
 
-from wikitrace.compiler.narration import NO_CAUSE, Narrator, quotable
+from wikitrace.compiler.narration import NO_CAUSE, Narrator, overview
 from wikitrace.format.frontmatter import set_field
+from wikitrace.format.markup import escape
 from wikitrace.format.refs import RunKey
-from wikitrace.format.steps import text_of
 from wikitrace.format.summary import Summary, Task, parse_summary, render_summary
+from wikitrace.format.text import count
+from wikitrace.model.account import Account
 from wikitrace.model.trace import Trace
-from wikitrace.store import Run
-from wikitrace.store.change import Change
+from wikitrace.store import Run, Store
+from wikitrace.store.change import Change, retrying
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 
+_LEAST_WORK = 3  # calls
 _PARTING = re.compile(r"Unlike the successful runs of its task, .*?\)\. ")
 _REPLY = re.compile(
     r"(?i)\W*(?:yes|yeah|yep|no|nope|sure|thanks?|sorry|but|again|continue|go ahead|do it|exit"
@@ -20,37 +24,37 @@ _REPLY = re.compile(
 )
 
 
-def _starts(trace: Trace) -> list[int]:
-    """A new request starts a task, once the last one saw some work. A run with one outcome is one task."""
-    starts = [1]
-    if trace.header.get("task_id") is None and not any(s["kind"] == "outcome" for s in trace.steps.values()):
-        calls = [attempt.call for attempt in trace.attempts]
-        done = 0
-        for number, text in list(trace.said.items())[1:]:
-            worked = len(calls) > done + 2 and calls[done + 2] < number
-            if worked and calls[-1] > number and len(text.split()) > 3 and not _REPLY.match(text):
-                starts.append(number)
-                while calls[done] < number:
-                    done += 1
+def _starts(whole: Account) -> list[int]:
+    """Return the first step of each task. A run with a recorded outcome is one task.
+
+    A new request starts one if the last task saw some work and was closed, and if work follows.
+    """
+    trace, starts = whole.trace, [1]
+    if trace.header.get("task_id") is not None or any(s["kind"] == "outcome" for s in trace.steps.values()):
+        return starts
+    calls = [attempt.call for attempt in whole.attempts]
+    closed = {closing.step for closing in whole.closings}
+    for before, request in pairwise(whole.passages):
+        done = bisect(calls, request.step)
+        is_new = len(request.text.split()) > 3 and not request.question and not _REPLY.match(request.text)
+        has_work = done - bisect(calls, starts[-1]) >= _LEAST_WORK and done < len(calls)
+        if before.step in closed and is_new and has_work and request.step not in calls:
+            starts.append(request.step)
     return starts
 
 
 def summarize(trace: Trace, outcome: Outcome) -> Summary:
-    run, tasks, index = trace.run, [], 0
-    title = (
-        quotable(text_of(trace.header) or next(iter(trace.said.values()), ""), 100) or f"Run {run.key.short}"
-    )
-    for first, end in pairwise([*_starts(trace), len(run) + 1]):
-        start = index
-        while index < len(trace.attempts) and trace.attempts[index].call < end:
-            index += 1
-        narrator = Narrator(trace, first, end - 1, list(range(start, index)))
-        why = narrator.why(outcome.value)
-        name = quotable(trace.said[first], 100) if first > 1 else title
-        tasks.append(Task(name, first, end - 1, outcome.value, why, tuple(narrator.notes(why))))
+    run, whole = trace.run, Account(trace)
+    title, tasks = whole.title or f"Run {run.key.short}", []
+    for first, end in pairwise([*_starts(whole), len(run) + 1]):
+        account = whole if range(first, end) == whole.span else Account(trace, range(first, end))
+        name = (account.title or title) if first > 1 else title
+        narrator = Narrator(account, outcome.value, name)
+        why = narrator.why()
+        tasks.append(Task(escape(name), first, end - 1, outcome.value, why, tuple(narrator.notes(why))))
     return Summary(
         run=run.key,
-        title=title,
+        title=escape(title),
         outcome=outcome.value,
         known=outcome.known,
         steps=len(run),
@@ -58,6 +62,7 @@ def summarize(trace: Trace, outcome: Outcome) -> Summary:
         source=str(trace.header.get("source", "")),
         task_id=str(trace.header.get("task_id", "")),
         disputed=outcome.disputed,
+        overview=overview(whole),
     )
 
 
@@ -93,3 +98,23 @@ def ensure_summary(change: Change, run: Run) -> Summary:
     if text is None or parse_summary(run.key, text).steps < len(run):
         put_summary(change, summarize(Trace(run), outcome_of(run, later_outcomes(change.store))))
     return parse_summary(run.key, change.read(run.key.summary) or "")
+
+
+@retrying
+def refresh_summaries(store: Store) -> list[str]:
+    """Write again each summary that only rules have written, in one commit. Return the runs' ids."""
+    refreshed = []
+    with store.write("") as change:
+        later = later_outcomes(store)
+        for key in sorted(store.summary_files()):
+            text, run = change.read(key.summary) or "", store.run(key)
+            old = parse_summary(key, text)
+            if run is None or old.edited or old.author != "rules":
+                continue
+            put_summary(change, summarize(Trace(run), outcome_of(run, later)))
+            if old.tasks and (parting := _PARTING.match(f"{old.tasks[-1].why} ")):
+                put_parting(change, key, parting[0].strip())
+            if change.read(key.summary) != text:
+                refreshed.append(key.id)
+        change.message = f"Refresh {count(len(refreshed), 'summary', 'summaries')}\n\nBy: rules"
+    return refreshed

@@ -4,6 +4,7 @@ Every door calls these. `tell` is given a line for each thing that upkeep change
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from wikitrace.compiler import Compiled, compile_runs
@@ -18,10 +19,19 @@ Tell = Callable[[str], None]
 
 
 def by_rules(
-    store: Store, progress: Callable[[int, int], None] | None = None, tell: Tell | None = None
+    store: Store,
+    progress: Callable[[int, int], None] | None = None,
+    tell: Tell | None = None,
+    *,
+    refresh: bool = False,
 ) -> Compiled:
-    """Summarise the new runs and distil them with no model."""
+    """Summarise the new runs and distil them with no model. `refresh` writes unedited summaries again."""
     compiled = compile_runs(store, progress)
+    if refresh:
+        from wikitrace.compiler.summarize import refresh_summaries
+
+        summaries = dict.fromkeys([*compiled.summaries, *refresh_summaries(store)])
+        compiled = replace(compiled, summaries=tuple(summaries))
     _keep_up(store, tell)
     return compiled
 

@@ -1,4 +1,4 @@
-"""A run's summary: for each task in it, how it ended and why, linked to the steps."""
+"""A run's summary: what each task in it asked and concluded, linked to the steps."""
 
 import re
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from wikitrace.format.markup import linked_pages, page_link
 from wikitrace.format.refs import RunKey
 
 _INSIGHTS = re.compile(r"^## Insights[ \t]*\r?$", re.MULTILINE)
-_VERDICT = re.compile(r"\*\*(\w+)\*\*, \[steps? (\d+)(?:-(\d+))?\]\([^)]*\)\.? ?(.*)")
+_VERDICT = re.compile(r"(?:\*\*(\w+)\*\*, |In )\[steps? (\d+)(?:-(\d+))?\]\([^)]*\)[.:]? ?(.*)")
 
 
 class Task(NamedTuple):
@@ -20,7 +20,7 @@ class Task(NamedTuple):
     last: int
     outcome: str
     why: str
-    notes: tuple[str, ...] = ()  # `Turning point: …`, `Decision: …`, `Files: …`, `Open: …`
+    notes: tuple[str, ...] = ()  # `Committed: …`, `Objection: …`, `Turning point: …`, `Open: …`
 
 
 class Summary(NamedTuple):
@@ -34,6 +34,7 @@ class Summary(NamedTuple):
     task_id: str = ""
     author: str = "rules"
     disputed: str = ""  # why the outcome counts as no evidence
+    overview: str = ""  # a line on what shows how the whole run ended
     insights: tuple[str, ...] = ()  # refs of the pages that the run supports; read only
     edited: bool = False  # a person changed the text, so it is never rendered again; read only
 
@@ -64,11 +65,12 @@ def resealed(old: str, new: str) -> str:
 
 def render_summary(summary: Summary, old: str = "") -> str:
     """The list of insights is carried over from the `old` text."""
-    lines = [f"# {summary.title}"]
+    lines = [f"# {summary.title}", *(("", summary.overview) if summary.overview else ())]
     for task in summary.tasks:
         link = summary.run.link(range(task.first, task.last + 1))
         heading = "What happened" if task.title == summary.title else task.title
-        lines += ["", f"## {heading}", "", f"**{task.outcome.title()}**, {link}. {task.why}".rstrip()]
+        steps = f"In {link}:" if task.outcome == "unknown" else f"**{task.outcome.title()}**, {link}."
+        lines += ["", f"## {heading}", "", f"{steps} {task.why}".rstrip()]
         lines += ["", *(f"- {note}" for note in task.notes)] if task.notes else []
     account, insights = "\n".join(lines) + "\n", summary_parts(old)[1]
     names = ("outcome", "known", "disputed", "source", "task_id", "steps", "author")
@@ -84,14 +86,16 @@ def _task(section: str, title: str) -> Task | None:
             why = " ".join([found[4], *(row for row in rest if row and not row.startswith("- "))])
             notes = tuple(row[2:] for row in rest if row.startswith("- "))
             name = title if heading == "What happened" else heading
-            return Task(name, int(found[2]), int(found[3] or found[2]), found[1].lower(), why.strip(), notes)
+            outcome = (found[1] or "unknown").lower()
+            return Task(name, int(found[2]), int(found[3] or found[2]), outcome, why.strip(), notes)
     return None
 
 
 def parse_summary(run: RunKey, text: str) -> Summary:
     front, (account, insights) = parse_front(text), summary_parts(text)
     head, *sections = re.split(r"(?m)^## ", account)
-    title = head.strip().partition("\n")[0].lstrip("# ").strip()
+    heading, _, overview = head.strip().partition("\n")
+    title = heading.lstrip("# ").strip()
     return Summary(
         run=run,
         title=title,
@@ -103,6 +107,7 @@ def parse_summary(run: RunKey, text: str) -> Summary:
         task_id=front.text("task_id"),
         author=front.text("author"),
         disputed=front.text("disputed"),
+        overview=" ".join(overview.split()),
         insights=tuple(linked_pages(insights)),
         edited=front.text("seal") != _seal(account),
     )

@@ -25,7 +25,7 @@ CHECKS_FAILED = "checks failed"
 COMMITTED = "committed"
 PUSHED = "pushed"
 PULL_REQUEST = "pull request opened"
-UNCOMMITTED = "edits not committed"  # by the run itself; the person may have done it
+UNCOMMITTED = "last edits not committed"  # by the run itself; the person may have done it
 UNDONE = "edits undone"
 INTERRUPTED = "interrupted"
 
@@ -51,16 +51,17 @@ _GOODBYE = r"(?i)\W*(?:exit|quit|bye|thanks|thank you|ok)\W*$"
 _FAREWELL = r"(?i)\s*(?:you(?:['’]re| are) (?:very )?welcome|no response requested)"
 NARRATION = (
     r"(?i)(?:(?:now|ok|okay|good|great|first|next|so),? )*"
-    r"(?:let me|let's|I['’]ll now|I now have|I have (?:a|all|enough))\b"
+    r"(?:let me|let's|I['’]ll now|I now have|I have (?:a|all|enough|the (?:full|complete)))\b"
     r"|here(?:['’]s| is| are) (?:a |the |my )?(?:\w+ )?(?:summary|what)\b.*:$"
-    r"|(?:you['’]re right|good \w+)\W*$"
+    r"|(?:you['’]re (?:\w+ )?right|good \w+)\W*$"
 )
+_OFFER = r"(?i)(?:would you like|do you want|want me to|should I|shall I)\b"
 _OBJECTION = (
     r"(?i)^\W*(?:(?:hmm+|ok|but|oh|sorry|please)\W+)*"
     r"(?:no\b(?! (?:problem|worries|need|\w+ing))(?!\W+(?:\w+ ){0,3}(?:is|it['’]s) (?:fine|ok|good))"
     r"|nope|not (?!sure)|stop\b|wait(?! (?:for|until))\b"
     r"|(?:don['’]?t|do not)\b(?! worry)|undo\b|revert\b)"
-    r"|\b(?:that|this|it)(?:['’]s| is| was) (?:wrong|incorrect|not (?:right|correct|what))"
+    r"|\b(?:that|this|it|you)(?:['’]s|['’]re| is| are| was) (?:wrong|incorrect|not (?:right|correct|what))"
     r"|\b(?:that|this|it) (?:still )?(?:did|does)(?: not|n['’]?t) work|\bstill (?:not|fail|broken)"
     r"|\byou (?:broke|forgot|missed|should(?:n['’]t| not) have)\b|\bwhy (?:did|are|would) you\b"
     r"|\bI (?:told you|said|asked you|did(?:n['’]t| not) ask|don['’]?t (?:like|want))\b|\bwe must not\b"
@@ -187,6 +188,11 @@ class Account:
         heaviest = max(weight for weight, _ in weighed)
         return next(quote for weight, quote in reversed(weighed) if 2 * weight >= heaviest)
 
+    @property
+    def has_bare_conclusion(self) -> bool:
+        """Whether its conclusion says no more than "Done." does."""
+        return self.conclusion is not None and not gist_of(self.conclusion.text)
+
     def _last_words(self) -> Quote | None:
         """The last closing, where none says more than "Done." does."""
         for closing in reversed(self.closings):
@@ -194,6 +200,13 @@ class Account:
             if (text := whole(said, _CONCLUSION)) and not self._interruption(closing.step):
                 return Quote(closing.step, text)
         return None
+
+    @cached_property
+    def last_remark(self) -> Quote | None:
+        """The last thing of substance that the agent said, for a run whose end tells nothing."""
+        remarks = (passage for passage in reversed(self.passages) if passage.speaker == AGENT)
+        gists = (Quote(remark.step, gist_of(remark.text, _REMARK)) for remark in remarks)
+        return next((gist for gist in gists if gist.text), None)
 
     @cached_property
     def commits(self) -> list[Commit]:
@@ -215,7 +228,7 @@ class Account:
     @cached_property
     def objections(self) -> list[Quote]:
         """Where the person stopped a call to say something, or spoke against what had been done."""
-        begun = self.attempts[0].call if self.attempts else self.span.stop
+        begun = self.trace.attempts[0].call if self.trace.attempts else self.span.stop
         found: dict[str, Quote] = {}
         for passage in self.passages:
             if passage.speaker == PERSON and passage.step > begun and not passage.question:
@@ -230,6 +243,8 @@ class Account:
     @cached_property
     def left(self) -> list[Quote]:
         """What the agent's last words or its own list of tasks leave to do, or else its open question."""
+        if self.span.stop <= len(self.trace.run):  # a later turn may have done it
+            return []
         found = list(self._unfinished_tasks())
         if self.closings and all(attempt.call < self.closings[-1].step for attempt in self.attempts):
             closing = self.closings[-1]
@@ -290,7 +305,8 @@ def _telling(message: str) -> Iterator[str]:
     for part in prose(message):
         is_label = part.is_heading or re.fullmatch(r"`[^`]+`(?: \(\w+\))?", part.text)
         is_bare_label = is_label and len(part.text.split()) < 4 and not re.search(r"[`./]", part.text)
-        is_ahead = part.is_question or re.match(_LEFT_SECTION, part.section)
+        is_offer = re.match(_OFFER, part.text) or re.match(_OFFER, part.section)
+        is_ahead = part.is_question or is_offer or re.match(_LEFT_SECTION, part.section)
         if not (is_bare_label or is_ahead or re.match(NARRATION, part.text) or part.is_filler):
             yield part.text + ":" * bool(is_label and part.text[-1] not in ".:!")
 

@@ -12,6 +12,7 @@ _LONGEST_READ = 20_000
 _CODE = r"(?s)```.*?(?:```|\Z)|<(thinking|json)>.*?(?:</\1>|\Z)"
 _BOXED_ASIDE = r"(?sm)^[^\n─]{1,40}\w ─{10,}`?$.*?^`?─{10,}`?$"
 _NOT_A_SENTENCE = r'\s*(?:\||[-=*_─│├└┌]{3}|[│├└┌{}\]]|"\w+": |</?\w+>\s*$)'
+_DANGLING = r"\b(?:to|is|are|was|be|as|at|in|with|like|from|by|of|run|use|says|shows|produces?):$"
 _LIST_MARK = r"^\s*(?:>\s*)?(?:(?:[-*•]|\d+[.)])\s+)?(?:\[[ x]\]\s+|[✅✓☑]\s*|THOUGHT: )?"
 # Code is matched only so that what looks like Markdown inside it stays.
 _EMPHASIS = (
@@ -77,7 +78,7 @@ def _close_lead_in(found: list[Sentence]) -> None:
     """End a sentence that leads to code or a table, or drop it if it says little without them."""
     if found and (found[-1].is_heading or found[-1].text.endswith(":")):
         lead_in = found.pop()
-        if len(lead_in.text.split()) > 5:
+        if len(lead_in.text.split()) > 5 and not re.search(_DANGLING, lead_in.text):
             found.append(Sentence(lead_in.text.rstrip(":.") + ".", lead_in.section))
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _ENOUGH = 280  # tokens for one run's proof to be worth reading
 _SHREDS = 150  # characters of steps, which would tell less than the summary does
 _LONG = 440  # where it is more than a call that failed and a call that worked
+_TURNS = ("Turning point", "Objection", "Open")  # the notes of a summary that tell of one event
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def _why(summary: Summary, citation: Citation) -> str:
         link = links.search(text)
         return link is None or not set(parse_span(link[1])).isdisjoint(citation.steps)
 
-    turns = (note.partition(": ")[2] for note in task.notes if note.startswith(("Turning point", "Open")))
+    turns = (note.partition(": ")[2] for note in task.notes if note.startswith(_TURNS))
     told = next(filter(tells, (*turns, task.why)), f"These steps are from the task “{task.title}”.")
     if task.outcome != "failure":
         return told

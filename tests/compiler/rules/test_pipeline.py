@@ -117,16 +117,14 @@ def test_a_summary_tells_each_task(store):
     learn(store)
     one, two = store.summary(key).tasks
     run = key.short
-    assert with_refs(one.why) == (
-        f"`git push` was refused ({run}:10): “do not do it” The agent's last claim ({run}:11): “It is fixed.”"
-    )
+    assert with_refs(one.why) == f"The agent concluded ({run}:11): “It is fixed.”"
     assert [with_refs(note) for note in one.notes] == [
+        "Files: `src/app.py`",
+        f"Objection: The user stopped `git push` ({run}:10): “do not do it”",
         "Turning point: `python3 check.py` failed with `ModuleNotFoundError: No module named 'calc'` "
         f"({run}:4); it worked with `PYTHONPATH=src` ({run}:5).",
-        f"Did: `python3 check.py` ({run}:5)",
-        f"Files: `src/app.py` ({run}:7)",
     ]
-    assert (two.first, two.outcome) == (12, "unknown") and "not seen to work afterwards" in two.why
+    assert (two.first, two.outcome) == (12, "unknown") and "not seen to work afterwards" in two.notes[0]
 
 
 def test_an_error_that_was_got_past_does_not_explain_a_failure(store):
@@ -138,7 +136,8 @@ def test_an_error_that_was_got_past_does_not_explain_a_failure(store):
 def test_the_summary_blames_the_end_of_a_chain_and_skips_progress_lines(store):
     key = add(store, bad("git add . && git rebase --continue", "Rebasing (1/2)\rerror: could not apply it"))
     learn(store)
-    assert store.summary(key).tasks[0].why.startswith("`git rebase` failed with `error: could not apply it`")
+    (note,) = store.summary(key).tasks[0].notes
+    assert note.startswith("Open: `git rebase` failed with `error: could not apply it`")
 
 
 def test_what_a_person_or_another_author_wrote_in_a_summary_stays(store):

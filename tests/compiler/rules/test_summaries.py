@@ -1,9 +1,13 @@
 """A summary says nothing that its steps do not, and a descent tells of the steps that are cited."""
 
+import shutil
+
 import pytest
 
 from tests.compiler.rules.runs import FIX, add, bad, edit, learn, refused, say, sh, use
+from tests.conftest import ROOT
 from wikitrace.format.markup import with_refs
+from wikitrace.format.summary import summary_parts
 from wikitrace.navigate.descent import descend_page
 
 FAILING = bad("pytest tests/a.py", "1 failed")
@@ -55,11 +59,47 @@ def test_neither_a_probe_nor_a_goodbye_leads(store):
     assert why.endswith("“No findings.”") and "--bogus" not in why and "--bogus" in note
 
 
-def test_an_order_leads_before_a_passing_refusal(store):
-    text = told(
-        store, refused("gh pr view", "i'll let you know"), refused("make ci", "don't run the slow ones")
+def test_a_summary_tells_what_was_asked_concluded_committed_objected_to_and_left(store):
+    key = add(
+        store,
+        say("Implement the following plan:\n\n# Keep offsets\n\nDates lose their zone."),
+        FAILING,
+        edit(),
+        sh("pytest tests/a.py"),
+        refused("git push", "not to main"),
+        sh("git commit -m 'Keep offsets'", "[dates 1a2b3c4] Keep offsets"),
+        sh("gh pr create --title Offsets", "https://github.com/a/b/pull/7"),
+        say("Done. The parser keeps each offset.\n\n## Next steps\n\n- Migrate old rows", "assistant"),
     )
-    assert text.startswith("`make ci` was refused")
+    learn(store)
+    text = with_refs(summary_parts(store.read(key.summary))[0]).replace(key.short, "")
+    assert [line for line in text.splitlines() if line] == [
+        "# Keep offsets",
+        "At the end: checks passed (`pytest`, :8), committed (:12), pull request opened (:14).",
+        "## What happened",
+        "In :1-16: The agent concluded (:16): “The parser keeps each offset.”",
+        "- Asked (:3): “Dates lose their zone.”",
+        "- Committed: 1a2b3c4 “Keep offsets” (:12)",
+        "- Pull request: https://github.com/a/b/pull/7 “Offsets” (:14)",
+        "- Files: `src/app.py`",
+        "- Objection: The user stopped `git push` (:11): “not to main”",
+        "- Left (:16): “Migrate old rows”",
+    ]
+    assert store.summary(key).outcome == "unknown" and not store.summary(key).edited
+
+
+def test_the_last_releases_summaries_are_refreshed_unless_edited(wt, project):
+    shutil.copytree(ROOT / "tests/format1", project, dirs_exist_ok=True)
+    mine, *others = sorted(project.glob(".wikitrace/summaries/*/*.md"))
+    mine.write_text(edited := mine.read_text().replace("## What happened", "## My view"))
+    wt("compile")
+    before = others[0].read_text()
+    old = ROOT / "tests/format1" / others[0].relative_to(project)
+    others[0].write_text(old.read_text())
+    assert wt("compile", "--refresh", "--json").data["summaries"] == [others[0].stem]
+    assert summary_parts(others[0].read_text())[0] == summary_parts(before)[0]
+    assert "## My view" in mine.read_text() and summary_parts(edited)[0] in mine.read_text()
+    assert wt("compile", "--refresh", "--json").data["summaries"] == []
 
 
 def test_repeats_are_counted_and_what_the_user_did_is_told(store):
@@ -101,8 +141,6 @@ LISTING = "Your edit has a syntax error.\n- E999 unmatched\n282:    raise Error(
             "later, `make -C native all` passed",
             "afterwards",
         ),
-        ([bad("pip list --format=x", "invalid choice"), sh("pip list")], "though 1 look-up failed", "calls."),
-        ([say("Is it a change of plan?", "assistant"), sh("make")], "No error", "Decision"),
     ],
 )
 def test_what_came_of_an_error_is_told_truly(store, parts, words, false):
@@ -112,4 +150,4 @@ def test_what_came_of_an_error_is_told_truly(store, parts, words, false):
 
 def test_a_failure_is_told_by_the_users_complaint(store):
     text = told(store, use("refund", amount=20), say("That's wrong, it was 120."), outcome="failure")
-    assert "The user objected" in text and "Nothing that rules" not in text
+    assert "it was 120." in text and "Nothing that rules" not in text
