@@ -27,7 +27,7 @@ def ledger_command(
     supersedes: str | None,
     budget: int | None,
 ) -> None:
-    """List what was decided, required or ruled out: the newest, or those that fit QUERY.
+    """List what was decided, required or ruled out: the newest that last, or those that fit QUERY.
 
     `ledger add TEXT` records an entry.
     """
@@ -62,6 +62,7 @@ def _list(store: Store, query: str, run: str | None, limit: int | None, budget: 
     more = [f"{count(omitted, 'more entry', 'more entries')}: give a query, --run or --limit."] * bool(
         omitted
     )
-    emit({"entries": shown, "omitted": omitted}, "\n".join([*map(str, shown), *more]))
+    lines = [str(entry) if entry.lasts or run else f"{entry} [that run only]" for entry in shown]
+    emit({"entries": shown, "omitted": omitted}, "\n".join([*lines, *more]))
     if not found and not wants_json():
         notice(f"No entry{' fits' if query else ' yet'}. {wt('ledger add TEXT')} records one.")

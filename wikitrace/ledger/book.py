@@ -20,7 +20,8 @@ from wikitrace.store import Run, Store
 from wikitrace.store.lineage import Lineage
 from wikitrace.store.lookup import Steps, find, find_run, require_run
 
-_SCHEMA = "CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER, start TEXT, decisions TEXT)"
+_SCHEMA = """-- 2: raise this with any change to what is taken from a run
+CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER, start TEXT, decisions TEXT)"""
 _TAIL = 0.4  # an entry must match this well beside the best
 _FIELDS = ("kind", "text", "reason", "id")
 
@@ -30,11 +31,20 @@ Dated = list[tuple[str, Decision]]
 def entries(
     store: Store, query: str = "", *, run: str | None = None, limit: int | None = None
 ) -> list[Decision]:
-    """Those that fit the query, best first, or with none the newest first.
+    """Return the entries that fit the query, best first, or with no query the newest first.
 
-    A run's ledger takes in the runs that it continues, and what was added for no run in particular.
+    What bound only its own run is left out, unless a query or that run asks for it.
     An entry that was superseded comes right after the one that is now in force.
     """
+    book = _book(store, run)
+    if query.strip():
+        return matching(book, query)[:limit]
+    successors = {entry.superseded_by for entry in book if entry.lasts}
+    return [entry for entry in book if run or entry.lasts or entry.id in successors][:limit]
+
+
+def _book(store: Store, run: str | None = None) -> list[Decision]:
+    """Return all entries, newest first. A run's take in those of the runs it continues, and of no run."""
     key = find_run(store, run) if run else None
     runs = Lineage(store).parts(key) if key else []
     dated = [pair for one in runs for pair in _of_run(one)] if key else _all_runs(store)
@@ -49,8 +59,7 @@ def entries(
     for entry in book:
         entry.superseded_by = overturned.get(entry.id, entry.superseded_by)
     supersede(book)
-    book.reverse()
-    return (matching(book, query) if query.strip() else book)[:limit]
+    return book[::-1]
 
 
 def add(
@@ -67,7 +76,7 @@ def add(
         raise WikiError(f"There is no kind {kind!r}. Use one of {', '.join(KINDS)}.")
     if not (text := one_line(inert(text))):
         raise WikiError(f"The entry is empty. Say what was decided: {wt('ledger add TEXT')}.")
-    if supersedes and all(entry.id != supersedes for entry in entries(store)):
+    if supersedes and all(entry.id != supersedes for entry in _book(store)):
         raise NotFound(
             f"No entry has the id {supersedes!r}. {wt('ledger')} shows it at the start of each line."
         )

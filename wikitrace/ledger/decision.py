@@ -12,11 +12,12 @@ class Decision:
     kind: str
     text: str
     reason: str
-    by: str  # user, agent, event, or added
+    by: str  # user, agent, program, event, or added
     step: int = 0
     run: str = ""
     id: str = ""  # the ref of its step, or a name of its own if it was added
     superseded_by: str = ""  # the id of a later entry, or just `step N` where the run is not known
+    lasts: bool = True  # false for an instruction that bound only its own run
 
     @property
     def ref(self) -> str:

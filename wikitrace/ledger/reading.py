@@ -1,14 +1,16 @@
 """A run's decisions, from its typed events and from what its user and its agent said."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from wikitrace.format.steps import Step
 from wikitrace.format.text import inert, one_line
 from wikitrace.ledger.decision import DECIDED, REQUIRED, RULED_OUT, Decision
-from wikitrace.ledger.statements import statements
+from wikitrace.ledger.statements import Statement, statements
 from wikitrace.ledger.superseding import supersede
+from wikitrace.model.passages import AGENT, PERSON, PLAN, PROGRAM, passages_at
 
 _EVENTS = {
     "decision": DECIDED,
@@ -17,21 +19,30 @@ _EVENTS = {
     "abandon": RULED_OUT,
     "set_var": DECIDED,
 }
+_BY = {PERSON: "user", AGENT: "agent", PLAN: "agent", PROGRAM: "program"}
 _LONGEST = 600
 
 
 def from_steps(numbered: Iterable[tuple[int, Step]], run: str = "") -> list[Decision]:
-    """Oldest first. What is said again is entered once, at its last step. `run` is the short id, for refs."""
+    """Return the decisions in these steps, oldest first. What is said again is entered at its last step.
+
+    `run` is the short id, for refs.
+    """
+    steps = defaultdict(lambda: Step(kind="event"), numbered)  # a fold may hold a result without its call
+    refused = {str(step.get("call")) for step in steps.values() if step.get("refused")}
     found: dict[tuple[str, str], Decision] = {}
     events = _Events()
-    for number, step in numbered:
-        for kind, text, reason, by in _said(step) if step["kind"] != "event" else events.said(step):
+    for number, step in list(steps.items()):
+        if step["kind"] == "call" and str(number) in refused:  # a plan that was turned down
+            continue
+        for by, said in events.said(step) if step["kind"] == "event" else _said(steps, number):
+            key = said.kind, said.text.lower()
+            earlier = found.pop(key, None)
+            reason = said.reason or (earlier.reason if earlier else "")
             name = f"{run}:{number}" if run else f"step {number}"
-            earlier = found.pop((kind, text.lower()), None)
-            reason = reason or (earlier.reason if earlier else "")
-            entry = found[kind, text.lower()] = Decision(
-                kind, inert(text), inert(reason), by, number, run, name
-            )
+            lasts = said.lasts or bool(earlier and earlier.lasts)
+            entry = Decision(said.kind, inert(said.text), inert(reason), by, number, run, name, lasts=lasts)
+            found[key] = entry
             if by == "event":
                 events.link(step, entry)
     decisions = list(found.values())
@@ -39,11 +50,10 @@ def from_steps(numbered: Iterable[tuple[int, Step]], run: str = "") -> list[Deci
     return decisions
 
 
-def _said(step: Step) -> Iterator[tuple[str, str, str, str]]:
-    text = step.get("said") if step["kind"] == "result" else step.get("text")
-    if step["kind"] in ("user", "assistant", "result") and isinstance(text, str):
-        by = "agent" if step["kind"] == "assistant" else "user"
-        yield from ((*statement, by) for statement in statements(text, by_user=by == "user"))
+def _said(steps: Mapping[int, Step], number: int) -> Iterator[tuple[str, Statement]]:
+    goes_on = steps[number + 1]["kind"] == "call"
+    for passage in passages_at(steps, number):
+        yield from ((_BY[passage.speaker], said) for said in statements(passage, mid_work=goes_on))
 
 
 class _Events:
@@ -52,7 +62,7 @@ class _Events:
     def __init__(self) -> None:
         self._named: dict[str, Decision] = {}
 
-    def said(self, step: Step) -> Iterator[tuple[str, str, str, str]]:
+    def said(self, step: Step) -> Iterator[tuple[str, Statement]]:
         data = _data(step)
         name, status = str(step.get("type") or data.get("type")), str(data.get("status")).lower()
         if name not in _EVENTS or status == "proposed":
@@ -65,12 +75,8 @@ class _Events:
         reason = data.get("reason") or data.get("rationale") or ""
         kind = RULED_OUT if status in ("abandoned", "failed", "superseded") else _EVENTS[name]
         if text:
-            yield (
-                kind,
-                one_line(str(text), _LONGEST),
-                one_line(str(reason), _LONGEST) * (reason != text),
-                "event",
-            )
+            reason = "" if reason == text else one_line(str(reason), _LONGEST)
+            yield "event", Statement(kind, one_line(str(text), _LONGEST), reason, lasts=True)
 
     def link(self, step: Step, entry: Decision) -> None:
         data = _data(step)

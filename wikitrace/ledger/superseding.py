@@ -5,12 +5,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from wikitrace.ledger.decision import REQUIRED, RULED_OUT, Decision
+from wikitrace.model.speech import denied_parts
 from wikitrace.model.words import term_set
 
-_REJECTS = (
-    r"(?i)\b(?:instead of|rather than|in place of|(?<=, )not|no longer|replac(?:e|ing)|drop(?:ping)?)\b"
-    r"(.*?)(?:[,;]| (?:for|with|and|in|as) |$)"
-)
+_DROPS = r"(?i)\b(?:in place of|no longer|replac(?:e|ing)|drop(?:ping)?)\b([^,;]*)"
 _MOVES = r"(?i)\b(?:switch|mov|migrat|chang)\w*\b.*?\bfrom\b(.*?)\bto\b"
 _TURNS = r"(?i)\b(?:instead|actually|after all|on second thought|change of plan|scratch that|switch\w*)\b"
 _PURPOSE = r"(?i)\b(?:use|using|with|to)\b.+?\b(?:for|as) (.+)"
@@ -32,7 +30,8 @@ class _Sense(NamedTuple):
 def _sense(entry: Decision) -> _Sense:
     about = term_set(entry.text) - MANNER
     found = re.search(_PURPOSE, entry.text)
-    rejected = term_set(" ".join(re.findall(_REJECTS, entry.text) + re.findall(_MOVES, entry.text))) - MANNER
+    given_up = [*denied_parts(entry.text), *re.findall(_DROPS, entry.text), *re.findall(_MOVES, entry.text)]
+    rejected = term_set(" ".join(re.split(" (?:for|with|and|in|as) ", part)[0] for part in given_up)) - MANNER
     purpose = term_set(found[1]) - MANNER - rejected if found else set()
     if entry.kind == RULED_OUT:
         rejected = about - purpose

@@ -4,7 +4,7 @@ Only a person's own words are the person's: not a host's notice, a program's pro
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from wikitrace.format.steps import Step, text_of
@@ -45,7 +45,7 @@ def passages(run: Run) -> Iterator[Passage]:
             yield from passages_at(run, number)
 
 
-def passages_at(run: Run, number: int) -> list[Passage]:
+def passages_at(run: Run | Mapping[int, Step], number: int) -> list[Passage]:
     """Return what one step says. A result holds several passages if it answers several questions."""
     step = run[number]
     if step["kind"] == "result" and not step.get("said"):
@@ -81,7 +81,7 @@ def _speaker_of_turn(step: Step) -> str:
     return PROGRAM if step.get("actor") == PROGRAM or briefing else PERSON
 
 
-def _answers(run: Run, number: int) -> list[Passage]:
+def _answers(run: Run | Mapping[int, Step], number: int) -> list[Passage]:
     """The call's name is the host's own marker, which no tool's output can forge."""
     step = run[number]
     call = step.get("call")
@@ -91,14 +91,14 @@ def _answers(run: Run, number: int) -> list[Passage]:
     return [Passage(number, PERSON, answer, question) for question, answer in pairs if answer.strip()]
 
 
-def typed_sentences(text: str) -> list[str]:
+def typed_sentences(text: str, most_lines: int = _TYPED_LINES) -> list[str]:
     """Return the sentences that a person typed in a turn, without the code and output that they pasted."""
     if len(labels := [*re.finditer(_SPEAKER_LABEL, text)]) > 1:  # a transcript, from its first speaker on
         text = text[: labels[0].start()]
     lines = [
         line.rstrip() for line in re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text).split("\n") if line.strip()
     ]
-    if len(lines) > _TYPED_LINES:
+    if len(lines) > most_lines:
         lines = [*lines[:2], lines[-1]]
     typed = (
         line for at, line in enumerate(lines) if not re.match(_PASTED_LINE, line if at else line.lstrip())

@@ -8,7 +8,7 @@ import re
 
 from wikitrace.model.words import is_english
 
-_LEAD = (
+LEAD = (
     r"(?i)\W*(?:(?:so|and|but|or|ok|okay|also|hmm+|yes|yeah|yep|no|nope|now|then|oh|ah|wait|stop|well|right"
     r"|actually|great|cool|good|please|maybe|just|first)\b\W*)*"
 )
@@ -20,7 +20,7 @@ _VERBS = (
     r"(?:add|address|always|answer|apply|ask|avoid|base|branch|build|bump|call|change|check|checkout|clean|close"
     r"|comment|commit|create|cut|delete|deploy|describe|do|document|don['’]?t|draft|drop|explain|extract|fetch"
     r"|file|fix|follow|format|get|give|go|have|implement|include|install|keep|leave|let|link|list|log|look|make"
-    r"|mark|mention|merge|move|name|never|not|open|pass|pick|plan|post|prefer|prepare|publish|pull|push|put|raise"
+    r"|mark|mention|merge|move|name|never|not|open|pass|pick|plan|post|prefer|prepare|print|publish|pull|push|put|raise"
     r"|read|rebase|refactor|reference|release|remember|remove|rename|replace|reply|respond|reuse|review|run|save"
     r"|seek|send|set|show|sign|skip|sort|split|squash|start|stick|store|summari[sz]e|switch|tag|take|tell|test"
     r"|try|update|use|verify|wait|work|wrap|write)\b(?! (?:is|are|was|has|fails?|failed|failing)\b)"
@@ -55,9 +55,9 @@ def _clauses(sentence: str) -> list[str]:
 
 def is_question(sentence: str) -> bool:
     """Tell whether a sentence asks for an answer. `Can you push?` asks for a deed, and is none."""
-    if sentence.endswith(":") or any(re.match(_LEAD + _POLITE, clause) for clause in _clauses(sentence)):
+    if sentence.endswith(":") or any(re.match(LEAD + _POLITE, clause) for clause in _clauses(sentence)):
         return False
-    if re.match(_LEAD + _ASKS, sentence):
+    if re.match(LEAD + _ASKS, sentence):
         return True
     return sentence.endswith(("?", "？")) and len(sentence.split()) > 4  # a terse `draft PR?` is a request
 
@@ -69,7 +69,7 @@ def is_request(sentence: str) -> bool:
     if re.search(_WANTS, sentence):
         return True
     return any(
-        re.match(_LEAD + f"(?:{_VERBS}|{_POLITE})", clause) for clause in _clauses(sentence)
+        re.match(LEAD + f"(?:{_VERBS}|{_POLITE})", clause) for clause in _clauses(sentence)
     ) or not is_english(sentence)
 
 
@@ -77,7 +77,7 @@ def is_standing_order(sentence: str) -> bool:
     """Tell whether a sentence says that it holds from now on."""
     if sentence.endswith(("?", "？", ":")) or is_for_now(sentence):
         return False
-    return bool(re.match(f"{_LEAD}(?:{_STANDING})", sentence))
+    return bool(re.match(f"{LEAD}(?:{_STANDING})", sentence))
 
 
 def says_always(text: str) -> bool:
