@@ -3,6 +3,7 @@
 import pytest
 
 from tests.compiler.rules.runs import add, bad, edit, refused, say, sh, use
+from tests.made import make_run
 from wikitrace.model.account import Account
 from wikitrace.model.trace import Trace
 
@@ -93,3 +94,13 @@ def test_a_to_do_list_counts_only_while_it_is_kept_up(store):
     todos = use("TodoWrite", todos=[{"content": "Add docs", "status": "pending"}])
     assert [left.text for left in account(store, edit(), todos).left] == ["Add docs"]
     assert account(store, todos, edit()).left == []
+
+
+def test_a_slash_command_is_titled_with_its_argument(store):
+    command = (
+        say("<command-name>/review</command-name>", "system"),
+        say("<command-args>167</command-args>", "system"),
+    )
+    call = {"kind": "call", "tool": "Bash", "input": {"command": "gh pr view 167"}}
+    run = make_run(store, steps=[*command[0], *command[1], call, {"kind": "result", "call": 4}])
+    assert Account(Trace(run)).title == "/review 167"

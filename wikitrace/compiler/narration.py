@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from wikitrace.compiler.setbacks import setbacks
 from wikitrace.format.markup import code, escape
-from wikitrace.format.text import count
+from wikitrace.format.text import count, one_line
 from wikitrace.model.account import CHECKS_FAILED, CHECKS_PASSED, INTERRUPTED, UNDONE, Account, Quote
 from wikitrace.model.calls import REFUSED
+from wikitrace.model.prose import prose
 
 NO_CAUSE = "Nothing that rules can see explains the failure."
 
 _MOST_OF_A_KIND = 3  # notes
 _MOST_LISTED = 6  # items in one note
+_DATA = 200  # characters shown of an answer that is not prose
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -59,7 +61,10 @@ class Narrator:
             return f"It was interrupted at {self._link([stop.step])}, after {calls}."
         if account.last_remark:
             return f"The agent gave no conclusion. It last said {self._quoted(account.last_remark)}"
-        return f"The agent made {calls} and gave no conclusion."
+        if account.closings and not prose((answer := account.closings[-1]).text):
+            opening = code(one_line(answer.text.replace("```", " "), _DATA))
+            return f"The agent answered with code or data alone ({self._link([answer.step])}): {opening}"
+        return f"The agent made {calls} and gave no conclusion." if account.attempts else "Nothing was done."
 
     def notes(self, why: str) -> list[str]:
         """Return the task's other lines, without what its first line has told."""
@@ -87,6 +92,7 @@ class Narrator:
             if quote.step in refused
             else f"The user said {self._quoted(quote)}"
             for quote in self._account.objections
+            if quote.step != self._account.span.start  # it opens the task, so it stands as the request
         ]
 
     def _results(self) -> Iterator[str]:

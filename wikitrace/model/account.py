@@ -13,7 +13,7 @@ from typing import NamedTuple
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import one_line
 from wikitrace.model.calls import FAILED, OPEN, REFUSED, WORKED, Attempt
-from wikitrace.model.passages import AGENT, PERSON, PLAN, Passage, typed_sentences
+from wikitrace.model.passages import AGENT, PERSON, PLAN, PROGRAM, Passage, typed_sentences
 from wikitrace.model.prose import Sentence, prose, whole, without_emphasis
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
@@ -145,16 +145,20 @@ class Account:
         heading = re.search(r"(?m)^# +(?:(?:Implementation )?Plan: *)?(.+)", request.text[:500])
         if request.speaker == PLAN and heading:
             return one_line(without_emphasis(heading[1]), _TITLE)
+        if request.speaker == PROGRAM:
+            return one_line(f"A program's prompt: {opening_of(request)}", _TITLE)
         return one_line(opening_of(request), _TITLE)
 
     def _slash_command(self) -> str:
-        """Return the command that set the agent to work, if the person said nothing until it had begun."""
+        """Return the command that set the agent to work, if the person said no more than its one argument."""
         begun = self.attempts[0].call if self.attempts else 0
-        if any(passage.speaker != AGENT and passage.step < begun for passage in self.passages):
+        said = [passage for passage in self.passages if passage.speaker != AGENT and passage.step < begun]
+        if any(self.trace.steps[passage.step]["kind"] != "system" or " " in passage.text for passage in said):
             return ""
         steps = (self.trace.steps.get(number) for number in range(begun, self.span.start, -1))
         texts = (text_of(step) for step in steps if step and step["kind"] == "system")
-        return next((found[1] for text in texts if (found := re.match(r"<command-name>(/\S+)<", text))), "")
+        name = next((found[1] for text in texts if (found := re.match(r"<command-name>(/\S+)<", text))), "")
+        return name and one_line(" ".join([name, *(passage.text for passage in said[-1:])]), _TITLE)
 
     @cached_property
     def closings(self) -> list[Passage]:

@@ -24,9 +24,9 @@ _FILLER = frozenset(
     term_set("""
     0 added analysis background build change changed check ci clean cleanly complete completed context done
     everything excellent file final finally finished fix fixed full good got great green implementation
-    implemented integration issue key lint look made modified new no now overview passes passing perfect plan
-    problem ready result right set solution success successfully summarize summary sure test unit updated
-    verification verified work
+    implemented integration issue key lint linter look made modified new no now overview passes passing
+    perfect plan problem ready result right set solution success successfully summarize summary sure test unit
+    updated verification verified work
     """)
 )
 

@@ -79,12 +79,15 @@ def _request(run: Run, talk: Talk, step: int, wanted: set[str]) -> list[Reason]:
 def _best(message: str, wanted: set[str], known: str = "") -> str:
     """Return two sentences that give a cause or name what is wanted, other than those already `known`."""
     scored = []
-    for at, part in enumerate(prose(message)):
+    parts = prose(message)
+    for at, part in enumerate(parts):
         names = {name for symbol in symbols_in(part.text) for name in names_of(symbol)}
         named = bool(names & wanted) or any("." in name and name in part.text for name in wanted)
         causal = bool(re.search(_CAUSE, part.text))
         is_new = len(part.text.split()) > 4 and part.text not in known
         if is_new and (causal or (named and not re.match(NARRATION, part.text))):
-            scored.append((-2 * named - 3 * causal, at, part.text))
+            leads_in = part.text.endswith(":") and causal  # the cause is in the list that follows
+            text = " ".join(one.text for one in parts[at : at + 1 + leads_in])
+            scored.append((-2 * named - 3 * causal, at, text))
     chosen = sorted(sorted(scored)[:2], key=lambda item: item[1])
     return whole((text for _, _, text in chosen), _LONGEST).rstrip(":")

@@ -151,3 +151,12 @@ def test_what_came_of_an_error_is_told_truly(store, parts, words, false):
 def test_a_failure_is_told_by_the_users_complaint(store):
     text = told(store, use("refund", amount=20), say("That's wrong, it was 120."), outcome="failure")
     assert "it was 120." in text and "Nothing that rules" not in text
+
+
+def test_a_programs_prompt_and_an_answer_in_data_are_told_as_such(store):
+    prompt = [{"kind": "user", "actor": "program", "text": "Rate this transcript."}]
+    key = add(store, prompt, say('```json\n{"score": 4}\n```', "assistant"))
+    learn(store)
+    summary = store.summary(key)
+    assert summary.title == "A program's prompt: Rate this transcript."
+    assert "code or data alone" in summary.tasks[0].why and '{"score": 4}' in summary.tasks[0].why
