@@ -73,7 +73,7 @@ def context_block(
     block.add("", [(quote.ref, quote.text) for quote in quotes if quote.ref not in window])
     # A rule holds whatever the question, and a question may share no word with the decision that answers it.
     rest = (e for e in book if not (e.superseded_by or e in fitting) and (run or e.by == "added"))
-    others = sorted((e for e in rest if is_new(e.id, e.text)), key=lambda entry: entry.by == "agent")
+    others = sorted((e for e in rest if is_new(e.id, e.text)), key=lambda e: e.by in ("agent", "program"))
     heading, spare = ("Also in force:", block.left - budget // 3) if query else ("Decisions:", 0)
     block.add(heading, [(entry.id, f"- {entry}") for entry in others], max(spare, 0))
     text = "\n\n".join([_OPENING, *block.parts, closing]) if block.parts else ""

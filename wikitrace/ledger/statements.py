@@ -14,7 +14,7 @@ from wikitrace.model.speech import LEAD, is_question, is_request, is_standing_or
 from wikitrace.model.words import term_set
 
 _LONGEST = 300  # characters of one statement
-_LINES = 60  # of a list of requirements; a longer turn is a paste
+_LINES = 30  # of a list of requirements; a longer turn is a paste
 _READ = 6000  # characters of a turn; past that it is a paste
 _TYPED = 1000  # characters; a longer turn is often a pasted review or log
 _MOST = 8  # statements from one turn
