@@ -75,5 +75,5 @@ def _by_model(store: Store, run: str | None, limit: int | None, budget: int | No
             store, run, notice, limit=limit, budget=budget, dry_run=dry_run, progress=progress
         )
     emit(result)
-    if result.failed or (result.stopped and not result.capped):
+    if result.went_wrong:
         click.get_current_context().exit(1)

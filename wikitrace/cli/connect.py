@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import click
 
+from wikitrace.cli import distilling
 from wikitrace.cli.common import can_ask, command, emit, named_wiki, notice, open_store
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
@@ -18,7 +19,9 @@ from wikitrace.store.locate import locate
 def _planning(function: Callable[..., None]) -> Callable[..., None]:
     hosts = click.argument("hosts", nargs=-1, type=click.Choice(list(HOSTS)), metavar="[HOST]...")
     dry_run = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
-    return hosts(dry_run(click.option("--yes", "-y", is_flag=True, help="Do not ask.")(function)))
+    return hosts(
+        dry_run(click.option("--yes", "-y", is_flag=True, help="Do not ask about the changes.")(function))
+    )
 
 
 def _titles(hosts: Sequence[str]) -> str:
@@ -51,11 +54,18 @@ def offer(store: Store) -> None:
 
 
 def _connect(
-    wiki: str | None, hosts: Sequence[str], mcp: bool = False, dry_run: bool = False, yes: bool = False
+    wiki: str | None,
+    hosts: Sequence[str],
+    mcp: bool = False,
+    dry_run: bool = False,
+    yes: bool = False,
+    distil: bool = False,
 ) -> None:
     has_mcp = find_spec("mcp") is not None
     if mcp and not has_mcp:
         raise WikiError("The MCP server needs an extra. Install WikiTrace with [mcp], and try again.")
+    if distil:
+        distilling.require_model()
     plan = Plan(Store(locate(wiki)))
     plan.connect(hosts, mcp=HOSTS if mcp else NEED_MCP if has_mcp else [])
     if not dry_run and not _agreed(plan, f"Connect {_titles(plan.hosts)}?", yes):
@@ -68,24 +78,34 @@ def _connect(
     )
     steps = [f"{HOSTS[host].title}: {HOSTS[host].to_start}" for host in plan.hosts]
     _report(plan, not dry_run, [done, *steps, f"Then {wt('doctor')} shows that the hooks ran."])
+    if not dry_run and (distil or (can_ask() and not yes)):
+        distilling.offer_background(Store.open(wiki), plan.hosts, agreed=distil)
 
 
 @command("connect")
 @_planning
 @click.option("--mcp", is_flag=True, help="Also add the MCP server.")
-def connect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool, mcp: bool) -> None:
+@click.option("--distil", is_flag=True, help="Say yes to distilling in the background, which --yes does not.")
+def connect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool, mcp: bool, distil: bool) -> None:
     """Add hooks, leave to read the wiki, and a few lines of instructions to this project's agents.
 
     HOST is claude-code, codex, gemini, opencode or cursor; by default, each that is found. Other settings
-    stay as they are, and it is safe to repeat.
+    stay as they are, and it is safe to repeat. At a terminal it asks once whether your model or coding client
+    may distil sessions in the background.
     """
-    _connect(named_wiki(), hosts, mcp, dry_run, yes)
+    _connect(named_wiki(), hosts, mcp, dry_run, yes, distil)
 
 
 @command("disconnect")
 @_planning
-def disconnect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool) -> None:
+@click.option("--distil", is_flag=True, help="Only withdraw the yes to distilling in the background.")
+def disconnect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool, distil: bool) -> None:
     """Take out what connect added for each HOST, or for all. The wiki stays."""
+    if distil and (hosts or dry_run):
+        raise click.UsageError("--distil holds for all hosts and projects, and takes no HOST or --dry-run.")
+    if distil:
+        emit({"background": False}, distilling.withdraw())
+        return
     plan = Plan(Store(locate(named_wiki())))
     plan.disconnect(hosts)
     if not dry_run and not _agreed(plan, f"Disconnect {_titles(plan.hosts)}?", yes):

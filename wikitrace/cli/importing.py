@@ -105,13 +105,24 @@ def _past_sessions(store: Store) -> list[Path]:
 @command("learn")
 @click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False))
 @_overrides
-def learn_command(paths: tuple[str, ...], format: str | None, outcome: str | None) -> None:
+@click.option(
+    "--distil/--no-distil",
+    default=None,
+    help="Have your model or coding client distil the runs, without asking; or do not offer it.",
+)
+def learn_command(
+    paths: tuple[str, ...], format: str | None, outcome: str | None, distil: bool | None
+) -> None:
     """Make the wiki if there is none, import PATHS, and compile.
 
-    With no path, this project's past sessions are found in the agents' own folders.
+    With no path, this project's past sessions are found in the agents' own folders. At a terminal it then
+    offers to distil them with your own claude, codex or gemini, and shows what that would cost.
     """
+    from wikitrace.cli import distilling
     from wikitrace.curate import compiling
 
+    if distil:
+        distilling.require_model()
     made, new = create_store(named_wiki())
     if new:
         notice(f"Made a wiki at {made.root}.")
@@ -120,11 +131,18 @@ def learn_command(paths: tuple[str, ...], format: str | None, outcome: str | Non
     upkeep: list[str] = []
     with progress_bar("Compiling") as progress:
         compiled = compiling.by_rules(store, progress, upkeep.append)
-    emit({**to_json(compiled), **to_json(imported)}, f"{imported}\n{compiled}")
+    if not wants_json():
+        emit(f"{imported}\n{compiled}")
     for line in upkeep:
         notice(line)
     _show_repeats(store)
+    hosts = [host for host, _ in Counter(run.format for run in imported.runs).most_common()]
+    distilled = None if distil is False else distilling.offer_now(store, hosts, agreed=bool(distil))
+    if wants_json():
+        emit({**to_json(compiled), **to_json(imported), "distilled": to_json(distilled)})
     _finish(imported, paths)
+    if distilled and distilled.went_wrong:
+        raise click.exceptions.Exit(1)
 
 
 def _show_repeats(store: Store) -> None:

@@ -6,5 +6,5 @@ from wikitrace.curate.status import status
 
 @command("status")
 def status_command() -> None:
-    """Show what the wiki holds, the runs that wait to be compiled, and the last error."""
+    """Show what the wiki holds, what waits, what your model has spent, and the last error."""
     emit(status(open_store()))

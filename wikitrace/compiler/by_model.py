@@ -30,6 +30,7 @@ class Distilled:
     failed: dict[str, str] = field(default_factory=dict)  # the reason, by the brief's ref
     passed: int = 0  # proposed changes that passed the gate, in any answer
     refused: int = 0
+    dropped: int = 0  # refused changes of answered briefs that a second try did not mend
     usage: Usage = field(default_factory=Usage)
     stopped: str = ""  # why it ended before the last brief
     capped: bool = False
@@ -40,9 +41,23 @@ class Distilled:
             plan = f"Would send {count(self.usage.calls, 'brief')} to {self.model}"
             cost = f"about {self.usage.tokens_in:,} tokens in and at most {self.usage.tokens_out:,} out"
             return f"{plan}: {cost}. A refused answer is asked for once more. {self.stopped}".strip()
-        failures = (f"{ref} stays pending. {reason}" for ref, reason in self.failed.items())
         done = f"{self.model} answered {count(len(self.answers), 'brief')}: {self.usage}."
-        return "\n".join([*map(str, self.answers), *failures, done, self.stopped]).strip()
+        return "\n".join([*(answer.landed() for answer in self.answers), done, *self.shortfalls()])
+
+    def shortfalls(self) -> list[str]:
+        """Say what was refused for good, which briefs failed, and why it stopped early."""
+        lines = []
+        if self.dropped:
+            lines.append(f"{count(self.dropped, 'lesson was', 'lessons were')} refused, and not written.")
+            reasons = [why for answer in self.answers for why in answer.refused]
+            lines += [f"- For example: {one_line(why, 200)}" for why in reasons[:3]]
+        lines += [f"{ref} stays pending. {one_line(reason, 300)}" for ref, reason in self.failed.items()]
+        return [*lines, self.stopped] if self.stopped else lines
+
+    @property
+    def went_wrong(self) -> bool:
+        """To stop at a cap is no fault."""
+        return bool(self.failed or (self.stopped and not self.capped))
 
 
 def compile_by_model(
@@ -168,9 +183,12 @@ def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> None:
             f"{made.text}\n\n## Your last answer\n{clip(reply.text, half)}\n\n## Why it was refused\n"
             f"{clip(_reason(refusal), half)}\nAnswer again. Leave out a change that you cannot mend."
         )
-        result.answers.append(attempt(meter.ask(again, schema)))
+        result.answers.append(mended := attempt(meter.ask(again, schema)))
+        proposed = refusal.sound + refusal.refused if isinstance(refusal, AnswerRefused) else 0
+        result.dropped += _unmended(proposed, mended)
         return
     result.answers.append(done)
+    result.dropped += len(done.refused)
     if done.refused:
         again = (
             f"{made.text}\n\n## Your last answer was taken, but for these changes\n"
@@ -179,6 +197,12 @@ def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> None:
         with suppress(Refused):
             mended = attempt(meter.ask(again, schema))
             result.answers[-1] = replace(mended, changes=(*done.changes, *mended.changes))
+            result.dropped += _unmended(len(done.refused), mended) - len(done.refused)
+
+
+def _unmended(sent_back: int, mended: Submitted) -> int:
+    """Count the changes that a second answer left out, or got wrong again."""
+    return max(sent_back - len(mended.changes), len(mended.refused))
 
 
 def _reason(refusal: Refused) -> str:

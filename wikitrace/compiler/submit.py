@@ -27,7 +27,7 @@ from wikitrace.store.change import Change, retrying
 from wikitrace.store.lookup import find_page
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
 
-_RESEND = 'Mend them and send only those, as {"changes": […]}, citing each run by name:'
+_RESEND = 'Mend the refused changes and send only those, as {"changes": […]}, citing each run by name:'
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,17 @@ class Submitted:
     refused: tuple[str, ...] = ()  # why, for each change that did not land
 
     def __str__(self) -> str:
+        """A refusal comes first, where dozens of lines of success cannot hide it."""
+        if not self.refused:
+            return self.landed()
+        total = count(len(self.refused) + len(self.changes), "change")
+        tally = f"Refused {len(self.refused)} of {total}, and wrote only the other {len(self.changes)}."
+        return "\n".join([f"{tally} {_RESEND}", *(f"- {why}" for why in self.refused), "", self.landed()])
+
+    def landed(self) -> str:
         head = f"Run {self.run[:8]} turned at step {self.step}." if self.step else ""
         lines = [f"{head} {'' if self.changes else 'No page changed.'}".strip(), *self.remarks]
         lines += map(str, self.changes) if self.step else map(_in_brief, self.changes)
-        if self.refused:
-            lines += [f"Refused {count(len(self.refused), 'change')}; the rest landed. {_RESEND}"]
-            lines += [f"- {problem}" for problem in self.refused]
         return "\n".join(filter(None, lines))
 
 

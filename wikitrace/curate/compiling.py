@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from wikitrace.compiler import Compiled, compile_runs
 from wikitrace.curate.upkeep import after_compile
 from wikitrace.store import Store
+from wikitrace.store.events import log_event
 
 if TYPE_CHECKING:
     from wikitrace.compiler.by_model import Distilled
@@ -41,6 +42,7 @@ def by_answer(store: Store, answer: str | dict[str, Any], tell: Tell | None = No
     from wikitrace.compiler.submit import submit
 
     submitted = submit(store, answer)
+    _note_new_pages(store, [submitted])
     _keep_up(store, tell)
     return submitted
 
@@ -51,8 +53,15 @@ def by_model(store: Store, run: str | None = None, tell: Tell | None = None, **o
 
     distilled = compile_by_model(store, run, **options)
     if distilled.answers:
+        _note_new_pages(store, distilled.answers)
         _keep_up(store, tell)
     return distilled
+
+
+def _note_new_pages(store: Store, answers: "list[Submitted]") -> None:
+    """So that a person can skim them, now or later."""
+    if refs := [change.ref for answer in answers for change in answer.changes if change.action == "added"]:
+        log_event(store.root, "authored", refs=refs)
 
 
 def _keep_up(store: Store, tell: Tell | None) -> None:

@@ -11,6 +11,7 @@ from wikitrace.format.page import LISTED, Page, page_lines, parse_page
 from wikitrace.format.text import count, wt
 from wikitrace.navigate.descent import Descent, descend_page
 from wikitrace.store import Store
+from wikitrace.store.events import log_event, read_events
 from wikitrace.store.lookup import find_page
 from wikitrace.trust.flags import changed_files, named_files
 
@@ -26,7 +27,7 @@ VERDICTS = {
 @dataclass(frozen=True)
 class Waiting:
     ref: str
-    reasons: list[str]  # candidate, conflict, rewording, always, stale
+    reasons: list[str]  # new, candidate, conflict, rewording, always, stale
     body: str
     proposed: str
     proof: Descent
@@ -75,11 +76,35 @@ def _reasons(store: Store, page: Page) -> list[str]:
     return [reason for reason, holds in causes.items() if holds and page.status in LISTED]
 
 
+def new_pages(store: Store) -> list[Page]:
+    """The pages that authors wrote on this machine and that nobody has skimmed yet, best supported first."""
+    refs: set[str] = set()
+    for event in read_events(store.root):
+        if event.get("event") == "authored":
+            refs.update(event.get("refs", ()))
+        elif event.get("event") == "skimmed":
+            refs.difference_update(event.get("refs", ()))
+    pages = [page for page in map(store.page, sorted(refs)) if page and page.status in LISTED]
+    return sorted(pages, key=lambda page: -page.seen)
+
+
+def mark_skimmed(store: Store, page: Page) -> None:
+    log_event(store.root, "skimmed", refs=[page.ref])
+
+
 def waiting(store: Store, ref: str | None = None, *, limit: int | None = 5) -> Review:
     """Rewordings and conflicts first, then the candidates and stale pages that most runs support."""
     found = [find_page(store, ref)] if ref else filter(None, map(store.page, sorted(store.page_files())))
     pages = [(page, reasons) for page in found if (reasons := _reasons(store, page)) or ref]
     pages.sort(key=lambda item: ({"rewording", "conflict"}.isdisjoint(item[1]), -item[0].seen))
+    return _with_proof(store, pages, limit)
+
+
+def waiting_as_new(store: Store, *, limit: int | None = 5) -> Review:
+    return _with_proof(store, [(page, ["new", *_reasons(store, page)]) for page in new_pages(store)], limit)
+
+
+def _with_proof(store: Store, pages: list[tuple[Page, list[str]]], limit: int | None) -> Review:
     shown = [Waiting(p.ref, why, p.body, p.proposed, descend_page(store, p, 700)) for p, why in pages[:limit]]
     return Review(shown, len(pages) - len(shown))
 
@@ -110,6 +135,7 @@ def decide(store: Store, ref: str, verdict: str) -> Reviewed:
             text = set_field(text, "pinned", True if verdict == "pin" else None)
         change.put(page.path, text)
         change.message = f"{verdict.title()} {page.ref}\n\n{page.title}\n\nBy: {store.git.person()[0]}"
+    mark_skimmed(store, page)
     return Reviewed(page.ref, parse_page(page.ref, text).status)
 
 

@@ -1,10 +1,15 @@
-"""`wt status`: what the wiki holds, what waits, and what last went wrong."""
+"""`wt status`: what the wiki holds, what waits, what models have spent, and what last went wrong."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from wikitrace.compiler.queue import awaiting
+from wikitrace.curate.review import new_pages
+from wikitrace.errors import WikiError
 from wikitrace.format.page import LISTED
 from wikitrace.format.text import count, wt
+from wikitrace.llm.config import background_model
+from wikitrace.llm.meter import Usage, spent_this_month, spent_today
 from wikitrace.search.catalog import current_flags, entries
 from wikitrace.store import Store
 from wikitrace.store.backlog import pending_runs
@@ -22,6 +27,12 @@ class Status:
     pending: int  # runs that the compiler has yet to see
     last_compile: str | None
     last_error: dict[str, str] | None  # time, where, message
+    awaiting: int  # runs that no author has distilled
+    to_skim: int  # pages that authors wrote and nobody has looked at
+    spent_today: Usage  # by the user's model, over all wikis
+    spent_this_month: Usage
+    background: bool  # whether that model distils when sessions end
+    _terms: str = field(default="", repr=False)  # of that, in words
 
     def __str__(self) -> str:
         def tally(numbers: dict[str, int]) -> str:
@@ -34,15 +45,45 @@ class Status:
             "Flags": tally(self.flags) or "none",
             "Runs": f"{self.runs} on this machine, {count(self.summaries, 'summary', 'summaries')}",
             "Backlog": f"{count(self.pending, 'run')} to compile" if self.pending else "none",
+            "To distil": f"{count(self.awaiting, 'run awaits', 'runs await')} an author"
+            if self.awaiting
+            else "none",
+            "To skim": count(self.to_skim, "new page") if self.to_skim else "none",
+            "Background": self._terms,
+            "Spent": f"{_cost(self.spent_today)} today, {_cost(self.spent_this_month)} this month"
+            if self.spent_this_month.calls
+            else "nothing this month",
             "Last compile": _when(self.last_compile) if self.last_compile else "none on this machine",
             "Last error": f"{_when(error['time'])}, {error['where']}: {error['message']}"
             if error
             else "none",
         }
-        step = "compile" if self.pending else "ls" if self.insights else "learn"
-        return "\n".join(
-            [*(f"{name + ':':14}{value}" for name, value in rows.items()), "", f"Next: {wt(step)}"]
-        )
+        lines = (f"{name + ':':14}{value}" for name, value in rows.items())
+        return "\n".join([*lines, "", f"Next: {wt(self._next_step())}"])
+
+    def _next_step(self) -> str:
+        """Never `--distil`: an agent that reads this would take it for leave to spend."""
+        if self.pending:
+            return "compile"
+        if self.to_skim:
+            return "review --new"
+        return "ls" if self.insights and (self.background or not self.awaiting) else "learn"
+
+
+def _cost(usage: Usage) -> str:
+    return f"{usage.tokens_in + usage.tokens_out:,} tokens in {count(usage.calls, 'call')}"
+
+
+def _background() -> tuple[bool, str]:
+    """Whether the user's model distils in the background, and on what terms."""
+    try:
+        config = background_model()
+    except WikiError as error:
+        return False, f"no model distils. {error}"
+    if config is None:
+        return False, "no model distils"
+    batch = f"when a session ends and {count(config.batch, 'run awaits', 'runs await')}"
+    return True, f"{config.title} distils {batch}, up to {config.tokens_per_day:,} tokens a day"
 
 
 def _when(time: str) -> str:
@@ -54,6 +95,7 @@ def status(store: Store) -> Status:
     flags = Counter(flag for page in pages if page.status in LISTED for flag in current_flags(store, page))
     last = {event.get("event"): event for event in read_events(store.root)}
     error = last.get("error")
+    background, terms = _background()
     return Status(
         path=str(store.root),
         runs=len(store.trajectory_files()),
@@ -66,4 +108,10 @@ def status(store: Store) -> Status:
         last_error={name: str(error.get(name, "")) for name in ("time", "where", "message")}
         if error
         else None,
+        awaiting=awaiting(store),
+        to_skim=len(new_pages(store)),
+        spent_today=spent_today(),
+        spent_this_month=spent_this_month(),
+        background=background,
+        _terms=terms,
     )

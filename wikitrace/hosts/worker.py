@@ -1,6 +1,7 @@
 """The short-lived process that a stop leaves behind: it captures what is in the inbox, compiles, and ends.
 
 There is one at a time for a wiki. An entry leaves the inbox only after its run is stored and compiled.
+If the user has said yes, it then has their model distil the runs that await an author.
 """
 
 import json
@@ -18,13 +19,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from wikitrace.compiler.queue import awaiting
 from wikitrace.curate import compiling
-from wikitrace.errors import WikiError
+from wikitrace.errors import Busy, WikiError
 from wikitrace.format.refs import RunKey
 from wikitrace.hosts import inbox
 from wikitrace.hosts.answer import run_note
 from wikitrace.ingest import Imported, import_data, import_runs
-from wikitrace.llm import compiles_after_session
+from wikitrace.llm.config import background_model
 from wikitrace.search.catalog import entries
 from wikitrace.store import Store, files
 from wikitrace.store.events import log_event
@@ -32,26 +34,28 @@ from wikitrace.store.lock import file_lock
 
 _NO_FAULT = ("holds nothing", "it is empty", "was forgotten", "own compiler")  # reasons to skip a file
 _LIFE = 900  # seconds
+_REST = 86400  # how long a model whose answers were all refused is left alone
 _KEPT = 30 * 86400  # how long a window's state outlives its last event
 
 
 def work(root: Path) -> None:
     """A worker that finds the lock taken leaves its entry to the holder, who looks again after letting go."""
     tried: set[tuple[Path, int]] = set()
-    ended: list[RunKey] = []
+    ended = False
 
     def untried() -> set[tuple[Path, int]]:
         return {(path, files.stamp(path)) for path in inbox.waiting(Store(root))} - tried
 
-    with suppress(WikiError):
+    with _time_limit(root), suppress(WikiError):
         while True:
             with file_lock(root / ".local/worker.lock", 0):
                 tried |= (batch := untried())
-                ended += _round(Store(root), dict(batch))
+                ended |= _round(Store(root), dict(batch))
             if not untried():
                 break
-    if ended and compiles_after_session():
-        _by_model(Store(root), ended)
+    if ended:
+        with _logged(Store(root), "compile"):
+            _distil_batch(Store(root))
 
 
 @contextmanager
@@ -62,8 +66,8 @@ def _logged(store: Store, where: str) -> Iterator[None]:
         inbox.log_error(store, where, error)
 
 
-def _round(store: Store, batch: dict[Path, int]) -> list[RunKey]:
-    """Returns the runs whose sessions have ended."""
+def _round(store: Store, batch: dict[Path, int]) -> bool:
+    """Capture and compile these entries of the inbox. Returns whether any of their sessions has ended."""
     done: dict[Path, tuple[dict[str, Any], RunKey | None]] = {}
     for path in batch:
         with _logged(store, "capture"):
@@ -79,15 +83,21 @@ def _round(store: Store, batch: dict[Path, int]) -> list[RunKey]:
             if files.stamp(path) == batch[path]:
                 path.unlink(missing_ok=True)
         _sweep(store)
-    return [run for entry, run in done.values() if run and entry["ended"]]
+    return any(run and entry["ended"] for entry, run in done.values())
 
 
-def _by_model(store: Store, runs: list[RunKey]) -> None:
-    """Outside the worker's lock, so that a slow model keeps no other session waiting."""
-    with _logged(store, "compile"):
-        for run in dict.fromkeys(runs):
-            if compiling.by_model(store, run.id).stopped:
-                break
+def _distil_batch(store: Store) -> None:
+    """Have the user's model distil what awaits an author, once that fills a batch.
+
+    It is outside the worker's lock and time limit: the model has its own, and keeps no session waiting.
+    """
+    config, refused = background_model(), store.local / "answers-refused"
+    if not config or inbox.age(refused) < _REST or awaiting(store) < config.batch:
+        return
+    with suppress(Busy):  # another worker is at it
+        distilled = compiling.by_model(store, config=config)
+        if distilled.failed and not distilled.answers:
+            refused.touch()  # or each session's end would pay for the same refusals
 
 
 def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
@@ -143,15 +153,23 @@ def _sweep(store: Store) -> None:
                 path.unlink()
 
 
+@contextmanager
+def _time_limit(root: Path) -> Iterator[None]:
+    timer = threading.Timer(_LIFE, _give_up, [root])
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
 def _give_up(root: Path) -> None:
     inbox.log_error(Store(root), "compile", TimeoutError(f"gave up after {_LIFE} s; the runs stay pending"))
-    interrupt_main()  # lets a model's process be reaped
+    interrupt_main()
     time.sleep(10)
     os._exit(1)
 
 
 if __name__ == "__main__":
-    _timer = threading.Timer(_LIFE, _give_up, [Path(sys.argv[1])])
-    _timer.daemon = True
-    _timer.start()
     work(Path(sys.argv[1]))

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wikitrace.errors import WikiError
-from wikitrace.llm.config import Config
+
+if TYPE_CHECKING:
+    from wikitrace.llm.config import Config
 
 
 class Reply(NamedTuple):
@@ -29,7 +31,7 @@ Backend = Callable[[str, dict[str, Any]], Reply]  # the prompt, and the JSON sch
 _MODULES = {"openai": "openai_api", "anthropic": "anthropic_api", "command": "command"}
 
 
-def open_backend(config: Config) -> Backend:
+def open_backend(config: "Config") -> Backend:
     try:
         module = import_module(f"wikitrace.llm.{_MODULES[config.provider]}")
     except ModuleNotFoundError as error:

@@ -10,7 +10,6 @@ import signal
 import subprocess
 import sys
 import threading
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,34 +20,15 @@ from wikitrace.errors import WikiError
 from wikitrace.format.text import clip, one_line
 from wikitrace.llm import COMPILER_MARK
 from wikitrace.llm.backend import Backend, ModelError, Reply
+from wikitrace.llm.clients import Client
 from wikitrace.llm.config import Config, config_path
 
 
-def _claude(given: list[str]) -> list[str]:
-    once = [] if {"-p", "--print"} & set(given) else ["-p"]
-    return [*once, *given, "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
-
-
-def _codex(given: list[str]) -> list[str]:
-    """Codex has no one switch for its tools. `apply_patch` has none, so the sandbox is read-only."""
-    features = ("shell_tool", "unified_exec", "multi_agent", "view_image", "apps", "plugins")
-    settings = ["sandbox_mode=read-only", "web_search=disabled", *(f"features.{f}=false" for f in features)]
-    with suppress(OSError, ValueError):
-        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-        servers = tomllib.loads((home / "config.toml").read_text(encoding="utf-8")).get("mcp_servers", {})
-        settings += [f"mcp_servers.{name}.enabled=false" for name in servers]
-    once = [] if {"exec", "e"} & set(given) else ["exec"]
-    overrides = (word for setting in settings for word in ("-c", setting))
-    return [*once, *given, "--skip-git-repo-check", "--ephemeral", *overrides]
-
-
-# The clients that we know how to make answer once, with their tools off.
-_CLIENTS = {"claude": _claude, "codex": _codex}
-
-
 def connect(config: Config) -> Backend:
-    words = _words(config.command)
-    return lambda prompt, schema: _run(words, f"{COMPILER_MARK}\n{prompt}", config.timeout)
+    program, *given = _words(config.command)
+    client = config.client
+    words = [program, *(client.arguments(given) if client else given)]
+    return lambda prompt, schema: _run(words, client, f"{COMPILER_MARK}\n{prompt}", config.timeout)
 
 
 def _words(command: str) -> list[str]:
@@ -58,14 +38,13 @@ def _words(command: str) -> list[str]:
         raise WikiError(f"The model's command cannot be read: {error}. Mend {config_path()}.") from error
     if not (found := shutil.which(os.path.expanduser(program))):
         raise WikiError(f"The model's command, {program}, is not installed. Mend {config_path()}.")
-    if client := _CLIENTS.get(Path(program).stem.lower()):
-        given = client(given)
     return [os.path.abspath(found), *given]
 
 
-def _run(words: list[str], prompt: str, timeout: float) -> Reply:
+def _run(words: list[str], client: Client | None, prompt: str, timeout: float) -> Reply:
     """Files stand in for pipes, which a child's own children could hold open for ever."""
     name = Path(words[0]).name
+    environment = os.environ | (client.environment if client else {}) | {"WIKITRACE_CHILD": "1"}
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         given, out, err, folder = (Path(scratch, part) for part in ("in", "out", "err", "work"))
         folder.mkdir()
@@ -75,7 +54,9 @@ def _run(words: list[str], prompt: str, timeout: float) -> Reply:
                 open(given, "rb") as stdin,
                 open(out, "wb") as stdout,
                 open(err, "wb") as stderr,
-                _child(words, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder) as child,
+                _child(
+                    words, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=environment
+                ) as child,
             ):
                 code = child.wait(timeout)
         except subprocess.TimeoutExpired as error:
@@ -84,17 +65,26 @@ def _run(words: list[str], prompt: str, timeout: float) -> Reply:
             ) from error
         except OSError as error:
             raise ModelError(f"{name} could not be started: {error.strerror}.") from error
-        reply, complaint = (path.read_bytes().decode(errors="replace") for path in (out, err))
+        output, complaint = (path.read_bytes().decode(errors="replace") for path in (out, err))
+    reply = _read(client, output)
     if code:
-        raise ModelError(f"{name} exited with {code}: {clip(one_line(f'{reply} {complaint}'), 300)}")
-    return Reply(reply)
+        said = one_line(reply.text if client and reply.text.strip() else f"{output} {complaint}")
+        raise ModelError(f"{name} exited with {code}: {clip(said, 300).rstrip('.')}.")
+    return reply
+
+
+def _read(client: Client | None, output: str) -> Reply:
+    """Output in any other form than the client's JSON is the reply itself."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        if client:
+            return client.read(output)
+    return Reply(output)
 
 
 @contextmanager
-def _child(words: list[str], **streams: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    environment = os.environ | {"WIKITRACE_CHILD": "1"}
+def _child(words: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     with _unwinding_on_signals() as release:
-        child = subprocess.Popen(words, env=environment, start_new_session=True, **streams)
+        child = subprocess.Popen(words, start_new_session=True, **options)
         try:
             release()
             yield child

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,8 +44,17 @@ def _day_file() -> Path:
 
 
 def spent_today() -> Usage:
+    return _spent([_day_file()])
+
+
+def spent_this_month() -> Usage:
+    today = _day_file()
+    return _spent(today.parent.glob(f"{today.name[:7]}-*.jsonl"))
+
+
+def _spent(days: Iterable[Path]) -> Usage:
     usage = Usage()
-    for row in read_rows(_day_file()):
+    for row in (row for day in days for row in read_rows(day)):
         usage.add(*(value if isinstance(value := row.get(name), int) else 0 for name in vars(usage)))
     return usage
 
@@ -55,7 +65,7 @@ def check_caps(config: Config, compile: Usage, day: Usage, prompt: str) -> None:
         for unit, total in (("calls", used.calls + 1), ("tokens", used.tokens_in + used.tokens_out + most)):
             if total > (cap := getattr(config, f"{unit}_per_{period}")):
                 raise Capped(
-                    f"One more call could pass the cap of {cap:,} {unit} a {period}. "
+                    f"One more call could pass the cap of {count(cap, unit[:-1])} a {period}. "
                     f"To raise it, set model.{unit}_per_{period} in {config_path()}."
                 )
 

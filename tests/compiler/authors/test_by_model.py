@@ -12,8 +12,7 @@ import pytest
 from tests.made import ERROR
 from tests.scripted_model import Fault, ScriptedModel
 from wikitrace.compiler.queue import Queue
-from wikitrace.llm import compiles_after_session
-from wikitrace.llm.config import config_path
+from wikitrace.llm.config import background_model, config_path
 from wikitrace.store.lock import file_lock
 
 
@@ -115,9 +114,9 @@ def test_a_wiki_cannot_name_a_model(store, stored, wt, project):
     stored()
     (store.root / "wikitrace.yaml").write_text("model:\n  command: touch ran\n  after_session: true\n")
     assert "No model is set up" in wt("compile", "--model", code=1).stderr
-    assert not compiles_after_session()
+    assert not background_model()
     configure(command="cat", after_session=True)
-    assert compiles_after_session()
+    assert background_model()
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,8 @@ def test_bad_lessons_do_not_sink_the_rest_and_can_be_sent_again_alone(store, sto
     shown = wt("compile", "--submit", "-", input=given).stdout
     assert len(store.page_files()) == 30 and awaiting(store) == 0
     assert re.search(r"Change 1 \(Unzip.*does not say.*No run is called.*over 2000", shown)
-    assert all(words in shown for words in ("Refused 5", "only those", '"kind"', '"triggers"', '"always"'))
+    assert shown.startswith("Refused 5 of 35 changes")
+    assert all(words in shown for words in ("only those", '"kind"', '"triggers"', '"always"'))
     stored(chatter(1))
     submit(store, {"changes": [lesson(run, "Unzip `report_au` on arrival", "zip report_au")]})
     assert len(store.page_files()) == 31 and awaiting(store) == 1
@@ -209,7 +210,34 @@ def test_a_model_answers_many_sessions_in_one_call_and_mends_only_what_was_refus
         done = wt("compile", "--model", "--json").data
         assert "does not say" in model.heard(1)
     assert (done["passed"], done["refused"], len(done["answers"][0]["changes"])) == (2, 1, 2)
-    assert awaiting(store) == 0
+    assert done["dropped"] == 0 and awaiting(store) == 0
+
+
+@pytest.mark.parametrize("command", [("compile", "--model"), ("learn", "--distil")])
+@pytest.mark.parametrize(("sound", "sent_again"), [(0, False), (1, False), (1, True)])
+def test_lessons_that_a_model_did_not_mend_are_counted(store, stored, wt, command, sound, sent_again):
+    run = stored(said(WISH, "Right."))
+    changes = [*[lesson(run)] * sound, *[lesson(run, "Rebase first", "nobody said this")] * 2]
+    with ScriptedModel() as model:
+        configure(provider="openai", name="m", url=f"{model.url}/v1")
+        model.play(json.dumps({"changes": changes}), json.dumps({"changes": changes if sent_again else []}))
+        assert "2 lessons were refused, and not written." in wt(*command).stdout
+
+
+@pytest.mark.parametrize(
+    ("settings", "reply", "lessons"),
+    [({}, 8000, 72), ({"window": 16_000}, 4000, 36), ({"reply_tokens": 1100}, 1100, 10)],
+)
+def test_a_survey_is_no_longer_than_its_reply_can_answer(store, stored, wt, settings, reply, lessons):
+    for session in range(12):
+        stored(chatter(session))
+    with ScriptedModel() as model:
+        configure(provider="openai", name="m", url=f"{model.url}/v1", **settings)
+        model.play(*['{"changes": []}'] * 12)
+        wt("compile", "--model")
+    asked = [request["messages"][0]["content"] for request in model.requests]
+    assert model.requests[0]["max_tokens"] == reply and f"{lessons} lessons at most" in asked[0]
+    assert max(map(tokens, asked)) <= 2 * reply and awaiting(store) == 0
 
 
 def test_a_limit_counts_runs_and_a_survey_of_nothing_costs_no_call(store, stored, wt):
