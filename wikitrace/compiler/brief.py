@@ -60,13 +60,16 @@ def briefs(queue: Queue, keys: Sequence[RunKey], budget: int, reply: int = 0) ->
 
     `reply` is the limit in tokens of a model's answer. A model has no tools.
     """
+    # A short reply gets a short survey: the runs are closed by the answer, with whatever it had no room for.
+    for_survey = min(budget, max(2 * reply, SMALLEST)) if reply else budget
     for at, key in enumerate(keys):
         run = require_run(queue.store, key)
         if key in queue.judged:
             yield from parts(queue, run, queue.first_open(run), budget, tools=not reply)
             continue
         while queue.first_open(run):
-            made = survey(queue, [other for other in keys[at:] if other not in queue.judged], budget, reply)
+            rest = [other for other in keys[at:] if other not in queue.judged]
+            made = survey(queue, rest, for_survey, reply)
             yield Brief(made.ref.partition(":")[0], made.ref, made.text, made)
             queue.pass_over(made.coverage)
 
