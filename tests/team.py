@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from wikitrace.compiler import compile_runs
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.curate.check import check
 from wikitrace.ingest import import_runs
 from wikitrace.store import Store

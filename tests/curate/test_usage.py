@@ -2,7 +2,7 @@ import pytest
 
 from tests.evaluate.runs import BROKEN, MENDED, lines, stored
 from tests.made import make_page
-from wikitrace.compiler import compile_runs
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.curate.record import records
 from wikitrace.curate.remedy import remedy_of
 from wikitrace.curate.upkeep import after_compile

@@ -2,7 +2,7 @@
 
 from tests.evaluate.runs import stored
 from tests.made import make_page
-from wikitrace.compiler import compile_runs
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.delivery.context import context_block
 from wikitrace.delivery.session import Session
 from wikitrace.format.steps import dump_line

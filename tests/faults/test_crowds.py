@@ -16,7 +16,7 @@ from tests.faults.scenes import assert_committed, transcript
 from tests.team import learn, only_page, session
 from wikitrace import Busy
 from wikitrace.cli import cli
-from wikitrace.compiler import compile_runs
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.ingest import import_runs
 from wikitrace.store import Store
 

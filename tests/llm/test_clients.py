@@ -10,7 +10,7 @@ from tests.llm import talk
 from tests.scripted_model import TOKENS_OUT, ScriptedModel
 from wikitrace.format.steps import leaves
 from wikitrace.ingest import import_runs
-from wikitrace.llm import COMPILER_MARK
+from wikitrace.model.own_calls import COMPILER_MARK
 from wikitrace.store import Store
 from wikitrace.store.lock import file_lock
 

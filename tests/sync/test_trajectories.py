@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.team import Team, edit, holders, learn, objects, only_page, session, settle
-from wikitrace.compiler import compile_runs
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.format.steps import text_of
 from wikitrace.store.create import create_store
 from wikitrace.sync.exchange import sync

@@ -17,7 +17,7 @@ from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from wikitrace.compiler import compile_runs
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.format.frontmatter import parse_front, set_field
 from wikitrace.format.steps import dump_line
 from wikitrace.ingest import import_runs

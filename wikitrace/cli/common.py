@@ -1,6 +1,5 @@
 """What every command shares: --wiki and --json, errors, and the way results are printed."""
 
-import dataclasses
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from typing import Any
 import click
 
 from wikitrace.errors import WikiError
+from wikitrace.format.steps import to_json
 from wikitrace.format.text import inert
 from wikitrace.store import Store
 from wikitrace.store.locate import SETTINGS
@@ -58,16 +58,6 @@ def open_store() -> Store:
     for problem in store.settings.problems:
         notice(f"Warning: {SETTINGS}: {problem}.")
     return store
-
-
-def to_json(value: object) -> Any:
-    """Results as plain data. A field whose name starts with an underscore is private."""
-    if dataclasses.is_dataclass(value):
-        names = (field.name for field in dataclasses.fields(value) if field.name[0] != "_")
-        return {name: to_json(getattr(value, name)) for name in names}
-    if isinstance(value, dict):
-        return {key: to_json(item) for key, item in value.items()}
-    return [to_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def emit(result: object, text: str | None = None) -> None:

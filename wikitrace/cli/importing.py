@@ -7,18 +7,9 @@ from pathlib import Path
 import click
 
 from wikitrace import readers
-from wikitrace.cli.common import (
-    command,
-    emit,
-    named_wiki,
-    notice,
-    open_store,
-    progress_bar,
-    to_json,
-    wants_json,
-)
+from wikitrace.cli.common import command, emit, named_wiki, notice, open_store, progress_bar, wants_json
 from wikitrace.errors import WikiError
-from wikitrace.format.steps import OUTCOMES
+from wikitrace.format.steps import OUTCOMES, to_json
 from wikitrace.format.text import count, wt
 from wikitrace.ingest import Imported, find_sessions, import_runs, project_of
 from wikitrace.store import Store

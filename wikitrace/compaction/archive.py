@@ -11,27 +11,16 @@ from operator import itemgetter
 from pathlib import PurePosixPath
 from typing import Any
 
-from wikitrace.compaction.sizes import as_json
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.refs import RunKey, show_span
-from wikitrace.format.steps import Step
 from wikitrace.format.text import wt
+from wikitrace.ingest.originals import SOURCE, altered, hash_of, original_of
 from wikitrace.readers.drafts import Draft, digest
 from wikitrace.store import Store
 
-SOURCE = "compaction"
-_HASH = 11  # hex digits of a key; the other five count repeats of the same content
 _OPENING = 12  # Without a session, this many steps name the run, so a grown list lands in the same one.
 _NOWHERE = "00000000"  # the run that a dry run's receipts name
 _NOTE = {"kind": "system", "text": "The steps that follow are a copy, kept so that receipts can be opened."}
-
-
-def original_of(step: Step | Draft) -> Any:
-    return step.get("data") or step.get("input") or step.get("text") or ""
-
-
-def _hash(step: Step | Draft) -> str:
-    return digest(as_json([step["kind"], step.get("tool") or "", original_of(step)]))[:_HASH]
 
 
 class Archive:
@@ -65,7 +54,7 @@ class Archive:
 
         keys, repeats, lines = self._keys.copy(), self._repeats.copy(), []
         for step in self._steps(len(keys)):
-            repeats[content := _hash(step)] += 1
+            repeats[content := hash_of(step)] += 1
             keys.append(f"{content}{repeats[content]:05x}")
             lines.append({**step, "key": keys[-1], "inherited": True})
             if "call" in step:
@@ -76,7 +65,7 @@ class Archive:
         with store.lock():
             done = import_data(
                 store,
-                [header, {**_NOTE, "key": f"{_hash(_NOTE)}00000"}, *lines],
+                [header, {**_NOTE, "key": f"{hash_of(_NOTE)}00000"}, *lines],
                 session=f"{SOURCE}/{self._session}",
                 format="wikitrace",
                 live=bool(self._keys),
@@ -98,17 +87,6 @@ class Archive:
                 number += 1
                 self._places[line.partition(b'"key":"')[2][:16].decode(errors="replace")] = key.short, number
             self._read[key.id] = number, file.tell()
-
-
-def altered(header: Step, step: Step) -> bool:
-    """Whether a stored original has lost its hash. One that was redacted cannot be checked."""
-    if header.get("source") != SOURCE or step["kind"] in ("run", "outcome"):
-        return False
-    if step.get("key", "").startswith(_hash(step)):
-        return False
-    return not any(
-        mark in as_json(step) for mark in ("[redacted:", "[withheld:", "[an image that the source")
-    )
 
 
 def recover(store: Store, ref: str) -> list[Any]:

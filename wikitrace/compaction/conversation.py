@@ -9,9 +9,9 @@ from typing import Any
 from wikitrace.compaction.exchanges import Exchange, exchange
 from wikitrace.compaction.parts import Part, Path, parts_of
 from wikitrace.compaction.receipts import is_receipt, values_in, worth_keeping
-from wikitrace.compaction.sizes import Item, as_json, size_of_json
+from wikitrace.compaction.sizes import Item, size_of_json
 from wikitrace.errors import WikiError
-from wikitrace.format.steps import leaves
+from wikitrace.format.steps import as_json, leaves
 from wikitrace.readers.drafts import MISSHAPEN, Draft, without
 
 _FIELD = re.compile(r'"[A-Za-z_]{1,40}[0-9]?":')

@@ -5,8 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wikitrace.compaction.sizes import as_json
-from wikitrace.format.steps import leaves
+from wikitrace.format.steps import as_json, leaves
 from wikitrace.format.text import one_line
 from wikitrace.model.calls import CHANGE, LOOK, Call
 from wikitrace.model.failures import prints_failure

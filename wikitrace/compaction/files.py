@@ -8,9 +8,9 @@ from typing import Any
 
 from wikitrace import readers
 from wikitrace.compaction.events import is_event
-from wikitrace.compaction.sizes import Item, as_json, in_tokens, size_of
+from wikitrace.compaction.sizes import Item, in_tokens, size_of
 from wikitrace.errors import WikiError
-from wikitrace.format.steps import text_of
+from wikitrace.format.steps import as_json, text_of
 from wikitrace.ingest.inputs import STDIN, opened
 from wikitrace.readers.drafts import MISSHAPEN, Draft, as_text, dig, without
 from wikitrace.readers.parsing import Torn

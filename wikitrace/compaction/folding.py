@@ -17,8 +17,9 @@ from wikitrace.compaction.policy import turn_start
 from wikitrace.compaction.receipts import is_receipt
 from wikitrace.compaction.results import Receipt
 from wikitrace.compaction.shrinking import exchange_line, file_text, small_text
-from wikitrace.compaction.sizes import Item, as_json, size_of
+from wikitrace.compaction.sizes import Item, size_of
 from wikitrace.compaction.view import View
+from wikitrace.format.steps import as_json
 from wikitrace.format.text import count
 
 _BRIDGE = {"role": "user", "content": "<wikitrace-fold>Earlier turns were folded. Go on.</wikitrace-fold>"}

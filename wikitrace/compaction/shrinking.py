@@ -7,8 +7,7 @@ from typing import Any
 from wikitrace.compaction.conversation import Piece
 from wikitrace.compaction.exchanges import FENCED, Exchange
 from wikitrace.compaction.receipts import fitting, lines_in, receipt
-from wikitrace.compaction.sizes import as_json
-from wikitrace.format.steps import leaves
+from wikitrace.format.steps import as_json, leaves
 from wikitrace.format.text import clip, count, one_line
 from wikitrace.model.failures import failure_lines
 

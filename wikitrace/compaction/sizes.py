@@ -1,10 +1,9 @@
 """Sizes, in bytes of the JSON that is sent."""
 
-import json
 import re
 from typing import Any
 
-from wikitrace.errors import WikiError
+from wikitrace.format.steps import as_json
 from wikitrace.format.text import BYTES_PER_TOKEN
 
 Item = dict[str, Any]  # a message, an item of the Responses API, or a typed event
@@ -12,25 +11,6 @@ Item = dict[str, Any]  # a message, an item of the Responses API, or a typed eve
 # A provider charges for a picture by its area, not by the length of its encoding.
 _PICTURE = "x" * int(1600 * BYTES_PER_TOKEN)
 _ENCODED = re.compile(r'(?:"data":"|;base64,)[A-Za-z0-9+/=]{5600,}')
-
-
-def _plain(value: Any) -> Any:
-    if not hasattr(value, "model_dump"):
-        raise TypeError(f"it holds a {type(value).__name__}")
-    return value.model_dump(mode="json", by_alias=True, exclude_none=True)
-
-
-_encode = json.JSONEncoder(
-    ensure_ascii=False, separators=(",", ":"), check_circular=False, allow_nan=False, default=_plain
-).encode
-
-
-def as_json(value: object) -> str:
-    """Takes the clients' message objects too."""
-    try:
-        return _encode(value)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise WikiError(f"This cannot be sent as JSON: {error}. Pass plain lists and dicts.") from None
 
 
 def size_of_json(text: str) -> int:

@@ -1,10 +1,8 @@
 """Runs in, summaries and pages out."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from wikitrace.format.text import count, wt
-from wikitrace.store import Store
 
 _SHOWN = 20
 
@@ -32,10 +30,3 @@ class Compiled:
         if len(pages) > _SHOWN:
             lines.append(f"… and {len(pages) - _SHOWN:,} more: {wt('ls --all')}")
         return "\n".join([*lines, f"See the proof: {wt(f'descend {pages[0][2:]}')}"])
-
-
-def compile_runs(store: Store, progress: Callable[[int, int], None] | None = None) -> Compiled:
-    """Summarise the runs that are new or have grown, and distil them by rules, in one commit."""
-    from wikitrace.compiler import pipeline
-
-    return pipeline.compile_runs(store, progress or (lambda done, total: None))

@@ -236,8 +236,3 @@ def widened(proofs: Sequence[Proof], proposal: Proposal) -> list[Proof]:
 
 def _refs(proofs: Sequence[Proof]) -> tuple[str, ...]:
     return tuple(proof.citation.ref for proof in proofs)
-
-
-def commit_message(subject: str, run_ids: Sequence[str], by: str) -> str:
-    runs = " ".join(dict.fromkeys(run_ids))
-    return f"{subject}\n\n" + (f"Runs: {runs}\n" if runs else "") + f"By: {by}"

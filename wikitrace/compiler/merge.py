@@ -203,3 +203,8 @@ class Merge:
 
 def weight(citation: Citation) -> tuple[bool, bool, bool]:
     return citation.basis != "agent-claimed", citation.outcome == "success", citation.outcome != "failure"
+
+
+def commit_message(subject: str, run_ids: Sequence[str], by: str) -> str:
+    runs = " ".join(dict.fromkeys(run_ids))
+    return f"{subject}\n\n" + (f"Runs: {runs}\n" if runs else "") + f"By: {by}"

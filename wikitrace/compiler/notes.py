@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wikitrace.compiler.author import Author, Written, commit_message, widened
+from wikitrace.compiler.author import Author, Written, widened
 from wikitrace.compiler.draft import Draft, Proof, Refused
 from wikitrace.compiler.gate import admit
 from wikitrace.compiler.gate.proofs import prove, runs_with, search_runs, usable_quote
 from wikitrace.compiler.likeness import lesson_key
-from wikitrace.compiler.merge import Merge
+from wikitrace.compiler.merge import Merge, commit_message
 from wikitrace.compiler.proposal import Proposal
 from wikitrace.compiler.rewording import add_link
 from wikitrace.compiler.waiting import await_quote, overturn

@@ -39,7 +39,9 @@ class Reading(NamedTuple):
     entry: Entry
 
 
-def compile_runs(store: Store, progress: Progress) -> Compiled:
+def compile_runs(store: Store, progress: Progress | None = None) -> Compiled:
+    """Summarise the runs that are new or have grown, and distil them by rules, in one commit."""
+    progress = progress or (lambda done, total: None)
     try:
         with store.lock():
             try:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wikitrace.compiler.author import commit_message
+from wikitrace.compiler.merge import commit_message
 from wikitrace.compiler.summarize import ensure_summary, put_summary, summarize
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import set_field

@@ -5,12 +5,12 @@ from typing import Any
 
 from wikitrace.compiler.accounts import with_account
 from wikitrace.compiler.answer import Answer, Suggestion, parse_answer, suggestion
-from wikitrace.compiler.author import Author, Written, commit_message
+from wikitrace.compiler.author import Author, Written
 from wikitrace.compiler.citing import Citer
 from wikitrace.compiler.draft import Proof, Refused
 from wikitrace.compiler.gate import admit
 from wikitrace.compiler.gate.wording import check_account
-from wikitrace.compiler.merge import Merge
+from wikitrace.compiler.merge import Merge, commit_message
 from wikitrace.compiler.relabel import relabel
 from wikitrace.compiler.summarize import ensure_summary
 from wikitrace.compiler.survey.coverage import Coverage, recall

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from wikitrace.compiler import Compiled, compile_runs
+from wikitrace.compiler import Compiled
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.curate.upkeep import after_compile
 from wikitrace.store import Store
 from wikitrace.store.events import log_event

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from wikitrace.compiler import compile_runs
-from wikitrace.compiler.themes import find_themes, requests
+from wikitrace.compiler.pipeline import compile_runs
+from wikitrace.compiler.themes import requests
+from wikitrace.compiler.themes.report import find_themes
 from wikitrace.curate.lifecycle import review_pages
 from wikitrace.curate.usage import counts
 from wikitrace.errors import WikiError

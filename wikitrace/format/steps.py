@@ -1,9 +1,12 @@
 """A trajectory: one JSON object a line, where step N is line N and line 1 describes the run."""
 
+import dataclasses
 import json
 import re
 from collections.abc import Iterator
 from typing import Any, TypedDict
+
+from wikitrace.errors import WikiError
 
 FORMAT = 1
 OUTCOMES = ("success", "partial", "failure", "unknown")
@@ -143,3 +146,32 @@ def label_of(step: Step) -> str:
     if label in ("event", "other") and step.get("type"):
         return f"{label} {step['type']}"
     return f"{label} by {step['actor']}" if step.get("actor") else label
+
+
+def to_json(value: object) -> Any:
+    """Results as plain data. A field whose name starts with an underscore is private."""
+    if dataclasses.is_dataclass(value):
+        names = (field.name for field in dataclasses.fields(value) if field.name[0] != "_")
+        return {name: to_json(getattr(value, name)) for name in names}
+    if isinstance(value, dict):
+        return {key: to_json(item) for key, item in value.items()}
+    return [to_json(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _plain(value: Any) -> Any:
+    if not hasattr(value, "model_dump"):
+        raise TypeError(f"it holds a {type(value).__name__}")
+    return value.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+_encode = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), check_circular=False, allow_nan=False, default=_plain
+).encode
+
+
+def as_json(value: object) -> str:
+    """Takes the clients' message objects too."""
+    try:
+        return _encode(value)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise WikiError(f"This cannot be sent as JSON: {error}. Pass plain lists and dicts.") from None

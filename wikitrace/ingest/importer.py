@@ -19,7 +19,7 @@ from wikitrace.ingest.discovery import opencode_sessions, project_of
 from wikitrace.ingest.inputs import STDIN, StrPath, expand, opened, size_of
 from wikitrace.ingest.results import Imported, ImportedRun, Skipped
 from wikitrace.ingest.trajectory import Trajectory
-from wikitrace.llm import COMPILER_MARK
+from wikitrace.model.own_calls import COMPILER_MARK
 from wikitrace.readers.drafts import run_id
 from wikitrace.readers.source import Source
 from wikitrace.store import Store, files

@@ -7,9 +7,8 @@ from contextvars import ContextVar, Token
 from pathlib import Path
 from typing import Any, Self
 
-from wikitrace.compaction.sizes import as_json
 from wikitrace.errors import WikiError
-from wikitrace.format.steps import OUTCOMES
+from wikitrace.format.steps import OUTCOMES, as_json
 from wikitrace.ingest.live import LiveRun, flush
 from wikitrace.readers import Source, chat, langchain
 from wikitrace.readers.drafts import Draft, as_text

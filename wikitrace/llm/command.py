@@ -18,10 +18,10 @@ from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.text import clip, one_line
-from wikitrace.llm import COMPILER_MARK
 from wikitrace.llm.backend import Backend, ModelError, Reply
 from wikitrace.llm.clients import Client
 from wikitrace.llm.config import Config, config_path
+from wikitrace.model.own_calls import COMPILER_MARK
 
 
 def connect(config: Config) -> Backend:

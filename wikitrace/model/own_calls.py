@@ -7,6 +7,8 @@ from wikitrace.format.steps import leaves
 from wikitrace.model.calls import Call
 from wikitrace.model.shell import Command, parse_shell
 
+COMPILER_MARK = "[wikitrace-compiler]"  # opens a prompt to an agent client, so the importer skips its session
+
 _OUR_TOOL = r"(?:^|_)(?:wt|wikitrace)[_.]+(\w*)"
 _PROGRAM = r"(?:.*[/\\])?(?:wt|wikitrace)(?:\.exe)?"
 # Other programs are called `wt` too, so a call is ours only with one of our commands.

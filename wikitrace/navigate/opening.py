@@ -145,7 +145,7 @@ def _alteration(run: Run, span: Span) -> str:
     """What compaction cut is promised back exactly, so it is checked by its hash."""
     if run.header.get("source") != "compaction":
         return ""
-    from wikitrace.compaction.archive import altered
+    from wikitrace.ingest.originals import altered
 
     changed = [number for number in span if altered(run.header, run[number])]
     return f"Warning: {run.key.ref(changed)} has changed since it was stored.\n\n" if changed else ""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from wikitrace.compaction.sizes import as_json
+from wikitrace.format.steps import as_json
 from wikitrace.readers.drafts import dig, unwrap
 from wikitrace.sdk.conversation import Outgoing
 from wikitrace.sdk.memory import Reply, Request

@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from wikitrace.compaction.sizes import as_json
+from wikitrace.format.steps import as_json
 from wikitrace.readers import chat
 from wikitrace.readers.drafts import Draft, as_text, digest, kept
 

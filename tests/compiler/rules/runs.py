@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from wikitrace.compiler import compile_runs
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import dump_line
 

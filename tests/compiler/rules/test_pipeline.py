@@ -5,7 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.compiler.rules.runs import FIX, MISSING, add, bad, edit, grow, learn, refused, say, sh, use
-from wikitrace.compiler import Compiled, compile_runs, pipeline
+from wikitrace.compiler import Compiled, pipeline
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.compiler.relabel import set_outcome
 from wikitrace.compiler.summarize import ensure_summary
 from wikitrace.curate.check import check

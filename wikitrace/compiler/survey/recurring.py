@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from hashlib import sha256
 
 from wikitrace.compiler.survey.lines import ERROR, SAID, Line, call_line, is_citable, remedy_lines
-from wikitrace.compiler.themes import Occurrence, Theme, find_themes
+from wikitrace.compiler.themes import Occurrence, Theme
+from wikitrace.compiler.themes.report import find_themes
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
 from wikitrace.store import Run, Store

@@ -15,7 +15,7 @@ from wikitrace.compiler.themes.theme import HasKey, Occurrence, Theme
 from wikitrace.model.trace import Trace
 from wikitrace.store import Store
 
-__all__ = ["KINDS", "Occurrence", "Theme", "changed_themes", "find_themes"]
+__all__ = ["KINDS", "Occurrence", "Theme", "changed_themes"]
 
 
 class Kind(Protocol):
@@ -43,19 +43,3 @@ def changed_themes(cache: Cache, has_key: HasKey) -> Iterator[Theme]:
             if kind is failures and (precedent := failures.last_precedent(subject, seen)):
                 cache.keep_precedent(precedent)
             yield from themes
-
-
-def find_themes(store: Store) -> list[Theme]:
-    """Return every theme, most costly first, each with the ref of its page. It writes nothing."""
-    from wikitrace.compiler.merge import Merge
-    from wikitrace.compiler.observing import up_to_date_copy
-    from wikitrace.compiler.themes.pages import is_known, page_of
-    from wikitrace.store.change import Change
-
-    merge = Merge(Change(store, ""))
-    with up_to_date_copy(store) as cache:
-        list(changed_themes(cache, partial(is_known, merge)))
-        found = map(Theme.restored, cache.themes())
-    kept = (theme for theme in found if not any(map(merge.forgot, (theme.key, *theme.old_keys))))
-    themes = [theme._replace(page=page_of(merge, theme)) for theme in kept]
-    return sorted(themes, key=lambda theme: (-theme.cost, theme.key))

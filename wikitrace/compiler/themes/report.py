@@ -1,11 +1,16 @@
 """`wt repeats`: what keeps coming up, most costly first."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from wikitrace.compiler.themes import Theme, find_themes
+from wikitrace.compiler.merge import Merge
+from wikitrace.compiler.observing import up_to_date_copy
+from wikitrace.compiler.themes import Theme, changed_themes
+from wikitrace.compiler.themes.pages import is_known, page_of
 from wikitrace.format.markup import with_refs
 from wikitrace.format.text import count, one_line, wt
 from wikitrace.store import Store
+from wikitrace.store.change import Change
 
 SHOWN = 20
 _REFS = 10
@@ -71,3 +76,14 @@ def _repeat(theme: Theme) -> Repeat:
         said=next((one.said for one in seen if one.said), ""),
         did=next((one.did for one in seen if one.did), ""),
     )
+
+
+def find_themes(store: Store) -> list[Theme]:
+    """Return every theme, most costly first, each with the ref of its page. It writes nothing."""
+    merge = Merge(Change(store, ""))
+    with up_to_date_copy(store) as cache:
+        list(changed_themes(cache, partial(is_known, merge)))
+        found = map(Theme.restored, cache.themes())
+    kept = (theme for theme in found if not any(map(merge.forgot, (theme.key, *theme.old_keys))))
+    themes = [theme._replace(page=page_of(merge, theme)) for theme in kept]
+    return sorted(themes, key=lambda theme: (-theme.cost, theme.key))

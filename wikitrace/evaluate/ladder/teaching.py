@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from wikitrace.compiler import compile_runs
 from wikitrace.compiler.draft import Refused
 from wikitrace.compiler.notes import note
+from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.evaluate.ladder.protocol import Agent, Lesson
 from wikitrace.format.steps import dump_line
 from wikitrace.format.text import count
