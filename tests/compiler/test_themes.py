@@ -6,6 +6,7 @@ import pytest
 
 from tests.compiler.rules.runs import add, bad, learn, say, sh, titles, use
 from wikitrace import Wiki
+from wikitrace.compiler.themes import requests
 from wikitrace.model.failures import problems_in
 from wikitrace.search.precedents import precedent
 
@@ -70,6 +71,14 @@ def test_a_page_shows_the_line_that_was_rewritten_and_no_word_that_proved_wrong(
         )
     (page,) = learn(store)
     assert page.body == "- It went away after `file.Close()` became `_ = file.Close()`."
+
+
+@pytest.mark.parametrize(("days", "lasts"), [((5, 7, 12), True), ((5, 7, 9), False), ((0, 0, 0, 0), False)])
+def test_in_a_long_history_a_wish_must_outlive_a_working_week(store, monkeypatch, days, lasts):
+    monkeypatch.setattr(requests, "_FEW_SESSIONS", 2)
+    for day in days:
+        add(store, say("open the pull request as a draft"), day=f"2026-01-{day:02}" if day else "undated")
+    assert any("draft" in title for title in titles(store)) is lasts
 
 
 def test_a_request_page_says_what_the_agent_then_ran(store):

@@ -48,8 +48,8 @@ def grow(store, key, *parts):
             file.write(dump_line({"call": number - 1, **step} if step["kind"] == "result" else step))
 
 
-def add(store, *parts, outcome=None, **header):
-    key = RunKey(f"{next(_ids):08x}abcd", "2026-01-02")
+def add(store, *parts, outcome=None, day="2026-01-02", **header):
+    key = RunKey(f"{next(_ids):08x}abcd", day)
     path = store.root / key.trajectory
     path.parent.mkdir(parents=True, exist_ok=True)
     about = {"kind": "run", "id": key.id, "source": "claude-code", "task": "Mend it.", "cwd": "/work/app"}

@@ -35,7 +35,7 @@ _CHORES = frozenset(terms("fix look check see review debug investigate explain h
 _WORDINGS = 3
 _ANSWER = 20  # calls after a request that are taken as its answer
 _SURE = 5  # sessions; fewer may be one piece of work, or alike by chance
-_WEEK = 7
+_WORKING_WEEK = 4  # days from a Monday to its Friday
 _EVERYDAY = 0.12  # a command that follows more of all requests says nothing about one of them
 _SAME_QUESTION = 0.65  # questions that share less are about one subject at most
 _FEW_SESSIONS = 40  # in a longer history, two or three sessions often ask alike by chance
@@ -135,8 +135,8 @@ def _lasts(sessions: list[Seen], is_short_history: bool) -> bool:
     occasions = len({item.facts.get("opening", item.by.family) for item in sessions})
     if is_short_history or occasions >= _SURE:
         return occasions >= 2
-    days = sorted(date.fromisoformat(item.by.run.day) for item in sessions)
-    return occasions == _SURE - 1 and (days[-1] - days[0]).days > _WEEK
+    days = sorted({date.fromisoformat(day) for item in sessions if (day := item.by.run.day)[0].isdigit()})
+    return min(occasions, len(days)) >= 3 and (days[-1] - days[0]).days > _WORKING_WEEK
 
 
 def _distraction(item: Seen) -> int:
