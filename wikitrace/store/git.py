@@ -56,6 +56,7 @@ _BAD_INDEX = re.compile(
 )
 _NO_ROOM = 65536  # bytes
 _LOOSE = 2048  # KiB of loose objects that are never worth packing
+_SCATTERED = 256  # loose objects; each takes a whole block of the disk
 _BULK = 100_000  # KiB
 
 
@@ -180,7 +181,7 @@ class Git:
             name: int(n) for name, n in re.findall(r"(?m)^(\S+): (\d+)$", self.run("count-objects", "-v"))
         }
         whole = held["packs"] > 40 or (revised and held["size"] > max(_LOOSE, held["size-pack"] // 2))
-        if whole or held["count"] > int(_CONFIG["gc.auto"]):
+        if whole or held["count"] > _SCATTERED:
             # Comparing a mass of new runs with each other would take longer than importing them did.
             options = ["-a", "--keep-unreachable"] if whole else ["--window=0"] * (held["size"] > _BULK)
             failed = self.attempt("repack", "-dnq", *options).returncode
