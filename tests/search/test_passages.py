@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.made import make_page, make_run
-from wikitrace.search import passages, recall
+from tests.made import make_page, make_run, proof
+from wikitrace.search import passages, recall, render_hits
 from wikitrace.search.passages import best_passages
 
 A, B = "aaaaaaaaaaaa", "bbbbbbbbbbbb"
@@ -102,6 +102,43 @@ def test_silence_names_the_words_that_the_history_lacks(store, wt):
     assert "old build script" in wt("recall", "Why did we drop the Nix build?", "--no-gate").stdout
 
 
+def test_hits_say_which_word_of_the_query_none_of_them_is_about(store, wt):
+    make_run(store, A, [agent("The release artifacts are signed and notarized by the workflow.")])
+    answered = wt("recall", "are release artifacts signed by the workflow with cosign?")
+    assert "notarized" in answered.stdout and "No run speaks of: cosign." in answered.stderr
+    assert wt("recall", "are release artifacts signed by the workflow?").stderr == ""
+
+
+def test_a_reason_answers_why(store):
+    make_run(store, A, [agent("The ferry cache is off, like the clock.")])
+    make_run(store, B, [agent("The ferry cache is off because tides change.")])
+    assert recall(store, "ferry cache off")[0].ref == "aaaaaaaa:2"
+    assert recall(store, "why is the ferry cache off?")[0].ref == "bbbbbbbb:2"
+
+
+def test_a_small_budget_shortens_each_turn_and_keeps_the_last(store):
+    ramble = "The ferry cache puzzles me. " + "We have gone over this several times. " * 15
+    make_run(store, A, [person(ramble), agent("The ferry cache is off at night.")])
+    assert "3 agent: The ferry cache is off at night." in render_hits(recall(store, "ferry cache"), 100)
+
+
+def test_the_talk_of_many_runs_leaves_a_place_for_their_lesson(store):
+    make_page(store, "refunds", title="Send a refund to the original card", body="")
+    for n, town in enumerate(["Oslo", "Rome", "Lima", "Bern", "Riga", "Baku"]):
+        make_run(store, f"{n}" * 12, [agent(f"Your refund to another card was rejected in {town}.")])
+    hits = recall(store, "why was the refund to another card rejected?")
+    assert [hit.layer for hit in hits[:3]] == ["steps", "insights", "steps"]
+
+
+def test_a_page_does_not_fit_by_words_strewn_over_its_many_quotes(store):
+    lines = [f"missing case in switch: {name}" for name in ("alpha", "beta", "ferry", "timetable", "harbour")]
+    runs = [make_run(store, f"{n}" * 12, ran("lint", line, 2, error=True)) for n, line in enumerate(lines)]
+    evidence = [proof(run, steps=[2, 3], quote=line) for run, line in zip(runs, lines, strict=True)]
+    make_page(store, "switch", evidence, title="Name each case of a switch", body="")
+    assert recall(store, "missing case in switch", layer="insights")
+    assert recall(store, "harbour ferry timetable", layer="insights") == []
+
+
 def test_word_forms_meet_in_pages_and_talk_in_other_languages(store):
     make_page(store, "de", title="Die Dateien sind nicht zu ändern", body="")
     make_run(store, A, [person("No lo desplegamos con la rama"), agent("Сначала запускайте миграции")])
@@ -152,4 +189,7 @@ def test_passages_are_embedded_by_a_compile_and_not_by_a_query(store, wt, monkey
     assert "The quota of team t0 is ten." in embedded
     embedded.clear()
     assert "cosine" in wt("recall", "team quota", "--json").data["hits"][0]["signals"]
+    assert set(embedded) == {"team quota"}
+    monkeypatch.setattr("wikitrace.search.cache.VERSION", -1)  # as a new release does
+    wt("compile")
     assert set(embedded) == {"team quota"}

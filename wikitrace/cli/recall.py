@@ -7,7 +7,7 @@ import click
 from wikitrace.cli.common import budget_option, command, emit, notice, open_store, wants_json
 from wikitrace.search import recall, render_hits
 from wikitrace.search.query import LAYERS
-from wikitrace.search.ranking import why_silent
+from wikitrace.search.ranking import remark_on
 from wikitrace.store.events import log_event
 
 
@@ -37,8 +37,8 @@ def recall_command(
     hits = recall(store, query, limit=limit, layer=layer, gate=not no_gate, files=files)
     log_event(store.root, "recall", refs=[hit.ref for hit in hits])
     emit({"hits": hits}, render_hits(hits, budget or store.settings["budget.recall"], explain=explain))
-    if not hits and not wants_json():
-        notice(why_silent(store, query, "" if no_gate else "--no-gate"))
+    if not wants_json() and (remark := remark_on(store, query, hits, "" if no_gate else "--no-gate")):
+        notice(remark)
 
 
 recall_command.ignore_unknown_options = True  # a query such as `--force fails` is text too

@@ -1,7 +1,7 @@
 """Reads an agent's Markdown as plain sentences, and picks whole ones to quote."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +18,10 @@ _LIST_MARK = r"^\s*(?:>\s*)?(?:(?:[-*•]|\d+[.)])\s+)?(?:\[[ x]\]\s+|[✅✓☑
 _EMPHASIS = (
     r"(?P<code>`[^`\n]+`)|(?<![\w*])\*\*(?P<bold>[^*\s](?:[^*\n]*[^*\s])?)\*\*(?!\w)"
     r"|(?<!\S)\[(?P<label>[^\]\n]+)\]\([^)\s]*[/.][^)\s]*\)"
+)
+_CAUSE = (
+    r"(?i)\b(?:because|since|so that|root cause|to (?:avoid|prevent|ensure)|otherwise|instead of|which means"
+    r"|the (?:\w+ )?(?:issue|problem|bug|reason|fix)(?: is| was|:)|caus(?:es|ed|ing))"
 )
 # A sentence made of these alone fits the end of any task.
 _FILLER = frozenset(
@@ -43,6 +47,11 @@ class Sentence(NamedTuple):
     @property
     def is_question(self) -> bool:
         return self.text.endswith(("?", "？"))
+
+
+def gives_reason(text: str) -> bool:
+    """Tell whether an English text names a cause or a purpose."""
+    return bool(re.search(_CAUSE, text))
 
 
 def without_emphasis(text: str) -> str:
@@ -91,5 +100,10 @@ def whole(parts: Iterable[str], limit: int) -> str:
         kept.append(one_line(part, 2 * limit))
     while len(kept) > 1 and kept[-1].endswith(":"):  # it leads to something that is left out
         kept.pop()
-    joined = (part if part[-1:] in ".!?:;,…。！？" else f"{part};" for part in kept[:-1])
-    return " ".join([*joined, *kept[-1:]])
+    return joined(kept)
+
+
+def joined(parts: Sequence[str]) -> str:
+    """Put sentences on one line. A heading or a list's item, which has no end mark, gets a semicolon."""
+    ended = (part if part[-1:] in ".!?:;,…。！？" else f"{part};" for part in parts[:-1])
+    return " ".join([*ended, *parts[-1:]])

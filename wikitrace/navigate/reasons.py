@@ -7,17 +7,13 @@ from typing import NamedTuple
 
 from wikitrace.model.account import NARRATION, gist_of, opening_of
 from wikitrace.model.passages import PLAN, Passage, passages_at
-from wikitrace.model.prose import prose, whole
+from wikitrace.model.prose import gives_reason, prose, whole
 from wikitrace.model.run import Run
 from wikitrace.model.symbols import names_of, symbols_in
 
 _LONGEST = 360  # characters of a quotation
 _BEFORE = 6  # of the agent's remarks before the step
 _ASSENT = 6  # words, up to which a request only agrees to what the agent proposed
-_CAUSE = (
-    r"(?i)\b(?:because|since|so that|root cause|to (?:avoid|prevent|ensure)|otherwise|instead of|which means"
-    r"|the (?:\w+ )?(?:issue|problem|bug|reason|fix)(?: is| was|:)|caus(?:es|ed|ing))"
-)
 
 
 class Talk(NamedTuple):
@@ -83,7 +79,7 @@ def _best(message: str, wanted: set[str], known: str = "") -> str:
     for at, part in enumerate(parts):
         names = {name for symbol in symbols_in(part.text) for name in names_of(symbol)}
         named = bool(names & wanted) or any("." in name and name in part.text for name in wanted)
-        causal = bool(re.search(_CAUSE, part.text))
+        causal = gives_reason(part.text)
         is_new = len(part.text.split()) > 4 and part.text not in known
         if is_new and (causal or (named and not re.match(NARRATION, part.text))):
             leads_in = part.text.endswith(":") and causal  # the cause is in the list that follows

@@ -13,7 +13,7 @@ from wikitrace.format.text import one_line
 from wikitrace.sdk.arguments import Argument, checked, schema_of
 from wikitrace.search import Hit, recall, render_hits
 from wikitrace.search.query import LAYERS
-from wikitrace.search.ranking import why_silent
+from wikitrace.search.ranking import remark_on
 from wikitrace.store import Store
 from wikitrace.store.events import log_event
 
@@ -39,17 +39,17 @@ class Tool(NamedTuple):
 class Recalled:
     hits: list[Hit]
     _budget: int = field(repr=False)
-    _silence: str = field(default="", repr=False)
+    _remark: str = field(default="", repr=False)
 
     def __str__(self) -> str:
-        return render_hits(self.hits, self._budget) or self._silence
+        return "\n\n".join(filter(None, (render_hits(self.hits, self._budget), self._remark)))
 
 
 def recalled(store: Store, query: str, budget: int | None = None, **options: Any) -> Recalled:
     hits = recall(store, query, **options)
     log_event(store.root, "recall", refs=[hit.ref for hit in hits])
-    silence = "" if hits else why_silent(store, query, "gate=false" if options.get("gate", True) else "")
-    return Recalled(hits, budget or store.settings["budget.recall"], silence)
+    remark = remark_on(store, query, hits, "gate=false" if options.get("gate", True) else "")
+    return Recalled(hits, budget or store.settings["budget.recall"], remark)
 
 
 _BUDGET = Argument("budget", "About how many tokens to return.", int)

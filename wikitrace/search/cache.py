@@ -17,7 +17,7 @@ from zlib import crc32
 from wikitrace.errors import WikiError
 from wikitrace.store import Store
 
-VERSION = 9  # raise it with any change to what is derived from a file: terms, cues, traits or decisions
+VERSION = 10  # raise it with any change to what is derived from a file: terms, cues, traits or decisions
 
 # Of pages and summaries. `head` is a title and `cue` says when it applies; `scene` is what the runs did.
 WORDS = """CREATE VIRTUAL TABLE words USING fts5(head, cue, body, scene, tokenize = ascii);
@@ -40,15 +40,19 @@ _PASSING = (
 )
 
 
-def cached(store: Store, name: str, schema: str, work: Callable[[Db], T]) -> T:
-    """Run `work`, which updates the cache and reads it. It may be run again, so it changes nothing else."""
+def cached(store: Store, name: str, schema: str, work: Callable[[Db], T], *, lasting: bool = False) -> T:
+    """Run `work`, which updates the cache and reads it. It may be run again, so it changes nothing else.
+
+    A `lasting` cache is kept when `VERSION` changes.
+    """
+    version = crc32(f"{'' if lasting else VERSION}{schema}".encode()) >> 1
     path = store.local / f"{name}.db"
     with suppress(OSError):
         store.local.mkdir(exist_ok=True)
     for _ in range(2):
         try:
             with closing(_connect(path)) as db:
-                return work(_prepared(db, schema))
+                return work(_prepared(db, schema, version))
         except _DAMAGE as error:
             if getattr(error, "sqlite_errorname", "").startswith(_PASSING):
                 break
@@ -59,10 +63,10 @@ def cached(store: Store, name: str, schema: str, work: Callable[[Db], T]) -> T:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=_WAIT)) as source:
             source.executescript("BEGIN; SELECT count(*) FROM sqlite_master")  # or `backup` may wait for ever
             source.backup(db)
-        return work(_prepared(db, schema))
+        return work(_prepared(db, schema, version))
     with closing(_connect(":memory:")) as db:
         try:
-            return work(_prepared(db, schema))
+            return work(_prepared(db, schema, version))
         except sqlite3.OperationalError as error:
             if "fts5" not in str(error):
                 raise
@@ -73,9 +77,8 @@ def _connect(path: Path | str) -> Db:
     return sqlite3.connect(path, timeout=_WAIT, isolation_level=None)
 
 
-def _prepared(db: Db, schema: str) -> Db:
-    """A schema is its own version, so that a change to it needs no new number."""
-    version = crc32(f"{VERSION}{schema}".encode()) >> 1
+def _prepared(db: Db, schema: str, version: int) -> Db:
+    """The version takes in the schema, so that a change to that needs no new number."""
     if db.execute("PRAGMA user_version").fetchone()[0] != version:
         with writing(db):
             found = db.execute("PRAGMA user_version").fetchone()[0]

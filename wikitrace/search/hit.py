@@ -10,7 +10,7 @@ _LEAST_TEXT = 80
 
 @dataclass(frozen=True)
 class Hit:
-    """Something recalled: an insight, a run's summary, or one step."""
+    """Something recalled: an insight, a run's summary, or what was said or done in a run."""
 
     ref: str
     layer: str  # insights, summaries or steps
@@ -58,7 +58,10 @@ def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> s
     for hit, text, size in zip(
         shown, texts, share([_size(t) for t in texts[: len(shown)]], spare), strict=False
     ):
-        blocks.append("\n".join(filter(None, (_head(hit), _cut(text, size), _foot(hit, explain)))))
+        # In a dialogue the answer is as likely the last turn as the first, so each gives up its share.
+        turns = text.split("\n") if hit.layer == "steps" else [text]
+        cut = map(_cut, turns, share([_size(turn) for turn in turns], size - len(turns) + 1))
+        blocks.append("\n".join(filter(None, (_head(hit), *cut, _foot(hit, explain)))))
     return inert("\n\n".join([*blocks, left_out]).rstrip())
 
 
@@ -67,7 +70,7 @@ def _cut(text: str, size: int) -> str:
     kept = text.encode(errors="replace")[:size].decode(errors="ignore")
     if not 0 < len(kept) < len(text):
         return kept
-    end = max(kept.rfind(mark) for mark in (". ", "! ", "? ", "。", "\n"))
+    end = max(kept.rfind(mark) for mark in (". ", "! ", "? ", "; ", "。", "\n"))
     return kept[: end + 1].rstrip(" …\n") + " …" if end > len(kept) // 2 else f"{kept}…"
 
 

@@ -5,7 +5,7 @@ dimension, so that it outlives any other index.
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -19,6 +19,7 @@ from wikitrace.search.step_index import PLACE_BITS, digest_of, key_of, with_step
 from wikitrace.store import Store
 
 K = TypeVar("K")
+T = TypeVar("T")
 
 _SCHEMA = "CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB)"
 _PASSAGES = f"""SELECT piece.id, digest, name, step, part, speaker
@@ -76,7 +77,11 @@ def _vectors(store: Store, digests: Collection[int]) -> dict[int, bytes]:
     """Return those that are stored. A row's id mixes the text's digest with the model's."""
     salt = digest_of(embedder().name)
     sql = f"SELECT id, vector FROM vectors WHERE id IN ({','.join(str(d ^ salt) for d in digests)})"
-    return cached(store, "vectors", _SCHEMA, lambda db: {id ^ salt: vector for id, vector in db.execute(sql)})
+    return _with_vectors(store, lambda db: {id ^ salt: vector for id, vector in db.execute(sql)})
+
+
+def _with_vectors(store: Store, work: Callable[[Db], T]) -> T:
+    return cached(store, "vectors", _SCHEMA, work, lasting=True)
 
 
 def _embed(store: Store, texts: Iterator[str]) -> dict[int, bytes]:
@@ -94,7 +99,7 @@ def _embed(store: Store, texts: Iterator[str]) -> dict[int, bytes]:
         vectors = model.embed(batch)
         scaled = (127 * vectors / (abs(vectors).max(axis=1, keepdims=True) + 1e-9)).round().astype("int8")
         fresh = dict(zip(map(digest_of, batch), map(bytes, scaled), strict=True))
-        cached(store, "vectors", _SCHEMA, keep)
+        _with_vectors(store, keep)
         made |= fresh
     return made
 

@@ -154,7 +154,8 @@ def _bonus(page: Page, found: set[Cue]) -> float:
 
 
 def _own_words(page: Page) -> list[str]:
-    quotes = dict.fromkeys(citation.quote for citation in page.evidence)
+    """Only the first quotes count, or a page with many would hold any query's words by chance."""
+    quotes = list(dict.fromkeys(citation.quote for citation in page.evidence))[:2]
     return [page.ref, inert(with_refs(page.body)), *quotes, *page.triggers, *page.front.items("paths")]
 
 

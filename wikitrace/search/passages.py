@@ -16,8 +16,8 @@ from wikitrace.search.cache import Db
 from wikitrace.search.dates import asks_time
 from wikitrace.search.documents import rarity
 from wikitrace.search.pieces import TALK, WORK
-from wikitrace.search.query import Query, parse_query
-from wikitrace.search.step_index import ASKS, PLACE_BITS, TELLS_TIME, key_of, with_steps
+from wikitrace.search.query import Query, asks_why, parse_query
+from wikitrace.search.step_index import ASKS, GIVES_REASON, PLACE_BITS, TELLS_TIME, key_of, with_steps
 from wikitrace.store import Store
 
 # What a piece's words count for in the pieces round it, by distance. Those of a question count more.
@@ -235,6 +235,8 @@ class _Search:
             likelihood *= 1.5
         if piece.traits & TELLS_TIME and asks_time(self.query.text):
             likelihood *= 1.3
+        if piece.traits & GIVES_REASON and asks_why(self.query.text):
+            likelihood *= 1.2
         return likelihood * (0.9 if piece.traits & ASKS else 1)
 
     def _meanings(self) -> dict[int, float]:

@@ -17,6 +17,7 @@ _HAPPENED = (
 )
 _PARTICULAR = r"(?<=[a-z,] )(?:[A-Z][a-z]+\b ?)+|(?<![\w.@-])[\w.@-]{0,40}?\d[\w.@-]*"
 _ASKS = r"(?i)(?:what|when|where|who|which|why|how did|did|was|were)\b"
+_WHY = r"(?i)\b(?:why|how come|reasons?|caused?|what (?:broke|went wrong|(?:is|was) wrong))\b"
 _NAME = r"(?<=[a-z,] )[A-Z]\w+"
 _EXACT = r'"([^"]*\w [^"]+)"|\b((?=[A-Za-z_-]*\d)(?=\d*[A-Za-z])[\w-]{6,}|\d{5,})\b'
 _SHORT = 16  # terms; a longer query is a paste, whose ids and quotes are not what is asked for
@@ -57,6 +58,10 @@ def route(text: str) -> dict[str, float]:
     if re.search(_HOW, text):
         return {"insights": 1, "summaries": 0.5, "steps": 0.8}
     return {"insights": 0.8 if re.match(_ASKS, text) else 1, "summaries": 0.5, "steps": 1}
+
+
+def asks_why(text: str) -> bool:
+    return bool(re.search(_WHY, text[:300]))
 
 
 def exact_text(query: Query) -> str:

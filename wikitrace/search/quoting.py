@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from wikitrace.format.text import clip, inert, one_line, sentences
-from wikitrace.model.prose import without_emphasis
+from wikitrace.model.prose import joined, without_emphasis
 from wikitrace.model.words import PLAIN, term_set
 
 _RETRACTION = (
@@ -33,7 +33,7 @@ def excerpt(text: str, weights: Mapping[str, float], limit: int) -> str:
             break
     while chosen.start and sum(map(len, parts[chosen.start - 1 : chosen.stop])) + len(chosen) <= limit:
         chosen = range(chosen.start - 1, chosen.stop)
-    shown = " ".join(parts[chosen.start : chosen.stop])
+    shown = joined(parts[chosen.start : chosen.stop])
     if len(shown) > 2 * limit:  # one endless sentence
         rarest = max(weights, key=weights.__getitem__, default="")
         at = max(shown.lower().find(rarest), 0)

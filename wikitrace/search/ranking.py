@@ -62,18 +62,22 @@ def search(
     return choose(store, query, found, limit=limit, gate=gate, by_run=not layer)
 
 
-def why_silent(store: Store, text: str, ungated: str) -> str:
-    """Return what to say when nothing fits. `ungated` is the option that lifts the gate, if it is down."""
+def remark_on(store: Store, text: str, hits: "list[Hit]", ungated: str) -> str:
+    """Return which of a query's words the history lacks, and with no hits what to try next.
+
+    `ungated` is the option that lifts the gate, if it is down.
+    """
+    if hits and hits[0].signals.get("known", 1) == 1:
+        return ""
     from wikitrace.search.passages import lacking_words
 
-    lacking = one_line(", ".join(lacking_words(store, text)[:_LACKING]), 200)
-    parts = [
-        "Nothing fits.",
-        f"No run speaks of: {inert(lacking)}." if lacking else "",
-        f"Try other words, or {ungated} for the nearest." if ungated else "",
-        f"{wt('grep TEXT')} finds exact text.",
-    ]
-    return " ".join(filter(None, parts))
+    matched = {word for hit in hits for word in hit.matched}
+    words = [word for word in lacking_words(store, text) if word not in matched]
+    lacking = f"No run speaks of: {inert(one_line(', '.join(words[:_LACKING]), 200))}." if words else ""
+    if hits:
+        return lacking and f"{lacking} These hits fit only the other words."
+    nearest = f"Try other words, or {ungated} for the nearest." if ungated else ""
+    return " ".join(filter(None, ("Nothing fits.", lacking, nearest, f"{wt('grep TEXT')} finds exact text.")))
 
 
 def _setting(store: Store, query: Query, name: str) -> Any:
@@ -128,7 +132,18 @@ def choose(
             best = max(item.rank for item in passed) or 1
             scored += [(fit * i.rank / best, i) for i in passed if not gate or i.rank >= _TAIL * best]
     scored.sort(key=lambda pair: (-pair[0], pair[1].ref))
+    _lift_lesson(scored, _setting(store, query, "gate"))
     return _hits(query, scored, _setting(store, query, "limit") if limit is None else limit, by_run)
+
+
+def _lift_lesson(scored: list[tuple[float, Found]], least: float) -> None:
+    """Move the best page up to second, if it fits and its title or cue does too.
+
+    A lesson is drawn from many runs, whose talk would otherwise take every place.
+    """
+    at = next((at for at, (_, item) in enumerate(scored) if item.layer == "insights"), 0)
+    if at > 1 and scored[at][0] >= least and scored[at][1].signals.get("cue"):
+        scored.insert(1, (scored[1][0], scored.pop(at)[1]))
 
 
 def _hits(query: Query, scored: list[tuple[float, Found]], limit: int, by_run: bool) -> "list[Hit]":

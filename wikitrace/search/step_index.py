@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from wikitrace.format.refs import RunKey
+from wikitrace.model.prose import gives_reason
 from wikitrace.model.run import Run
 from wikitrace.model.words import index_terms, term_set, terms
 from wikitrace.search.cache import Db, cached, mirror, sweep_runs
@@ -23,7 +24,7 @@ from wikitrace.store import Store
 T = TypeVar("T")
 
 PLACE_BITS = 20
-ASKS, TELLS_TIME = 1, 2  # a piece's traits
+ASKS, TELLS_TIME, GIVES_REASON = 1, 2, 4  # a piece's traits
 
 _FACTS = "(id INTEGER PRIMARY KEY, step INTEGER, part INTEGER, digest INTEGER, size, traits, speaker)"
 _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, stamp INTEGER,
@@ -104,6 +105,7 @@ def _add(db: Db, shelf: str, first: int, pieces: list[tuple[int, int, Piece]], d
         if shelf == TALK:
             own, name = index_terms(text), "" if speaker in ROLES else " ".join(terms(speaker))
             traits = ASKS * ("?" in text[-200:]) + TELLS_TIME * tells_time(text)
+            traits += GIVES_REASON * gives_reason(text)
             words.append((row, " ".join([*own, date, name])))
             facts.append((row, step, part, digest_of(text), len(own), traits, name))
         else:
