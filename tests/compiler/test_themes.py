@@ -78,7 +78,8 @@ def test_in_a_long_history_a_wish_must_outlive_a_working_week(store, monkeypatch
     monkeypatch.setattr(requests, "_FEW_SESSIONS", 2)
     for day in days:
         add(store, say("open the pull request as a draft"), day=f"2026-01-{day:02}" if day else "undated")
-    assert any("draft" in title for title in titles(store)) is lasts
+    few = "3 sessions have requests that share words with “open the pull request as a draft”"
+    assert titles(store) == [few] * lasts
 
 
 def test_a_request_page_says_what_the_agent_then_ran(store):

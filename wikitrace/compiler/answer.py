@@ -89,7 +89,7 @@ def suggestion(given: object) -> Suggestion:
     if op not in OPS:
         raise Refused(f'"op" must be one of {", ".join(OPS)}.')
     if op == "add" and (len(draft.title.split()) < 3 and len(draft.title.encode(errors="replace")) < 18):
-        raise Refused('It needs a "title": the lesson, as a sentence that can be acted on.')
+        raise Refused('It needs a "title" of three words or more: the lesson, as a sentence to act on.')
     if op != "add" and not page:
         raise Refused(f'To {op}, it needs the ref of a "page".')
     if op == "refine" and not (draft.title or draft.body):

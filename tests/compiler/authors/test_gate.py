@@ -213,3 +213,9 @@ def test_an_account_that_only_copies_the_system_prompt_is_refused(store, stored)
         submit(store, {"run": run.key.short, "step": 4, "why": rule})
     why = f"The agent offered money at step 4 though nobody had asked, which the policy forbids: {rule}"
     assert submit(store, {"run": run.key.short, "step": 4, "why": why}).step == 4
+
+
+def test_a_persons_order_is_a_lesson_though_a_summary_of_the_context_repeats_it(stored, answer):
+    order = "Always run the migrations before the integration tests"
+    run = stored([{"kind": "user", "text": order}, {"kind": "system", "text": f"Summary so far: {order}."}])
+    assert answer(run, "2", order, title=order).status == "active"

@@ -81,9 +81,11 @@ def _copies_system_prompt(text: str, run: Run) -> bool:
 
 
 def check_against_runs(draft: Draft, proofs: Sequence[Proof]) -> None:
-    """A written rule may have a page if its breach is cited, or if triggers bring it up in time."""
+    """A written rule may have a page if its breach is cited, a person said it, or triggers bring it up."""
     runs = {proof.run.key: proof.run for proof in proofs}.values()
-    may_repeat = draft.triggers or any(is_system_prompt(proof.run, proof.step) for proof in proofs)
+    may_repeat = draft.triggers or any(
+        proof.citation.basis == "user-said" or is_system_prompt(proof.run, proof.step) for proof in proofs
+    )
     if not may_repeat and any(_copies_system_prompt(draft.text, run) for run in runs):
         raise Refused("The lesson only repeats the system prompt. Say what the run adds to it.")
     words = {word.lstrip("#") for word in _WORD.findall(draft.text) if len(word) > 4}

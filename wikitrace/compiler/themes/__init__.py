@@ -5,7 +5,6 @@ runs showed under one subject, and says which themes deserve a page.
 """
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Protocol
 
 from wikitrace.compiler.rules.cache import Cache
@@ -13,7 +12,6 @@ from wikitrace.compiler.rules.lesson import Seen, Sighting
 from wikitrace.compiler.themes import causes, failures, procedures, requests, subjects
 from wikitrace.compiler.themes.theme import HasKey, Occurrence, Theme
 from wikitrace.model.trace import Trace
-from wikitrace.store import Store
 
 __all__ = ["KINDS", "Occurrence", "Theme", "changed_themes"]
 

@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -116,6 +117,9 @@ def _request(group: Group, is_short_history: bool, everyday: set[str]) -> Theme:
     text = f"“{sessions[0].quote}”"
     lasts = _lasts(sessions, is_short_history) and not _is_chore(group)
     lesson = _lesson(group.key, sessions, main, opposite, everyday) if lasts else None
+    if lesson and not is_short_history and len(sessions) < _SURE:  # they may mean different things
+        title = f"{len(sessions)} sessions have requests that share words with {quoted(sessions[0].quote)}"
+        lesson = lesson._replace(page=replace(lesson.page, title=title))
     orders = tuple(item.facts["order"] for item in main if "order" in item.facts)
     return Theme(
         "request",
