@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wikitrace.model.words import FORM_MARK, PLAIN, forms, index_terms, is_unspaced
+from wikitrace.model.words import FORM_MARK, PLAIN, forms, is_unspaced
 from wikitrace.search.cache import Db
 from wikitrace.search.query import Query
 from wikitrace.store import Store
@@ -25,14 +25,6 @@ class Match(NamedTuple):
     held: set[str]  # the query's terms that it has
     terms: set[str]
     among: int
-
-
-def columns_of(*texts: str) -> list[str]:
-    return [" ".join(index_terms(text)) for text in texts]
-
-
-def put(db: Db, number: int, columns: list[str]) -> None:
-    db.execute("INSERT INTO words (rowid, head, cue, body, scene) VALUES (?, ?, ?, ?, ?)", (number, *columns))
 
 
 def rarity(term: str, holders: float, total: int) -> float:

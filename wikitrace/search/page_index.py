@@ -13,7 +13,7 @@ from wikitrace.format.page import LISTED, Page
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import inert
 from wikitrace.model.failures import is_trouble
-from wikitrace.search import catalog, cues, documents
+from wikitrace.search import catalog, cues, word_rows
 from wikitrace.search.cache import Db
 from wikitrace.search.cues import Cue
 from wikitrace.search.page_cues import UsualCalls, cues_of, overturned
@@ -52,7 +52,7 @@ def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
     number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entry).lastrowid
     if rows.details and number:
         db.execute("INSERT INTO details VALUES (?, ?, ?, ?)", (number, *rows.details))
-        documents.put(db, number, list(rows.words))
+        word_rows.put(db, number, list(rows.words))
     cued = [(cue.kind, inert(cue.text), number, inert(cue.detail)) for cue in rows.cues]
     db.executemany("INSERT OR IGNORE INTO cues VALUES (?, ?, ?, ?)", cued)
     if rows.opener:
@@ -134,7 +134,7 @@ class PageReader:
         scene += [said for citation, run in cited for said in _talk(run, citation)]
         said = [text for one in (page, *corrected) for text in _own_words(one)]
         when = page.when or next((old.title for old in corrected), "")
-        return tuple(documents.columns_of(page.title, when, "\n".join(said), "\n".join(dict.fromkeys(scene))))
+        return tuple(word_rows.columns_of(page.title, when, "\n".join(said), "\n".join(dict.fromkeys(scene))))
 
 
 def _tier(page: Page) -> int:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from wikitrace.format.refs import RunKey
 from wikitrace.model.words import term_set
-from wikitrace.search import documents
+from wikitrace.search import documents, word_rows
 from wikitrace.search.cache import WORDS, Db, cached, mirror, sweep_runs
 from wikitrace.search.dates import date_words
 from wikitrace.search.found import Found, Shown
@@ -70,7 +70,7 @@ def _write(db: Db, name: str, stamp: int | None, rows: _Rows | None) -> None:
     db.execute("DELETE FROM files WHERE name = ?", (name,))
     if rows:
         added = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", (name, stamp, *rows[0]))
-        documents.put(db, added.lastrowid or 0, rows[1])
+        word_rows.put(db, added.lastrowid or 0, rows[1])
 
 
 def _read(store: Store, name: str) -> _Rows | None:
@@ -89,6 +89,6 @@ def _read(store: Store, name: str) -> _Rows | None:
         title, *rest = [line for line in lines if line not in ("", "What happened", "Insights")] or [""]
         outcome = inert(front.text("outcome"))
         facts = f"{outcome} {front.text('source')} {front.text('task_id')} {date_words(name)}"
-        words = documents.columns_of(title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))
+        words = word_rows.columns_of(title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))
         return (title, outcome, "\n".join(rest)), words
     return None
