@@ -2,7 +2,7 @@
 
 It rests on coverage, the share of the query's rarity that the candidate holds, because BM25 cannot be
 compared between queries. Standing and topic order what fits, and never make anything fit. The powers put
-the setting `recall.gate` where about nine in ten queries with no answer fall below it.
+the setting `recall.gate` where about four in five queries with no answer fall below it.
 """
 
 from wikitrace.search.found import Found
@@ -13,8 +13,8 @@ _WORK = 3.0  # and so do commands and output, of which there is far more
 _TALK = 0.16, 0.64  # the fit of a passage that covers nothing, and what covering all adds; pages go higher
 _LITERAL = 0.5, 0.4  # the same for a step that holds quoted text or an id
 _CUES = {"cue": 1.0, "error": 0.9, "call": 1.0, "files": 0.2, "tools": 0.1}
-_NEAR_PASSAGE = 0.5, 0.6
-_NEAR = 0.42, 1.8  # the cosine that says nothing either way, and what each unit beyond it adds
+_NEUTRAL = 0.42  # the cosine that says nothing either way
+_NEAR = 1.8  # what each unit beyond it takes from the doubt about a page
 
 
 def fit_of(item: Found, weight: float) -> float:
@@ -28,7 +28,7 @@ def fit_of(item: Found, weight: float) -> float:
     for name, strength in _CUES.items():
         doubt *= 1 - strength * signals.get(name, 0)
     if "cosine" in signals:
-        doubt = min(doubt * (1 - _NEAR[1] * (signals["cosine"] - _NEAR[0])), 1)
+        doubt = min(doubt * (1 - _NEAR * (signals["cosine"] - _NEUTRAL)), 1)
     doubt = max(doubt, 0)
     if item.layer == "summaries":
         return weight * float((1 - doubt) ** _SUMMARY)
@@ -40,5 +40,5 @@ def _fit_of_passage(signals: dict[str, float]) -> float:
     if signals["work"]:
         return float(sum(_TALK) * share**_WORK)
     if "cosine" in signals:
-        share += _NEAR_PASSAGE[1] * (signals["cosine"] - _NEAR_PASSAGE[0]) * signals["known"]
+        share += (signals["cosine"] - _NEUTRAL) * signals["known"]
     return _TALK[0] + _TALK[1] * min(max(share, 0), 1)
