@@ -6,7 +6,7 @@ import pytest
 
 from tests.made import make_page, make_run, proof
 from wikitrace.search import passages, recall, render_hits
-from wikitrace.search.passages import best_passages
+from wikitrace.search.query import parse_query
 
 A, B = "aaaaaaaaaaaa", "bbbbbbbbbbbb"
 
@@ -151,15 +151,15 @@ def test_a_common_term_still_counts_in_the_runs_that_rare_ones_choose(store, mon
     monkeypatch.setattr(passages, "_POSTINGS", 10)
     make_run(store, A, [person(text) for text in ("zebra crossing", "a", "b", "c", "flight zebra")])
     make_run(store, B, [person(f"{'flight' if n % 4 == 0 else 'train'} seat {n}") for n in range(200)])
-    best = best_passages(store, "zebra flight")[0]
+    best = passages.find_matches(store, parse_query("zebra flight"), 1)[0]
     assert (best.run.id, best.step, best.signals["coverage"]) == (A, 6, 1)
 
 
 def test_passages_within_given_runs(store):
     make_run(store, A, [agent("The quota is ten.")])
     make_run(store, B, [agent("The quota is twenty, and that is the whole quota.")])
-    [key] = [key for key in store.trajectory_files() if key.id == A]
-    assert [(match.run, match.step) for match in best_passages(store, "quota", runs=[key])] == [(key, 2)]
+    query = parse_query("quota")._replace(runs=[f"2026-01-02/{A}"])
+    assert [(match.run.id, match.step) for match in passages.find_matches(store, query, 5)] == [(A, 2)]
 
 
 def test_a_compile_leaves_the_first_recall_nothing_to_index(store, wt):

@@ -7,7 +7,7 @@ words of its question, and because the gate must know how much of the query a pi
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from wikitrace.format.refs import RunKey
@@ -63,12 +63,6 @@ class _Facts(NamedTuple):
 class _Term(NamedTuple):
     weight: float
     holders: dict[str, int]  # how many pieces have each of its forms that any has
-
-
-def best_passages(store: Store, text: str, *, runs: Iterable[RunKey] = (), limit: int = 5) -> list[Match]:
-    """Return the passages that best fit a text, best first; within `runs`, if any are given. No gate."""
-    query = parse_query(text)._replace(runs=[f"{run.day}/{run.id}" for run in runs])
-    return find_matches(store, query, limit)[:limit]
 
 
 def find_matches(store: Store, query: Query, limit: int, shelf: str = TALK) -> list[Match]:
