@@ -126,8 +126,15 @@ def test_the_talk_of_many_runs_leaves_a_place_for_their_lesson(store):
     make_page(store, "refunds", title="Send a refund to the original card", body="")
     for n, town in enumerate(["Oslo", "Rome", "Lima", "Bern", "Riga", "Baku"]):
         make_run(store, f"{n}" * 12, [agent(f"Your refund to another card was rejected in {town}.")])
-    hits = recall(store, "why was the refund to another card rejected?")
+    hits = recall(store, "which refund to another card is rejected?")
     assert [hit.layer for hit in hits[:3]] == ["steps", "insights", "steps"]
+    assert recall(store, "why was the refund to another card rejected?")[1].layer == "steps"
+
+
+def test_a_page_on_another_subject_counts_less_for_a_question_about_the_past(store):
+    make_page(store, "tides", title="Mind the tides", body="The ferry timetable has them.")
+    task, past = (recall(store, f"{opening}ferry timetable")[0] for opening in ("", "why did we have a "))
+    assert past.signals["coverage"] < task.signals["coverage"]
 
 
 def test_a_page_does_not_fit_by_words_strewn_over_its_many_quotes(store):

@@ -10,10 +10,11 @@ from wikitrace.search import cues, documents
 from wikitrace.search.cache import Db
 from wikitrace.search.catalog import Candidate, candidates, current_flags, is_current, may_offer, with_catalog
 from wikitrace.search.found import Found, Shown
-from wikitrace.search.query import Query
+from wikitrace.search.query import Query, asks_past
 from wikitrace.search.weights import weights
 from wikitrace.store import Store
 
+_ASIDE = 0.7  # for a question about the past, what a page counts for if its title and cue share no word
 _CITING = f"""SELECT id FROM cues JOIN files USING (id) WHERE kind = '{cues.ERROR}' AND cue = ?
 ORDER BY standing DESC LIMIT ?"""
 _TEXTS = """SELECT id, title || '. ' || "when" || '. ' || body FROM files JOIN details USING (id)"""
@@ -40,10 +41,11 @@ def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False)
         {page.entry.ref: match.words for page, match, _ in rows}, store.settings["recall.depth"]
     )
     table, found = weights(store), []
+    aside = _ASIDE if asks_past(query.text) and not query.unasked else 1
     for page, match, cued in rows:
         signals = {
             "words": match.words,
-            "coverage": match.coverage,
+            "coverage": match.coverage * (1 if match.cue else aside),
             "cue": match.cue,
             **cued,
             "files": float(_in_play(page.scope["paths"] + page.scope["files"], query)),

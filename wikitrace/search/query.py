@@ -64,6 +64,11 @@ def asks_why(text: str) -> bool:
     return bool(re.search(_WHY, text[:300]))
 
 
+def asks_past(text: str) -> bool:
+    """Tell whether a query asks what happened or why, and not what to do."""
+    return asks_why(text) or bool(re.match(r"(?i)(?:\w+ )?(?:did|was|were)\b", text))
+
+
 def exact_text(query: Query) -> str:
     """Return what to look for letter for letter: quoted text, an id, or a query of one word."""
     if len(query.words) > _SHORT:

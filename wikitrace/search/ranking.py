@@ -9,7 +9,7 @@ from wikitrace.model.words import likeness
 from wikitrace.search.found import Found
 from wikitrace.search.gate import fit_of
 from wikitrace.search.pages import find_pages
-from wikitrace.search.query import LAYERS, Query, parse_query, route
+from wikitrace.search.query import LAYERS, Query, asks_past, parse_query, route
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
@@ -132,7 +132,8 @@ def choose(
             best = max(item.rank for item in passed) or 1
             scored += [(fit * i.rank / best, i) for i in passed if not gate or i.rank >= _TAIL * best]
     scored.sort(key=lambda pair: (-pair[0], pair[1].ref))
-    _lift_lesson(scored, _setting(store, query, "gate"))
+    if not asks_past(query.text):
+        _lift_lesson(scored, _setting(store, query, "gate"))
     return _hits(query, scored, _setting(store, query, "limit") if limit is None else limit, by_run)
 
 
