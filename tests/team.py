@@ -3,13 +3,13 @@
 import json
 import subprocess
 
-from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.curate.check import check
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
+from wikitrace.learn.pipeline import compile_runs
+from wikitrace.sharing.clone import clone
+from wikitrace.sharing.sync import sync
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
-from wikitrace.sync.clone import clone
-from wikitrace.sync.exchange import sync
 
 
 def plain_git(folder, *arguments):

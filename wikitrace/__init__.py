@@ -7,7 +7,7 @@ private. Names load on first use, because a hook that runs on each tool call imp
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wikitrace.errors import Busy, NotFound, WikiError
-    from wikitrace.ingest.live import flush
+    from wikitrace.learn.live import flush
     from wikitrace.sdk.chains import langchain_middleware, wrap_langchain
     from wikitrace.sdk.clients import wrap_anthropic, wrap_openai
     from wikitrace.sdk.toolbox import Tools
@@ -33,7 +33,7 @@ _HOMES = {
     "Tools": "sdk.toolbox",
     "Wiki": "wiki",
     "WikiError": "errors",
-    "flush": "ingest.live",
+    "flush": "learn.live",
     "langchain_middleware": "sdk.chains",
     "wrap_anthropic": "sdk.clients",
     "wrap_langchain": "sdk.chains",

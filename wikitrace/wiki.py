@@ -10,34 +10,34 @@ from typing import TYPE_CHECKING, Any
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
-    from wikitrace.advice.gist import Gist
     from wikitrace.compaction import Compacted, Compactor
-    from wikitrace.compiler import Compiled
-    from wikitrace.compiler.author import Written
-    from wikitrace.compiler.brief import Brief
-    from wikitrace.compiler.relabel import Relabelled
-    from wikitrace.compiler.submit import Submitted
-    from wikitrace.compiler.themes.report import Repeats
     from wikitrace.curate.check import Checked
-    from wikitrace.curate.feedback import Feedback
-    from wikitrace.curate.forget.plan import Forgotten
     from wikitrace.curate.log import Log
     from wikitrace.curate.revert import Reverted
     from wikitrace.curate.status import Status
-    from wikitrace.curate.tidy import Tidied
     from wikitrace.delivery.context import Context
-    from wikitrace.ingest import Imported
-    from wikitrace.ingest.recording import Recording
-    from wikitrace.ledger import Decision
-    from wikitrace.navigate.descent import Descent
-    from wikitrace.navigate.grep import Matches
-    from wikitrace.navigate.listing import Listing
-    from wikitrace.navigate.opening import Opened
-    from wikitrace.navigate.outline import Outline
-    from wikitrace.navigate.runs import Runs
-    from wikitrace.navigate.why import Why
-    from wikitrace.search import Hit
-    from wikitrace.sync.exchange import Synced
+    from wikitrace.delivery.gist import Gist
+    from wikitrace.importing import Imported
+    from wikitrace.learn.authors.author import Written
+    from wikitrace.learn.authors.brief import Brief
+    from wikitrace.learn.authors.submit import Submitted
+    from wikitrace.learn.pipeline import Compiled
+    from wikitrace.learn.recording import Recording
+    from wikitrace.learn.repeats import Repeats
+    from wikitrace.learn.summaries.relabel import Relabelled
+    from wikitrace.learn.upkeep.feedback import Feedback
+    from wikitrace.learn.upkeep.tidy import Tidied
+    from wikitrace.recall.ledger import Decision
+    from wikitrace.recall.navigate.descent import Descent
+    from wikitrace.recall.navigate.grep import Matches
+    from wikitrace.recall.navigate.listing import Listing
+    from wikitrace.recall.navigate.opening import Opened
+    from wikitrace.recall.navigate.outline import Outline
+    from wikitrace.recall.search import Hit
+    from wikitrace.recall.sessions.runs import Runs
+    from wikitrace.recall.sessions.why import Why
+    from wikitrace.sharing.forget import Forgotten
+    from wikitrace.sharing.sync import Synced
 
 AnyPath = str | os.PathLike[str]
 
@@ -66,37 +66,37 @@ class Wiki:
         return cls(create_store(path)[0].root)
 
     def ls(self, topic: str = "", *, budget: int | None = None, all: bool = False) -> Listing:
-        from wikitrace.navigate.listing import ls
+        from wikitrace.recall.navigate.listing import ls
 
         return ls(self._store, topic, budget=budget, everything=all)
 
     def open(
         self, ref: str, *, budget: int | None = None, page: int = 1, full: bool = False, talk: bool = False
     ) -> Opened:
-        from wikitrace.navigate.opening import open_ref
+        from wikitrace.recall.navigate.opening import open_ref
 
         return open_ref(self._store, ref, budget=budget, page=page, full=full, talk=talk)
 
     def descend(self, ref: str, *, budget: int | None = None) -> Descent | Outline:
-        from wikitrace.navigate.descent import descend
+        from wikitrace.recall.navigate.descent import descend
 
         return descend(self._store, ref, budget=budget)
 
     def grep(self, text: str, *, layer: str | None = None, budget: int | None = None) -> Matches:
-        from wikitrace.navigate.grep import grep
+        from wikitrace.recall.navigate.grep import grep
 
         return grep(self._store, text, layer=layer, budget=budget)
 
     def recall(
         self, query: str, limit: int | None = None, layer: str | None = None, gate: bool = True
     ) -> list[Hit]:
-        from wikitrace.search import recall
+        from wikitrace.recall.search import recall
 
         return recall(self._store, query, limit=limit, layer=layer, gate=gate)
 
     def repeats(self, *, limit: int | None = None) -> Repeats:
         """What keeps coming up in independent sessions, most costly first."""
-        from wikitrace.compiler.themes.report import repeats
+        from wikitrace.learn.repeats import repeats
 
         return repeats(self._store, limit=limit)
 
@@ -112,7 +112,7 @@ class Wiki:
         budget: int | None = None,
     ) -> Runs:
         """Sessions, newest first. Both days are included, and `file` keeps those that edited it."""
-        from wikitrace.navigate.runs import runs
+        from wikitrace.recall.sessions.runs import runs
 
         return runs(
             self._store,
@@ -128,38 +128,38 @@ class Wiki:
 
     def why(self, target: AnyPath, *, budget: int | None = None) -> Why:
         """The sessions behind `FILE`, `FILE:LINE`, a commit or a symbol, and the reasons given there."""
-        from wikitrace.navigate.why import why
+        from wikitrace.recall.sessions.why import why
 
         return why(self._store, os.fspath(target), budget=budget, folder=Path.cwd())
 
     def import_runs(
         self, paths: AnyPath | Iterable[AnyPath], *, format: str | None = None, outcome: str | None = None
     ) -> Imported:
-        from wikitrace.ingest import import_runs
+        from wikitrace.importing import import_runs
 
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
         return import_runs(self._store, [os.fspath(path) for path in named], format=format, outcome=outcome)
 
     def record(self, task: str, *, task_id: str = "", model: str = "") -> Recording:
         """`with wiki.record(task) as run:` stores the steps of any loop, and learns from them at the end."""
-        from wikitrace.ingest.recording import Recording
+        from wikitrace.learn.recording import Recording
 
         return Recording(self._store, task, task_id=task_id, model=model)
 
     def compile(self) -> Compiled:
         """Summarise the pending runs and distil them by rules. No model is called."""
-        from wikitrace.curate import compiling
+        from wikitrace.learn import compiling
 
         return compiling.by_rules(self._store)
 
     def brief(self, run: str | None = None, *, budget: int | None = None) -> Brief:
         """A survey of the new sessions, or a digest of one run, for a mind to answer through `submit`."""
-        from wikitrace.compiler.brief import brief
+        from wikitrace.learn.authors.brief import brief
 
         return brief(self._store, run, budget=budget)
 
     def submit(self, answer: str | dict[str, Any]) -> Submitted:
-        from wikitrace.curate import compiling
+        from wikitrace.learn import compiling
 
         return compiling.by_answer(self._store, answer)
 
@@ -176,7 +176,7 @@ class Wiki:
         triggers: Sequence[str] = (),
         always: bool = False,
     ) -> Written:
-        from wikitrace.compiler.notes import note
+        from wikitrace.learn.authors.notes import note
 
         return note(
             self._store,
@@ -205,7 +205,7 @@ class Wiki:
         triggers: Sequence[str] = (),
         always: bool = False,
     ) -> Written:
-        from wikitrace.compiler.notes import correct
+        from wikitrace.learn.authors.notes import correct
 
         return correct(
             self._store,
@@ -222,17 +222,17 @@ class Wiki:
         )
 
     def outcome(self, run: str, value: str, *, why: str = "", disputed: str = "") -> Relabelled:
-        from wikitrace.compiler.relabel import set_outcome
+        from wikitrace.learn.summaries.relabel import set_outcome
 
         return set_outcome(self._store, run, value, why=why, disputed=disputed)
 
     def feedback(self, page: str, *, helped: bool, run: str | None = None) -> Feedback:
-        from wikitrace.curate.feedback import feedback
+        from wikitrace.learn.upkeep.feedback import feedback
 
         return feedback(self._store, page, helped=helped, run=run)
 
     def ledger(self, query: str = "", *, run: str | None = None, limit: int | None = None) -> list[Decision]:
-        from wikitrace.ledger import entries
+        from wikitrace.recall.ledger import entries
 
         return entries(self._store, query, run=run, limit=limit)
 
@@ -245,7 +245,7 @@ class Wiki:
         run: str | None = None,
         supersedes: str | None = None,
     ) -> Decision:
-        from wikitrace.ledger import add
+        from wikitrace.recall.ledger import add
 
         return add(self._store, text, kind=kind, reason=reason, at=run, supersedes=supersedes)
 
@@ -278,7 +278,7 @@ class Wiki:
         return revert(self._store, ref)
 
     def tidy(self, *, dry_run: bool = False) -> Tidied:
-        from wikitrace.curate.tidy import tidy
+        from wikitrace.learn.upkeep.tidy import tidy
 
         return tidy(self._store, dry_run=dry_run)
 
@@ -309,20 +309,20 @@ class Wiki:
         return fold(require_run(store, find_run(store, run)), budget=budget)
 
     def gist(self, path: AnyPath, *, note: str | None = None, budget: int | None = None) -> Gist:
-        from wikitrace.advice.gist import gist
+        from wikitrace.delivery.gist import gist
 
         return gist(self._store, path, note=note, budget=budget)
 
     @classmethod
     def clone(cls, url: str, path: AnyPath | None = None, *, trajectories: str | None = None) -> Wiki:
-        from wikitrace.sync.clone import clone
+        from wikitrace.sharing.clone import clone
 
         return cls(clone(url, path, trajectories=trajectories).path)
 
     def sync(
         self, remote: str | None = None, share: str | None = None, *, trajectories: str | None = None
     ) -> Synced:
-        from wikitrace.sync.exchange import sync
+        from wikitrace.sharing.sync import sync
 
         return sync(self._store, remote, share, trajectories=trajectories)
 
@@ -336,6 +336,6 @@ class Wiki:
         yes: bool = False,
     ) -> Forgotten:
         """Without `yes`, only tells what would go."""
-        from wikitrace.curate.forget.plan import forget
+        from wikitrace.sharing.forget import forget
 
         return forget(self._store, ref, text=text, older_than=older_than, purge=purge, yes=yes)

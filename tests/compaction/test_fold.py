@@ -6,7 +6,7 @@ from tests.conversations import Call, bash, chores, written
 from wikitrace.compaction.fold import fold
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import tokens
-from wikitrace.ingest import import_data
+from wikitrace.importing import import_data
 from wikitrace.store.lookup import find_run, require_run
 
 

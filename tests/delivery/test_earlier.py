@@ -2,10 +2,10 @@
 
 from tests.evaluate.runs import stored
 from tests.made import make_page
-from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.delivery.context import context_block
 from wikitrace.delivery.session import Session
 from wikitrace.format.steps import dump_line
+from wikitrace.learn.pipeline import compile_runs
 
 LINT = ("Bash", {"command": "make lint"})
 SAID = "The noctx linter needs a context on every request, so I will pass one."

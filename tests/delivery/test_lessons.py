@@ -4,10 +4,10 @@ import pytest
 
 from tests.hosts.scenes import configure
 from tests.made import ERROR, FIXED, make_page, make_run, proof
-from wikitrace.compiler.notes import correct
 from wikitrace.delivery.context import context_block
 from wikitrace.delivery.session import Session
-from wikitrace.search import catalog
+from wikitrace.learn.authors.notes import correct
+from wikitrace.recall.index import catalog
 from wikitrace.trust.flags import UNSAFE
 
 TITLE, REMEDY = "Plan against the staging workspace first", "Select it with the workspace command."

@@ -2,7 +2,7 @@
 
 from tests.made import ERROR
 from wikitrace.format.steps import dump_line
-from wikitrace.ingest import import_data
+from wikitrace.importing import import_data
 
 BROKEN = ("python3 check.py", ERROR, True)
 MENDED = ("PYTHONPATH=src python3 check.py", "all checks passed", False)

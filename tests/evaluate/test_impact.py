@@ -4,10 +4,10 @@ import pytest
 
 from tests.evaluate.runs import BROKEN, MENDED, lines, stored
 from tools.bench.evaluate_simulations import claims
-from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.delivery.session import Session
 from wikitrace.evaluate.impact import impact, plots
 from wikitrace.evaluate.stats import mean, rate, rate_gap
+from wikitrace.learn.pipeline import compile_runs
 from wikitrace.store import Store
 from wikitrace.store.events import log_event
 

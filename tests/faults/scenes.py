@@ -4,7 +4,7 @@ import json
 import re
 
 from tests.team import learn, plain_git, session, write
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
 
 SECRET = "plantedzebra"
 

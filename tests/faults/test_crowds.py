@@ -16,8 +16,8 @@ from tests.faults.scenes import assert_committed, transcript
 from tests.team import learn, only_page, session
 from wikitrace import Busy
 from wikitrace.cli import cli
-from wikitrace.compiler.pipeline import compile_runs
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
+from wikitrace.learn.pipeline import compile_runs
 from wikitrace.store import Store
 
 

@@ -6,8 +6,8 @@ from tests.faults import scenes
 from tests.faults.injection import Trials, fill_disk, kill, needs_fork, run, samples
 from tests.faults.scenes import SECRET, assert_committed, contents
 from tests.team import Team, edit, holders, learn, only_page, session, write
+from wikitrace.sharing.sync import sync
 from wikitrace.store import Store
-from wikitrace.sync.exchange import sync
 
 pytestmark = needs_fork
 CHANGES = [scenes.compiling, scenes.noting, scenes.tidying, scenes.forgetting, scenes.scrubbing]

@@ -7,7 +7,7 @@ import pytest
 
 from tests.team import write
 from wikitrace.store import files
-from wikitrace.sync.trees import may_share
+from wikitrace.store.trees import may_share
 
 
 def test_a_rename_of_case_alone_never_deletes_the_page(store):

@@ -17,7 +17,7 @@ from wikitrace.cli import COMMANDS, cli
 from wikitrace.hosts import worker
 from wikitrace.hosts.answer import answer
 from wikitrace.hosts.payloads import Event
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
 from wikitrace.store import Store
 
 NEED_NO_WIKI = {"hook", "demo", "clone", "eval", "disconnect", "serve"}  # a server opens it for each call

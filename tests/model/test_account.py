@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.compiler.rules.runs import add, bad, edit, refused, say, sh, use
+from tests.learn.rules.runs import add, bad, edit, refused, say, sh, use
 from tests.made import make_run
 from wikitrace.model.account import Account
 from wikitrace.model.trace import Trace

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from tests.compiler.rules.runs import MISSING, add, bad, learn, say, sh, titles
+from tests.learn.rules.runs import MISSING, add, bad, learn, say, sh, titles
 from wikitrace import Wiki, WikiError
 from wikitrace.delivery.session import Session
+from wikitrace.importing.readers.runs import stored_key
 from wikitrace.model.calls import Attempt, Call
 from wikitrace.model.failures import problems_in
-from wikitrace.readers.runs import stored_key
 
 
 @pytest.mark.parametrize(

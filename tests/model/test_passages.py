@@ -1,6 +1,6 @@
 import pytest
 
-from tests.compiler.rules.runs import add, refused, say, use
+from tests.learn.rules.runs import add, refused, say, use
 from wikitrace.format.text import sentences
 from wikitrace.model.passages import passages, typed_sentences
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.scripted_model import ScriptedModel
-from wikitrace.ingest.live import flush
+from wikitrace.learn.live import flush
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.made import ERROR, make_page, make_run, proof
-from wikitrace.ingest import import_data
+from wikitrace.importing import import_data
 from wikitrace.store.create import create_store
 from wikitrace.store.lookup import find_run
 from wikitrace.trust.origin import is_ours

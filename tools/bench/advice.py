@@ -8,13 +8,13 @@ from collections import Counter
 from contextlib import chdir
 from pathlib import Path
 
-from wikitrace import readers
-from wikitrace.advice.watch import Watch
+from wikitrace.delivery.loops import Watch
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
+from wikitrace.importing import readers
+from wikitrace.importing.readers.source import Source
 from wikitrace.model.calls import Attempt
-from wikitrace.readers.source import Source
 
 
 def runs(corpus, folder="*"):

@@ -10,7 +10,7 @@ import re
 import sys
 from pathlib import Path
 
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
 from wikitrace.store import Store
 from wikitrace.store.lookup import find_run
 

@@ -12,8 +12,8 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
-from wikitrace.compiler.submit import submit
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
+from wikitrace.learn.authors.submit import submit
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
 

@@ -8,9 +8,9 @@ It makes WIKI and leaves it, since only a reader can tell whether a page that pa
 import sys
 from pathlib import Path
 
-from wikitrace.compiler.by_model import compile_by_model
-from wikitrace.compiler.pipeline import compile_runs
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
+from wikitrace.learn.authors.by_model import compile_by_model
+from wikitrace.learn.pipeline import compile_runs
 from wikitrace.store.create import create_store
 
 

@@ -10,11 +10,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from wikitrace.compiler.answer import suggestion
-from wikitrace.compiler.brief import briefs
-from wikitrace.compiler.citing import Citer
-from wikitrace.compiler.queue import Queue
 from wikitrace.format.text import tokens
+from wikitrace.learn.authors.answer import suggestion
+from wikitrace.learn.authors.brief import briefs
+from wikitrace.learn.authors.citing import Citer
+from wikitrace.learn.authors.survey.queue import Queue
 from wikitrace.store import Store
 
 

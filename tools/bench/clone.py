@@ -17,15 +17,15 @@ from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.format.frontmatter import parse_front, set_field
 from wikitrace.format.steps import dump_line
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
+from wikitrace.learn.pipeline import compile_runs
+from wikitrace.sharing.clone import clone
+from wikitrace.sharing.sync import sync
 from wikitrace.store import Store, files
 from wikitrace.store.create import create_store
-from wikitrace.sync.clone import clone
-from wikitrace.sync.exchange import sync
-from wikitrace.sync.fetch import fetch_run
+from wikitrace.store.remote.fetch import fetch_run
 
 
 def swapped(value, table):

@@ -15,7 +15,7 @@ from wikitrace.evaluate.ladder.crafter import Crafter
 from wikitrace.evaluate.ladder.model_agent import ModelAgent
 from wikitrace.evaluate.ladder.protocol import load
 from wikitrace.evaluate.replay import replay
-from wikitrace.llm.config import Config
+from wikitrace.learn.llm.config import Config
 from wikitrace.store import Store
 
 PLANCRAFT = "wikitrace.evaluate.ladder.plancraft:PlanCraft"

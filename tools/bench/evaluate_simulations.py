@@ -5,10 +5,10 @@ python -m tools.bench.evaluate_simulations
 
 from random import Random
 
-from wikitrace.curate.lifecycle import judge
-from wikitrace.curate.record import Use
 from wikitrace.evaluate.cohorts import Sample, compare, verdict_of
 from wikitrace.evaluate.ranking import compare_on
+from wikitrace.learn.upkeep.lifecycle import judge
+from wikitrace.learn.upkeep.record import Use
 
 
 def demoted(helps, uses, trials):

@@ -13,7 +13,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from wikitrace.ingest import import_runs
+from wikitrace.importing import import_runs
 from wikitrace.store.create import create_store
 
 ROUNDS = 5

@@ -23,7 +23,7 @@ class Bm25:
 
 @cache
 def vector(text):
-    from wikitrace.search.models import embedder
+    from wikitrace.recall.search.models import embedder
 
     return embedder().embed([text])[0]
 

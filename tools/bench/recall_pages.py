@@ -17,7 +17,7 @@ from tools.bench import recall_queries, recall_queries_2
 from tools.bench.recall_baselines import Bm25, Vectors, configure, percent, row
 from wikitrace import Wiki
 from wikitrace.format.markup import with_refs
-from wikitrace.search import recall
+from wikitrace.recall.search import recall
 from wikitrace.store import Store
 
 SETS = (recall_queries, recall_queries_2)

@@ -17,7 +17,7 @@ from wikitrace.format.citation import Citation
 from wikitrace.format.page import render_page
 from wikitrace.format.steps import dump_line, text_of
 from wikitrace.format.text import one_line
-from wikitrace.ingest.inputs import expand, read_steps
+from wikitrace.importing.inputs import expand, read_steps
 from wikitrace.store import Store, files
 
 STEPS = 100

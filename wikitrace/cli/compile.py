@@ -5,7 +5,7 @@ from typing import IO
 import click
 
 from wikitrace.cli.common import budget_option, command, emit, notice, open_store, progress_bar
-from wikitrace.curate import compiling
+from wikitrace.learn import compiling
 from wikitrace.store import Store
 
 
@@ -51,7 +51,7 @@ def compile_command(
         raise click.UsageError("RUN and --budget go with --brief or --model, and --limit with --model.")
     store = open_store()
     if brief:
-        from wikitrace.compiler.brief import brief as make_brief
+        from wikitrace.learn.authors.brief import brief as make_brief
 
         emit(make_brief(store, run, budget=budget))
     elif submit:

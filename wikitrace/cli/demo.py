@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from wikitrace.cli.common import command, emit, wants_json
-from wikitrace.demo.tour import tour
+from wikitrace.cli.tour import tour
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
 

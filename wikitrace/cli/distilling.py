@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 import click
 
 from wikitrace.cli.common import can_ask, emit, notice, progress_bar, wants_json
-from wikitrace.compiler.queue import awaiting
-from wikitrace.curate import compiling
 from wikitrace.errors import WikiError
 from wikitrace.format.text import count, wt
-from wikitrace.llm.backend import open_backend
-from wikitrace.llm.config import Config, available_models, config_path, names_a_model, user_settings
+from wikitrace.learn import compiling
+from wikitrace.learn.authors.survey.queue import awaiting
+from wikitrace.learn.llm.backend import open_backend
+from wikitrace.learn.llm.config import Config, available_models, config_path, names_a_model, user_settings
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
-    from wikitrace.compiler.by_model import Distilled
+    from wikitrace.learn.authors.by_model import Distilled
 
 _BATCH = 5  # runs: a call has a fixed cost, and what recurs shows only across sessions
 
@@ -69,7 +69,7 @@ def _daily_cap(model: Config) -> str:
 
 def _remember(model: Config | None, **settings: int | bool) -> None:
     """Save settings, and with them the client that was chosen if they name no model yet."""
-    from wikitrace.llm.saving import save_settings
+    from wikitrace.learn.llm.saving import save_settings
 
     chosen = {"command": model.command} if model and not names_a_model(user_settings()) else {}
     if chosen or settings:

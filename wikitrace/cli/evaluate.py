@@ -18,7 +18,7 @@ from wikitrace.evaluate.ladder.model_agent import ModelAgent
 from wikitrace.evaluate.ladder.protocol import Environment, load
 from wikitrace.evaluate.ranking import compare_weights
 from wikitrace.evaluate.replay import replay
-from wikitrace.llm.config import Config
+from wikitrace.learn.llm.config import Config
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

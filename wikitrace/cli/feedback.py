@@ -3,7 +3,7 @@
 import click
 
 from wikitrace.cli.common import command, complete_page, emit, open_store
-from wikitrace.curate.feedback import feedback
+from wikitrace.learn.upkeep.feedback import feedback
 
 
 @command("feedback")

@@ -5,8 +5,8 @@ import sys
 import click
 
 from wikitrace.cli.common import can_ask, command, complete_page, emit, notice, open_store
-from wikitrace.curate.forget.plan import carry_out, plan
 from wikitrace.errors import WikiError
+from wikitrace.sharing.forget import carry_out, plan
 
 
 @command("forget")

@@ -2,8 +2,8 @@
 
 import click
 
-from wikitrace.advice.gist import gist
 from wikitrace.cli.common import budget_option, command, emit, open_store
+from wikitrace.delivery.gist import gist
 
 
 @command("gist")

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import click
 
-from wikitrace import readers
 from wikitrace.cli.common import command, emit, named_wiki, notice, open_store, progress_bar, wants_json
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES, to_json
 from wikitrace.format.text import count, wt
-from wikitrace.ingest import Imported, find_sessions, import_runs, project_of
+from wikitrace.importing import Imported, find_sessions, import_runs, project_of, readers
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
 
@@ -110,7 +109,7 @@ def learn_command(
     offers to distil them with your own claude, codex or gemini, and shows what that would cost.
     """
     from wikitrace.cli import distilling
-    from wikitrace.curate import compiling
+    from wikitrace.learn import compiling
 
     if distil:
         distilling.require_model()
@@ -137,7 +136,7 @@ def learn_command(
 
 
 def _show_repeats(store: Store) -> None:
-    from wikitrace.compiler.themes.report import repeats
+    from wikitrace.learn.repeats import repeats
 
     if not wants_json() and (top := repeats(store, limit=_TOP_THEMES)).themes:
         emit(top, f"\nWhat keeps coming up:\n{top}")

@@ -2,9 +2,9 @@
 
 import click
 
-from wikitrace import ledger
 from wikitrace.cli.common import budget_option, command, emit, notice, open_store, wants_json
 from wikitrace.format.text import count, tokens, wt
+from wikitrace.recall import ledger
 from wikitrace.store import Store
 
 

@@ -53,7 +53,7 @@ def note_command(title: str, **lesson: Any) -> None:
 
     A quote from a session that is not imported yet waits for it; until then the page is unsourced.
     """
-    from wikitrace.compiler.notes import note
+    from wikitrace.learn.authors.notes import note
 
     emit(note(open_store(), title, person=can_ask(), **lesson))
 
@@ -68,7 +68,7 @@ def correct_command(page: str, words: str | None, title: str | None, **lesson: A
 
     With only a quote, it is listed against the page.
     """
-    from wikitrace.compiler.notes import correct
+    from wikitrace.learn.authors.notes import correct
 
     emit(correct(open_store(), page, title=title or words, person=can_ask(), **lesson))
 
@@ -80,6 +80,6 @@ def correct_command(page: str, words: str | None, title: str | None, **lesson: A
 @click.option("--disputed", default="", metavar="TEXT", help="Why the run should count as no evidence.")
 def outcome_command(run: str, value: str, why: str, disputed: str) -> None:
     """Say how RUN ended. Its summary and the flags of the pages that cite it follow."""
-    from wikitrace.compiler.relabel import set_outcome
+    from wikitrace.learn.summaries.relabel import set_outcome
 
     emit(set_outcome(open_store(), run, value, why=why, disputed=disputed))

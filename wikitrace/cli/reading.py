@@ -11,7 +11,7 @@ from wikitrace.cli.common import budget_option, command, complete_page, emit, op
 @budget_option
 def ls_command(topic: str, everything: bool, budget: int | None) -> None:
     """List core.md and the lessons, or those under TOPIC. A flag says when to descend."""
-    from wikitrace.navigate.listing import ls
+    from wikitrace.recall.navigate.listing import ls
 
     emit(ls(open_store(), topic, budget=budget, everything=everything))
 
@@ -24,7 +24,7 @@ def ls_command(topic: str, everything: bool, budget: int | None) -> None:
 @budget_option
 def open_command(ref: str, page: int, full: bool, talk: bool, budget: int | None) -> None:
     """Print a page, a run's summary, or steps (RUN:12, RUN:12-14, RUN:7,12)."""
-    from wikitrace.navigate.opening import open_ref
+    from wikitrace.recall.navigate.opening import open_ref
 
     emit(open_ref(open_store(), ref, budget=budget, page=page, full=full, talk=talk))
 
@@ -34,7 +34,7 @@ def open_command(ref: str, page: int, full: bool, talk: bool, budget: int | None
 @budget_option
 def descend_command(ref: str, budget: int | None) -> None:
     """Show the proof behind a page, counter-evidence first. For a run or steps, show an outline."""
-    from wikitrace.navigate.descent import descend
+    from wikitrace.recall.navigate.descent import descend
 
     emit(descend(open_store(), ref, budget=budget))
 
@@ -47,6 +47,6 @@ def descend_command(ref: str, budget: int | None) -> None:
 @budget_option
 def grep_command(text: str, layer: str | None, budget: int | None) -> None:
     """Find TEXT, literally and in any letter case, in pages, summaries and steps."""
-    from wikitrace.navigate.grep import grep
+    from wikitrace.recall.navigate.grep import grep
 
     emit(grep(open_store(), text, layer=layer, budget=budget))

@@ -5,9 +5,9 @@ import sys
 import click
 
 from wikitrace.cli.common import budget_option, command, emit, notice, open_store, wants_json
-from wikitrace.search import recall, render_hits
-from wikitrace.search.query import LAYERS
-from wikitrace.search.ranking import remark_on
+from wikitrace.recall.search import recall, render_hits
+from wikitrace.recall.search.query import LAYERS
+from wikitrace.recall.search.ranking import remark_on
 from wikitrace.store.events import log_event
 
 

@@ -3,7 +3,7 @@
 import click
 
 from wikitrace.cli.common import command, emit, open_store, wants_json
-from wikitrace.compiler.themes.report import SHOWN, repeats
+from wikitrace.learn.repeats import SHOWN, repeats
 
 
 @command("repeats")

@@ -11,8 +11,8 @@ from wikitrace.errors import WikiError
 from wikitrace.format.markup import with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.text import count, one_line, typed, wt
-from wikitrace.navigate.descent import descend_page
-from wikitrace.navigate.shown import tags
+from wikitrace.recall.navigate.descent import descend_page
+from wikitrace.recall.shown import tags
 from wikitrace.store import Store
 from wikitrace.trust.flags import flags_of
 

@@ -7,7 +7,7 @@ import click
 
 from wikitrace.cli.common import budget_option, command, emit, open_store
 from wikitrace.format.steps import OUTCOMES
-from wikitrace.navigate.runs import runs
+from wikitrace.recall.sessions.runs import runs
 
 
 @command("runs")

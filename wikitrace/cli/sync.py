@@ -3,9 +3,9 @@
 import click
 
 from wikitrace.cli.common import can_ask, command, emit, named_wiki, notice, open_store
-from wikitrace.sync.clone import clone
-from wikitrace.sync.exchange import sync
-from wikitrace.sync.remote import SHARES
+from wikitrace.sharing.clone import clone
+from wikitrace.sharing.sync import sync
+from wikitrace.store.remote.connection import SHARES
 
 trajectories_option = click.option(
     "--trajectories", metavar="URL", help="A remote for trajectories alone. Default: a branch of the wiki's."

@@ -3,7 +3,7 @@
 import click
 
 from wikitrace.cli.common import command, emit, open_store
-from wikitrace.curate.tidy import tidy
+from wikitrace.learn.upkeep.tidy import tidy
 
 
 @command("tidy")

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from wikitrace.cli.common import budget_option, command, emit, open_store
-from wikitrace.navigate.why import why
+from wikitrace.recall.sessions.why import why
 
 
 @command("why")

@@ -14,8 +14,8 @@ from typing import Any
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.refs import RunKey, show_span
 from wikitrace.format.text import wt
-from wikitrace.ingest.originals import SOURCE, altered, hash_of, original_of
-from wikitrace.readers.drafts import Draft, digest
+from wikitrace.importing.originals import SOURCE, altered, hash_of, original_of
+from wikitrace.importing.readers.drafts import Draft, digest
 from wikitrace.store import Store
 
 _OPENING = 12  # Without a session, this many steps name the run, so a grown list lands in the same one.
@@ -50,7 +50,7 @@ class Archive:
         return self._places[self._keys[index]]
 
     def _save(self, store: Store) -> None:
-        from wikitrace.ingest import import_data
+        from wikitrace.importing import import_data
 
         keys, repeats, lines = self._keys.copy(), self._repeats.copy(), []
         for step in self._steps(len(keys)):

@@ -12,7 +12,7 @@ from wikitrace.compaction.receipts import is_receipt, values_in, worth_keeping
 from wikitrace.compaction.sizes import Item, size_of_json
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import as_json, leaves
-from wikitrace.readers.drafts import MISSHAPEN, Draft, without
+from wikitrace.importing.readers.drafts import MISSHAPEN, Draft, without
 
 _FIELD = re.compile(r'"[A-Za-z_]{1,40}[0-9]?":')
 _MODELS = ("assistant", "thought", "call")

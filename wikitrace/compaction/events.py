@@ -5,7 +5,7 @@ from typing import Any
 
 from wikitrace.compaction.sizes import Item, size_of
 from wikitrace.errors import WikiError
-from wikitrace.readers.drafts import Draft
+from wikitrace.importing.readers.drafts import Draft
 
 Rule = tuple[Callable[[Any], object], str]  # a test of a field, and what it wants
 

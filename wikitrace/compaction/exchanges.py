@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from wikitrace.format.steps import as_json, leaves
 from wikitrace.format.text import one_line
+from wikitrace.importing.readers.drafts import Draft
 from wikitrace.model.calls import CHANGE, LOOK, Call
 from wikitrace.model.failures import prints_failure
-from wikitrace.readers.drafts import Draft
 
 _SOON = 10  # calls
 FENCED = re.compile(r"^```[\w-]*\n(.*?)\n```", re.DOTALL | re.MULTILINE)

@@ -6,14 +6,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from wikitrace import readers
 from wikitrace.compaction.events import is_event
 from wikitrace.compaction.sizes import Item, in_tokens, size_of
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import as_json, text_of
-from wikitrace.ingest.inputs import STDIN, opened
-from wikitrace.readers.drafts import MISSHAPEN, Draft, as_text, dig, without
-from wikitrace.readers.parsing import Torn
+from wikitrace.importing import readers
+from wikitrace.importing.inputs import STDIN, opened
+from wikitrace.importing.readers.drafts import MISSHAPEN, Draft, as_text, dig, without
+from wikitrace.importing.readers.parsing import Torn
 
 _LISTS = ("messages", "input", "events", "traj")
 _BESIDE = ("system", "instructions", "tools")  # what else of a request the model reads

@@ -16,8 +16,8 @@ from wikitrace.compaction.exchanges import (
 from wikitrace.compaction.receipts import fitting, is_id, is_receipt, worth_keeping
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import clip, inert, one_line, room, share
-from wikitrace.ledger import from_steps
 from wikitrace.model.failures import failure_lines
+from wikitrace.recall.ledger import from_steps
 from wikitrace.store import Run
 
 BUDGET = 1500

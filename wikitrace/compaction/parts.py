@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wikitrace.compaction.sizes import Item
-from wikitrace.readers import chat
-from wikitrace.readers.drafts import Draft, dig, other, without
+from wikitrace.importing.readers import chat
+from wikitrace.importing.readers.drafts import Draft, dig, other, without
 
 Path = tuple[str | int, ...]
 Edit = tuple[Path, Any]

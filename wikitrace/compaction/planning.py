@@ -14,7 +14,7 @@ from wikitrace.compaction.results import Receipt
 from wikitrace.compaction.sizes import size_of
 from wikitrace.compaction.view import View
 from wikitrace.format.text import share
-from wikitrace.readers.drafts import dig
+from wikitrace.importing.readers.drafts import dig
 
 _CLIPPED = 120  # bytes that the receipt of a clipped result takes
 

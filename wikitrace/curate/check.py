@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from wikitrace.curate.links import Link, Places, leads_to, links_in, mend_links, unlist_pages
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import linked_pages, page_of
 from wikitrace.format.page import conflict_line, parse_page
 from wikitrace.format.refs import RunKey, page_path, ref_of
 from wikitrace.format.text import count, wt
+from wikitrace.recall.links import Link, Places, leads_to, links_in, mend_links, unlist_pages
 from wikitrace.store import Store, files
 from wikitrace.store.core import JOURNAL
 from wikitrace.store.locate import SETTINGS
@@ -142,7 +142,7 @@ def _lost_trajectories(store: Store) -> Iterator[Problem]:
 
 
 def _fix(store: Store) -> list[str]:
-    from wikitrace.sync.mend import mend_merge
+    from wikitrace.sharing.mend import mend_merge
 
     fixed = mend_merge(store)
     with store.write("Mend links") as change:

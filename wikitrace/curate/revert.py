@@ -8,12 +8,12 @@ and a `reverted` record tells the compiler and `wt tidy` what a person has turne
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from wikitrace.curate.links import Places, mend_links, unlist_pages
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.page import parse_page
 from wikitrace.format.refs import ref_of
 from wikitrace.format.text import count, wt
+from wikitrace.recall.links import Places, mend_links, unlist_pages
 from wikitrace.store import Store
 from wikitrace.store.change import Change
 from wikitrace.store.history import Commit, Edit, History, history, page_pathspec

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from wikitrace.compiler.mentions import project_file
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import newline_of, parse_front, set_field
 from wikitrace.format.markup import with_refs
 from wikitrace.format.page import LISTED, Page, page_lines, parse_page
 from wikitrace.format.text import count, wt
-from wikitrace.navigate.descent import Descent, descend_page
+from wikitrace.learn.pages.mentions import project_file
+from wikitrace.recall.navigate.descent import Descent, descend_page
 from wikitrace.store import Store
 from wikitrace.store.events import log_event, read_events
 from wikitrace.store.lookup import find_page

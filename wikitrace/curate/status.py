@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from wikitrace.compiler.queue import awaiting
 from wikitrace.curate.review import new_pages
 from wikitrace.errors import WikiError
 from wikitrace.format.page import LISTED
 from wikitrace.format.text import count, wt
-from wikitrace.llm.config import background_model
-from wikitrace.llm.meter import Usage, spent_this_month, spent_today
-from wikitrace.search.catalog import current_flags, entries
+from wikitrace.learn.authors.survey.queue import awaiting
+from wikitrace.learn.llm.config import background_model
+from wikitrace.learn.llm.meter import Usage, spent_this_month, spent_today
+from wikitrace.recall.index.catalog import current_flags, entries
 from wikitrace.store import Store
 from wikitrace.store.backlog import pending_runs
 from wikitrace.store.events import read_events

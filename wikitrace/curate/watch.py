@@ -17,10 +17,10 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 from watchdog.observers.polling import PollingObserver
 
-from wikitrace.curate import compiling
 from wikitrace.curate.check import check
 from wikitrace.errors import WikiError
-from wikitrace.ingest import commit_runs, find_sessions, import_runs, project_of, session_folders
+from wikitrace.importing import commit_runs, find_sessions, import_runs, project_of, session_folders
+from wikitrace.learn import compiling
 from wikitrace.store import Store
 from wikitrace.store.events import log_event
 

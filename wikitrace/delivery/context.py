@@ -3,16 +3,16 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from wikitrace import ledger
 from wikitrace.delivery import earlier
 from wikitrace.delivery.lessons import Lessons
 from wikitrace.format.text import clip, one_line, room, tokens, wt
-from wikitrace.ledger.book import matching
-from wikitrace.navigate.listing import core_text
-from wikitrace.navigate.shown import Shown
-from wikitrace.search.hit import Hit
-from wikitrace.search.query import parse_query
-from wikitrace.search.ranking import search
+from wikitrace.recall import ledger
+from wikitrace.recall.ledger.book import matching
+from wikitrace.recall.navigate.listing import core_text
+from wikitrace.recall.search.hit import Hit
+from wikitrace.recall.search.query import parse_query
+from wikitrace.recall.search.ranking import search
+from wikitrace.recall.shown import Shown
 from wikitrace.store import Store
 from wikitrace.store.lineage import Lineage
 from wikitrace.store.lookup import find_run

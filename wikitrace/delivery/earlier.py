@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from wikitrace.delivery import triggers
 from wikitrace.format.markup import code
 from wikitrace.format.text import one_line
-from wikitrace.search.catalog import with_catalog
+from wikitrace.recall.index.catalog import with_catalog
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class Quote(NamedTuple):
 
 def for_error(store: Store, problems: "Iterable[Problem]") -> list[Quote]:
     """Return what was said and done when the first of these problems that has no page was got past."""
-    from wikitrace.search.precedents import precedent
+    from wikitrace.recall.index.precedents import precedent
 
     unknown = with_catalog(
         store, lambda db: [p for p in problems if not triggers.has_page(db, p)], hurried=True
@@ -39,6 +39,6 @@ def for_error(store: Store, problems: "Iterable[Problem]") -> list[Quote]:
 
 def for_prompt(store: Store, text: str, exclude: Collection[str]) -> list[Quote]:
     """Return the conclusions of sessions that worked on rare files or symbols which a request names."""
-    from wikitrace.search.sessions import related_sessions
+    from wikitrace.recall.index.sessions import related_sessions
 
     return [Quote(one.ref, f"- {one_line(str(one))}") for one in related_sessions(store, text, exclude)]

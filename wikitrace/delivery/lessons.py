@@ -12,9 +12,9 @@ from wikitrace.delivery import triggers
 from wikitrace.delivery.triggers import Scores
 from wikitrace.format.text import one_line, room, tokens, typed, wt
 from wikitrace.model.calls import FAILED, REFUSED, Attempt, Call
-from wikitrace.search import catalog, cues
-from wikitrace.search.cache import Db
-from wikitrace.search.catalog import Candidate
+from wikitrace.recall.index import catalog, cues
+from wikitrace.recall.index.catalog import Candidate
+from wikitrace.recall.index.database import Db
 from wikitrace.store import Store
 
 _LESSON_TOKENS = 280
@@ -124,7 +124,7 @@ class Lessons:
 
     def _recall(self, text: str, in_play: Collection[str]) -> Iterator[_Fit]:
         from wikitrace.model.words import PLAIN, term_set
-        from wikitrace.search import recall
+        from wikitrace.recall.search import recall
 
         for hit in recall(
             self._store, text, unasked=True, host=self._host, files=in_play, exclude=self._known

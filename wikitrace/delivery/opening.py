@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from wikitrace.delivery.lessons import Lessons
 from wikitrace.format.text import count, tokens, wt
-from wikitrace.navigate.listing import core_text
-from wikitrace.search import catalog
-from wikitrace.search.cache import Db
-from wikitrace.search.catalog import Candidate
+from wikitrace.recall.index import catalog
+from wikitrace.recall.index.catalog import Candidate
+from wikitrace.recall.index.database import Db
+from wikitrace.recall.navigate.listing import core_text
 from wikitrace.store import Store
 
 _BODY_TOKENS = 1000

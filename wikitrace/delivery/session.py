@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from wikitrace.advice.watch import Watch
 from wikitrace.delivery import earlier
 from wikitrace.delivery.lessons import Lesson, Lessons
+from wikitrace.delivery.loops import Watch
 from wikitrace.format.text import clip, inert, tokens
 from wikitrace.model.calls import FAILED, LOOK, Attempt, Call, digest
 from wikitrace.model.own_calls import memory_reads
@@ -180,7 +180,7 @@ class Session:
         noted = (os.path.basename(str(row.get("path"))) for row in self.store.records("gists"))
         if mark in self._shown or name not in noted or not os.path.isfile(path):
             return []
-        from wikitrace.advice.gist import gist
+        from wikitrace.delivery.gist import gist
 
         self._shown.append(mark)
         found = gist(self.store, path, budget=200, history=False)
@@ -234,7 +234,7 @@ def describe_read(store: Store, verb: str, asked: str) -> dict[str, Any]:
 
 def _ledger(store: Store, run: Run, budget: int) -> _Part:
     """The newest entries that are still in force."""
-    from wikitrace.ledger import entries
+    from wikitrace.recall.ledger import entries
 
     lines = []
     for entry in entries(store, run=run.key.id):

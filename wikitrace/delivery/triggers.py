@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from wikitrace.format.text import clip, inert
 from wikitrace.model.calls import Attempt, Call
-from wikitrace.search import cues
-from wikitrace.search.cache import Db
-from wikitrace.search.catalog import cued
+from wikitrace.recall.index import cues
+from wikitrace.recall.index.catalog import cued
+from wikitrace.recall.index.database import Db
 
 if TYPE_CHECKING:
     from wikitrace.model.failures import Problem

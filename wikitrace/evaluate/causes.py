@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wikitrace.curate.usage import cause_of
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line
+from wikitrace.learn.upkeep.usage import cause_of
 from wikitrace.model import failures
 from wikitrace.model.calls import Attempt
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from wikitrace.curate.learning import Arm, learn, ranked_uses, weights_of
-from wikitrace.curate.record import Use, helps
 from wikitrace.evaluate.drawing import table
 from wikitrace.evaluate.stats import Estimate, shown
 from wikitrace.format.text import count
-from wikitrace.search.weights import WEIGHTS
+from wikitrace.learn.upkeep.record import Use, helps
+from wikitrace.learn.upkeep.weights import Arm, learn, ranked_uses, weights_of
+from wikitrace.recall.search.weights import WEIGHTS
 from wikitrace.store import Store
 
 _FEWEST = 10  # later uses that helped, and as many that did not

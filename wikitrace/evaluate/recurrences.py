@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from wikitrace.compiler.themes import Occurrence, Theme
 from wikitrace.evaluate.rehearsal import Heard
 from wikitrace.format.markup import with_refs
 from wikitrace.format.refs import RunKey
+from wikitrace.learn.themes import Occurrence, Theme
 
 
 @dataclass(frozen=True)

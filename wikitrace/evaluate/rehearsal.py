@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wikitrace.compiler.rules.call_diff import next_try
 from wikitrace.delivery.session import Session
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line
+from wikitrace.learn.rules.call_diff import next_try
 from wikitrace.model import failures
 from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.trace import Trace
-from wikitrace.search import catalog, cues
+from wikitrace.recall.index import catalog, cues
 from wikitrace.store import Store
 
 _REACH = 10  # calls within which a run can be said to have got past an error

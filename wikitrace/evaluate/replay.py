@@ -10,18 +10,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from wikitrace.compiler.pipeline import compile_runs
-from wikitrace.compiler.themes import requests
-from wikitrace.compiler.themes.report import find_themes
-from wikitrace.curate.lifecycle import review_pages
-from wikitrace.curate.usage import counts
 from wikitrace.errors import WikiError
 from wikitrace.evaluate.drawing import table
 from wikitrace.evaluate.recurrences import Recurrence, recurrences
 from wikitrace.evaluate.rehearsal import Error, Rehearsal
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import count, one_line, wt
-from wikitrace.ingest import Skipped, import_runs
+from wikitrace.importing import Skipped, import_runs
+from wikitrace.learn.pipeline import compile_runs
+from wikitrace.learn.repeats import find_themes
+from wikitrace.learn.themes import requests
+from wikitrace.learn.upkeep.lifecycle import review_pages
+from wikitrace.learn.upkeep.usage import counts
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.create import create_store

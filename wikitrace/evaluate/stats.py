@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 
-from wikitrace.curate.record import wilson
+from wikitrace.learn.upkeep.record import wilson
 
 
 @dataclass(frozen=True)

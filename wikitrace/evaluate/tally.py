@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from wikitrace.curate.record import records
-from wikitrace.curate.usage import Usage, cause_of, counts
 from wikitrace.evaluate.causes import Causes
 from wikitrace.evaluate.cohorts import Sample
 from wikitrace.format.text import tokens
+from wikitrace.learn.upkeep.record import records
+from wikitrace.learn.upkeep.usage import Usage, cause_of, counts
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.records import Row

@@ -13,7 +13,7 @@ from wikitrace.errors import WikiError
 from wikitrace.format.text import count, wt
 from wikitrace.hosts import inbox
 from wikitrace.hosts.payloads import Event
-from wikitrace.search.catalog import is_behind
+from wikitrace.recall.index.catalog import is_behind
 from wikitrace.store import Run, Store, files
 from wikitrace.store.lock import file_lock
 

@@ -19,15 +19,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from wikitrace.compiler.queue import awaiting
-from wikitrace.curate import compiling
 from wikitrace.errors import Busy, WikiError
 from wikitrace.format.refs import RunKey
 from wikitrace.hosts import inbox
 from wikitrace.hosts.answer import run_note
-from wikitrace.ingest import Imported, import_data, import_runs
-from wikitrace.llm.config import background_model
-from wikitrace.search.catalog import entries
+from wikitrace.importing import Imported, import_data, import_runs
+from wikitrace.learn import compiling
+from wikitrace.learn.authors.survey.queue import awaiting
+from wikitrace.learn.llm.config import background_model
+from wikitrace.recall.index.catalog import entries
 from wikitrace.store import Store, files
 from wikitrace.store.events import log_event
 from wikitrace.store.lock import file_lock

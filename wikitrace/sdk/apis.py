@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from wikitrace.format.steps import as_json
-from wikitrace.readers.drafts import dig, unwrap
+from wikitrace.importing.readers.drafts import dig, unwrap
 from wikitrace.sdk.conversation import Outgoing
 from wikitrace.sdk.memory import Reply, Request
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from wikitrace.compaction import Compactor
 from wikitrace.delivery.session import Session
-from wikitrace.ingest.live import await_lessons
-from wikitrace.ingest.recording import run_for
-from wikitrace.readers.drafts import Draft, as_text
+from wikitrace.importing.readers.drafts import Draft, as_text
+from wikitrace.learn.live import await_lessons
+from wikitrace.learn.recording import run_for
 from wikitrace.sdk.history import History
 from wikitrace.store import Store
 

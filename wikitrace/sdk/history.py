@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from wikitrace.format.steps import as_json
-from wikitrace.readers import chat
-from wikitrace.readers.drafts import Draft, as_text, digest, kept
+from wikitrace.importing.readers import chat
+from wikitrace.importing.readers.drafts import Draft, as_text, digest, kept
 
 _UNIQUE = 16  # A call's id of this length is random. Some servers count from 0 instead.
 _SPOKEN = ("user", "assistant", "call", "result")

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from wikitrace.compaction import Compactor
 from wikitrace.hosts.inbox import log_error
-from wikitrace.ingest.recording import open_block
-from wikitrace.readers.drafts import digest, stamped, usage_of
+from wikitrace.importing.readers.drafts import digest, stamped, usage_of
+from wikitrace.learn.recording import open_block
 from wikitrace.sdk.conversation import Conversation, Failed, Outgoing
 from wikitrace.sdk.history import History, keys_of, steps_of
 from wikitrace.store import Store

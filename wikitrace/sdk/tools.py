@@ -10,10 +10,10 @@ from wikitrace.errors import NotFound
 from wikitrace.format.page import KINDS
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import one_line
+from wikitrace.recall.search import Hit, recall, render_hits
+from wikitrace.recall.search.query import LAYERS
+from wikitrace.recall.search.ranking import remark_on
 from wikitrace.sdk.arguments import Argument, checked, schema_of
-from wikitrace.search import Hit, recall, render_hits
-from wikitrace.search.query import LAYERS
-from wikitrace.search.ranking import remark_on
 from wikitrace.store import Store
 from wikitrace.store.events import log_event
 
@@ -69,13 +69,13 @@ _LESSON = (
 TOOLS = {
     "ls": Tool(
         "List the lessons in this project's memory, a line each. Start here. A flag says when to descend.",
-        "navigate.listing:ls",
+        "recall.navigate.listing:ls",
         (Argument("topic", "List only this topic."), _BUDGET),
         reads=True,
     ),
     "open": Tool(
         "Read a lesson, a run's summary, or steps in full. A hint `wt open REF` means this tool.",
-        "navigate.opening:open_ref",
+        "recall.navigate.opening:open_ref",
         (
             _REF,
             Argument("page", "Which part of long output.", int),
@@ -87,7 +87,7 @@ TOOLS = {
     "descend": Tool(
         "Show the proof behind a lesson, counter-evidence first, or outline a run. Use it when a lesson is "
         "flagged or lacks what you need. A hint `wt descend REF` means this tool.",
-        "navigate.descent:descend",
+        "recall.navigate.descent:descend",
         (_REF, _BUDGET),
         reads=True,
     ),
@@ -105,7 +105,7 @@ TOOLS = {
     ),
     "runs": Tool(
         "List past sessions, newest first, with what each concluded, committed and left.",
-        "navigate.runs:runs",
+        "recall.sessions.runs:runs",
         (
             Argument("since", "The first day, such as 2026-01-31, or an age such as 7d."),
             Argument("until", "The last day."),
@@ -119,23 +119,23 @@ TOOLS = {
     ),
     "why": Tool(
         "Find the sessions that made or changed some code, and the reasons given there.",
-        "navigate.why:why",
+        "recall.sessions.why:why",
         (Argument("target", "FILE, FILE:LINE, a commit or a symbol.", required=True), _BUDGET),
         reads=True,
     ),
     "note": Tool(
         "Keep a lesson that the next run needs. Without a quote it stays a candidate.",
-        "compiler.notes:note",
+        "learn.authors.notes:note",
         (Argument("title", "The lesson, in words that can be acted on alone.", required=True), *_LESSON),
     ),
     "correct": Tool(
         "Overturn a lesson that the evidence speaks against. The old claim stays in view.",
-        "compiler.notes:correct",
+        "learn.authors.notes:correct",
         (_PAGE, Argument("title", "What is true instead."), *_LESSON),
     ),
     "feedback": Tool(
         "Say that a lesson helped or hurt.",
-        "curate.feedback:feedback",
+        "learn.upkeep.feedback:feedback",
         (
             _PAGE,
             Argument("helped", "True if it helped, false if it hurt.", bool, required=True),
@@ -144,13 +144,13 @@ TOOLS = {
     ),
     "brief": Tool(
         "Get past runs to distil into lessons, with instructions. Answer with submit.",
-        "compiler.brief:brief",
+        "learn.authors.brief:brief",
         (Argument("run", "Default: a survey of the new sessions."), _BUDGET),
         reads=True,
     ),
     "submit": Tool(
         "Answer a brief, where it says `wt compile --submit -`. A refusal says what to mend.",
-        "curate.compiling:by_answer",
+        "learn.compiling:by_answer",
         (Argument("answer", "JSON in the form that the brief gives.", required=True),),
     ),
 }

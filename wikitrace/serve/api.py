@@ -13,12 +13,12 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from wikitrace import __version__
-from wikitrace.curate import compiling
 from wikitrace.delivery.session import describe_read
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES, to_json
 from wikitrace.format.text import inert
-from wikitrace.ingest import import_data
+from wikitrace.importing import import_data
+from wikitrace.learn import compiling
 from wikitrace.sdk.arguments import Argument, BadArguments, checked
 from wikitrace.sdk.tools import TOOLS, call_tool
 from wikitrace.store import Store

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from wikitrace.errors import WikiError
 from wikitrace.evaluate.ladder.protocol import Agent, Environment, Task, Turn, View
 from wikitrace.format.text import tokens
-from wikitrace.navigate.descent import descend
-from wikitrace.navigate.opening import open_ref
+from wikitrace.recall.navigate.descent import descend
+from wikitrace.recall.navigate.opening import open_ref
 from wikitrace.store import Store
 
 _MOST_READS = 3

@@ -8,8 +8,8 @@ from functools import cached_property
 from wikitrace.evaluate.ladder.protocol import Environment, Task
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import clip, room
-from wikitrace.ledger import entries
-from wikitrace.search import recall, render_hits
+from wikitrace.recall.ledger import entries
+from wikitrace.recall.search import recall, render_hits
 from wikitrace.store import Run, Store
 
 ARMS = ("none", "flat", "ledger", "insights", "descent", "oracle")
@@ -41,7 +41,7 @@ class Memories:
     def _flat(self, goal: str) -> str:
         """The nearest runs, each with its start and as much of its end as fits."""
         if self._embed:
-            from wikitrace.search.meaning import cosines
+            from wikitrace.recall.search.meaning import cosines
 
             near = cosines(self._store, goal, dict(enumerate(self._runs)))
         else:

@@ -13,9 +13,9 @@ from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.evaluate.ladder.protocol import Act, Environment, Lesson, View
-from wikitrace.llm.backend import open_backend
-from wikitrace.llm.config import Config
-from wikitrace.llm.meter import Meter
+from wikitrace.learn.llm.backend import open_backend
+from wikitrace.learn.llm.config import Config
+from wikitrace.learn.llm.meter import Meter
 
 _DESCENT = (
     "A lesson can be wrong. The action `descend REF` shows the steps that it rests on, and `open REF` "

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from wikitrace.compiler.draft import Refused
-from wikitrace.compiler.notes import note
-from wikitrace.compiler.pipeline import compile_runs
 from wikitrace.evaluate.ladder.protocol import Agent, Lesson
 from wikitrace.format.steps import dump_line
 from wikitrace.format.text import count
-from wikitrace.ingest import import_data
+from wikitrace.importing import import_data
+from wikitrace.learn.authors.draft import Refused
+from wikitrace.learn.authors.notes import note
+from wikitrace.learn.pipeline import compile_runs
 from wikitrace.store import Store
 from wikitrace.store.records import Row
 

@@ -10,11 +10,11 @@ from wikitrace.format.citation import Citation
 from wikitrace.format.markup import with_refs
 from wikitrace.format.page import LISTED, Page
 from wikitrace.format.steps import label_of
-from wikitrace.navigate.excerpt import Excerpt
-from wikitrace.navigate.listing import core_text
-from wikitrace.navigate.shown import reach_run
-from wikitrace.search import recall
-from wikitrace.search.catalog import Entry, current_flags, entries
+from wikitrace.recall.index.catalog import Entry, current_flags, entries
+from wikitrace.recall.navigate.excerpt import Excerpt
+from wikitrace.recall.navigate.listing import core_text
+from wikitrace.recall.search import recall
+from wikitrace.recall.shown import reach_run
 from wikitrace.serve.site.paging import paged
 from wikitrace.store import Store
 from wikitrace.store.history import history, page_pathspec

@@ -10,8 +10,8 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from wikitrace.curate.links import Link, leads_to
 from wikitrace.format.text import inert
+from wikitrace.recall.links import Link, leads_to
 from wikitrace.trust.quotes import find_quote
 
 _RUN_FILE = re.compile(r"(?:summaries|trajectories)/[\w-]+/(\w+)\.(?:md|jsonl)$")

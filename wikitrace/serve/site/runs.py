@@ -9,7 +9,7 @@ from wikitrace.evaluate.impact import impact, plots
 from wikitrace.format.refs import parse_span
 from wikitrace.format.steps import label_of, text_of
 from wikitrace.format.text import clip, inert
-from wikitrace.navigate.shown import reach_run
+from wikitrace.recall.shown import reach_run
 from wikitrace.serve.site.paging import paged
 from wikitrace.store import Run, Store
 from wikitrace.store.lookup import find_run

@@ -1,0 +1,21 @@
+"""Runs in: from files, folders, stdin or memory to redacted trajectories."""
+
+from wikitrace.importing.commits import commit_runs
+from wikitrace.importing.discovery import find_sessions, project_of, session_folders
+from wikitrace.importing.importer import import_data, import_runs, session_run
+from wikitrace.importing.inputs import read_steps
+from wikitrace.importing.results import Imported, ImportedRun, Skipped
+
+__all__ = [
+    "Imported",
+    "ImportedRun",
+    "Skipped",
+    "commit_runs",
+    "find_sessions",
+    "import_data",
+    "import_runs",
+    "project_of",
+    "read_steps",
+    "session_folders",
+    "session_run",
+]

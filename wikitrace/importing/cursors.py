@@ -1,0 +1,62 @@
+"""Where the last import of a growing file stopped, so that the next costs only what was added.
+
+A cursor is a cache. If the file or its trajectory is not as it was left, the whole file is read again,
+and the keys see to it that nothing is stored twice.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, Any
+
+from wikitrace.importing.readers.drafts import digest
+from wikitrace.importing.results import ImportedRun
+from wikitrace.store import Store, files
+
+_VERSION = 1  # Raise it when a reader changes what it keeps in its state.
+_SAMPLE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Cursor:
+    format: str
+    offset: int
+    state: dict[str, Any]
+    runs: list[ImportedRun]
+
+
+def _file(store: Store, path: Path) -> Path:
+    return store.local / "cursors" / f"{digest(str(path.resolve()))}.json"
+
+
+def _proof(store: Store, file: IO[bytes], cursor: Cursor) -> list[object]:
+    """Hosts only append, so both ends of what was read stand for all of it."""
+    ends = sha256()
+    for start in (0, max(0, cursor.offset - _SAMPLE)):
+        file.seek(start)
+        ends.update(file.read(min(_SAMPLE, cursor.offset - start)))
+    file.seek(0)
+    return [_VERSION, ends.hexdigest(), *(files.stamp(store.root / run.path) for run in cursor.runs)]
+
+
+def exists(store: Store, path: Path) -> bool:
+    return _file(store, path).exists()
+
+
+def load(store: Store, path: Path, file: IO[bytes]) -> Cursor | None:
+    try:
+        saved = json.loads(_file(store, path).read_bytes())
+        runs = [replace(ImportedRun(**run), state="unchanged") for run in saved["runs"]]
+        cursor = Cursor(saved["format"], saved["offset"], saved["state"], runs)
+        return cursor if saved["proof"] == _proof(store, file, cursor) else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def save(store: Store, path: Path, file: IO[bytes], cursor: Cursor) -> None:
+    with suppress(OSError):
+        saved = {**asdict(cursor), "proof": _proof(store, file, cursor)}
+        saved["state"]["text"] = store.redactor.value(cursor.state.get("text", {}))
+        files.replace(_file(store, path), json.dumps(saved).encode(), durable=False)

@@ -1,0 +1,52 @@
+"""Runs that repeat a stored one under another name, so that neither is doubled nor votes twice."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from wikitrace.format.refs import RunKey
+from wikitrace.importing.readers import Run
+from wikitrace.importing.readers.drafts import Draft, digest, without
+from wikitrace.importing.trajectory import Keys, Part
+from wikitrace.store import Run as StoredRun
+from wikitrace.store import Store, files
+
+
+class Forks:
+    """A fork copies its history, step ids and all, into a new session. Both then have one `origin`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._origins: dict[str, object] = {}
+
+    def _sharing(self, header: Draft) -> Iterator[RunKey]:
+        day = str(header.get("start", "undated"))[:10]
+        for id, path in sorted(files.walk(self._store.root / "trajectories" / day, ".jsonl")):
+            if path not in self._origins:
+                self._origins[path] = StoredRun(RunKey(id, day), Path(path)).header.get("origin")
+            if self._origins[path] == header["origin"] and id != header["id"]:
+                yield RunKey(id, day)
+
+    def steps(self, run: Run) -> Iterator[Draft]:
+        """The run's steps, with those that another run holds marked `inherited`."""
+        others = list(self._sharing(run.header)) if "origin" in run.header else []
+        if not others:
+            return run.steps
+        held = Keys()
+        for key in others:
+            Part(self._store, key).load(held, set())
+        run.header.setdefault("parent", others[0].id)
+        return ({**without(s, "usage"), "inherited": True} if s["key"] in held else s for s in run.steps)
+
+
+def keep_id(store: Store, path: Path, run: Run) -> None:
+    """A run with no session is named by its content. If its file has only grown, it keeps that name."""
+    note = store.local / "cursors" / f"{digest(str(path.resolve()))}.opening.json"
+    with suppress(OSError, ValueError, TypeError):
+        id, count, mark = json.loads(note.read_bytes())
+        if digest("".join(run.opening[:count])) == mark:
+            run.header["id"] = id
+    with suppress(OSError):
+        known = [run.header["id"], len(run.opening), digest("".join(run.opening))]
+        files.replace(note, json.dumps(known).encode(), durable=False)

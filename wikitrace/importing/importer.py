@@ -1,0 +1,229 @@
+"""Runs in: read, redact, append, commit. One bad file is reported, and the rest still go in."""
+
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from wikitrace.errors import Busy, WikiError
+from wikitrace.format.steps import OUTCOMES
+from wikitrace.importing import cursors, opencode_db, readers
+from wikitrace.importing import forks as kin
+from wikitrace.importing.commits import commit_runs
+from wikitrace.importing.discovery import opencode_sessions, project_of
+from wikitrace.importing.inputs import STDIN, StrPath, expand, opened, size_of
+from wikitrace.importing.read_ahead import Ahead, read_ahead
+from wikitrace.importing.readers.drafts import run_id
+from wikitrace.importing.readers.source import Source
+from wikitrace.importing.results import Imported, ImportedRun, Skipped
+from wikitrace.importing.trajectory import Trajectory
+from wikitrace.model.own_calls import COMPILER_MARK
+from wikitrace.store import Store, files
+from wikitrace.store.repair import make_ready
+
+
+class _Import:
+    def __init__(self, store: Store, format: str | None, outcome: str | None) -> None:
+        if outcome is not None and outcome not in OUTCOMES:
+            raise WikiError(f"{outcome!r} is no outcome. Choose from {', '.join(OUTCOMES)}.")
+        if format:
+            readers.reader(format)
+        _ = store.redactor  # Broken redaction settings stop the import, not just one file.
+        self.store, self.format, self.outcome = store, format, outcome
+        self.forgotten = {row.get("run") for row in store.records("forgotten")}
+        self.forks = kin.Forks(store)
+        self.taken: Callable[[int], None] | None = None
+        self.runs: dict[str, ImportedRun] = {}
+        self.skipped: list[Skipped] = []
+        with store.lock():
+            make_ready(store.trajectories_git)
+
+    def skip(self, name: str, reason: object) -> None:
+        skipped = Skipped(name, self.store.redactor.text(str(reason)))
+        if skipped not in self.skipped[-1:]:
+            self.skipped.append(skipped)
+
+    def note(self, runs: Iterable[ImportedRun]) -> None:
+        """A run that stands in two files is reported once, as new if either made it."""
+        for run in runs:
+            before = self.runs.get(run.id, run)
+            self.runs[run.id] = run if before.state == "unchanged" else replace(run, state=before.state)
+
+    @contextmanager
+    def skipping(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except WikiError as error:
+            if isinstance(error, Busy) or isinstance(error.__cause__, OSError):
+                raise  # The wiki cannot be written, whatever the file.
+            self.skip(name, error)
+
+    def file(self, name: str, ahead: Ahead | None) -> None:
+        with self.skipping(name), opened(name) as file:
+            if name == STDIN or not file.seekable():
+                self.source(name, Source.of(file, taken=self.taken), self.format)
+            else:
+                with self.store.lock():
+                    self._from_cursor(name, file, ahead)
+
+    def _from_cursor(self, name: str, file: IO[bytes], ahead: Ahead | None) -> None:
+        path = Path(name)
+        cursor = cursors.load(self.store, path, file)
+        if cursor and self.format not in (None, cursor.format):
+            cursor = None
+        if cursor:
+            self.note(cursor.runs)
+            if os.fstat(file.fileno()).st_size <= cursor.offset + 1 and not self.outcome:
+                return
+        source: Source | Ahead
+        if ahead and not cursor and ahead.stamp == files.stamp(name):
+            source, format = ahead, ahead.format
+            runs = self._each(name, ahead.runs, format, path)
+        else:
+            source = Source.of(file, path, cursor.offset if cursor else 0, self.taken)
+            source.state = cursor.state if cursor else {}
+            if source.start.startswith(opencode_db.MAGIC):
+                self._database(name)
+                return
+            format = cursor.format if cursor else self.format or readers.detect(source)
+            runs = self.source(name, source, format)
+        if runs and source.offset and readers.resumes(format):
+            if len(runs) > 1:
+                source.state["run"] = {"id": runs[-1].id}  # Only the last part is loaded to go on.
+            runs = list({run.id: run for run in [*(cursor.runs if cursor else ()), *runs]}.values())
+            cursors.save(self.store, path, file, cursors.Cursor(format, source.offset, source.state, runs))
+
+    def _database(self, name: str) -> None:
+        found = False
+        for export in opencode_sessions(project_of(self.store), Path(name)):
+            found = True
+            with self.skipping(name):
+                self.source(name, Source.of(io.BytesIO(export)), "opencode")
+        if not found:
+            raise WikiError(f"it holds no session that ran in {project_of(self.store)}")
+
+    def source(
+        self, name: str, source: Source, format: str | None, session: str | None = None
+    ) -> list[ImportedRun]:
+        format = format or readers.detect(source)
+        return self._each(name, readers.read(source, format), format, source.path, session)
+
+    def _each(
+        self,
+        name: str,
+        runs: Iterable[readers.Run],
+        format: str,
+        path: Path | None,
+        session: str | None = None,
+    ) -> list[ImportedRun]:
+        """Store each run, and return the parts of the last one."""
+        parts: list[ImportedRun] = []
+        found = empty = 0
+        for run in runs:
+            parts = []
+            found += 1
+            if run.empty:
+                empty += 1
+                continue
+            if session is not None:
+                run.header.update(id=session_run(session), session=session)
+            elif run.opening and path and found == 1:
+                kin.keep_id(self.store, path, run)
+            if run.header["id"] in self.forgotten:
+                self.skip(name, f"run {run.header['id']} was forgotten, and stays so")
+            elif COMPILER_MARK in run.header.get("task", ""):
+                self.skip(name, "it is a session of WikiTrace's own compiler")
+            else:
+                parts = self._store(run)
+        if found == empty:
+            raise WikiError(f"read as {format}, it holds nothing that a person or an agent said or did")
+        if empty:
+            self.skip(name, f"{empty} of its {found} runs had no steps")
+        return parts
+
+    def _store(self, run: readers.Run) -> list[ImportedRun]:
+        with self.store.lock():
+            steps = self.forks.steps(run)
+            trajectory = Trajectory(self.store, run.header, self.forgotten)
+            try:
+                trajectory.extend(steps)
+                if self.outcome:
+                    trajectory.set_outcome(self.outcome)
+            finally:
+                self.note(parts := [part.report() for part in trajectory.parts])
+        return parts
+
+    def finish(self, live: bool) -> Imported:
+        runs = list(self.runs.values())
+        commit_runs(self.store, runs, live=live)
+        return Imported(runs, self.skipped)
+
+
+def session_run(session: str) -> str:
+    """The id of the run that `import_data` stores under this session."""
+    return run_id("wikitrace", session)
+
+
+def import_runs(
+    store: Store,
+    paths: StrPath | Iterable[StrPath],
+    *,
+    format: str | None = None,
+    outcome: str | None = None,
+    live: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Imported:
+    """Store the runs in files, folders and `-`. Progress is in bytes.
+
+    With `live`, the commit waits until the run has doubled or gone quiet, or until an import without it.
+    """
+    work = _Import(store, format, outcome)
+    sizes = {name: size_of(name) for name in expand(paths)}
+    total, done, end = sum(sizes.values()), 0, 0
+
+    def taken(size: int) -> None:
+        nonlocal done
+        done = min(done + size, end)
+        if progress:
+            progress(done, total)
+
+    work.taken = taken
+    with read_ahead(store, sizes, format) as ready:
+        for (name, size), ahead in zip(sizes.items(), ready, strict=True):
+            end += size
+            work.file(name, ahead)
+            taken(size)
+    return work.finish(live)
+
+
+def _plain(value: Any) -> Any:
+    """The clients' message objects are pydantic models."""
+    return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)
+
+
+def import_data(
+    store: Store,
+    data: Any,
+    *,
+    session: str | None = None,
+    format: str | None = None,
+    outcome: str | None = None,
+    live: bool = False,
+) -> Imported:
+    """Store a list of messages or steps. With the same `session`, a longer list appends to the same run."""
+    work = _Import(store, format, outcome)
+    name = session or "the data"
+    try:
+        # Through JSON, so that the caller's objects are never touched and a file of them would read the same.
+        content = data if isinstance(data, bytes) else json.dumps(data, default=_plain).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise WikiError(
+            f"The data cannot be written as JSON ({error}). Pass plain lists and dicts."
+        ) from None
+    with work.skipping(name):
+        work.source(name, Source.of(io.BytesIO(content)), format, session)
+    return work.finish(live)

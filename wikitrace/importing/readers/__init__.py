@@ -1,0 +1,101 @@
+"""A reader for each format, found by content. Others join through the `wikitrace.readers` entry point."""
+
+import pkgutil
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Protocol
+
+from wikitrace.errors import WikiError
+from wikitrace.importing.readers.drafts import MISSHAPEN, Draft
+from wikitrace.importing.readers.parsing import too_deep
+from wikitrace.importing.readers.runs import Run, runs
+from wikitrace.importing.readers.source import Source
+
+__all__ = ["BUILT_IN", "Reader", "Run", "Source", "detect", "read", "reader", "resumes"]
+
+
+class Reader(Protocol):
+    """A module will do. One that sets `RESUMES` can start mid-file, from what it kept in `source.state`."""
+
+    def detect(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> Iterator[Draft]: ...
+
+
+# In the order of detection: a bare message list comes last, since many formats hold one.
+BUILT_IN = {
+    "wikitrace": "native",
+    "claude-code": "claude_code",
+    "codex": "codex",
+    "gemini-cli": "gemini_cli",
+    "opencode": "opencode",
+    "aider": "aider",
+    "mini-swe-agent": "mini_swe_agent",
+    "swe-agent": "swe_agent",
+    "openhands": "openhands",
+    "atif": "atif",
+    "inspect": "inspect_ai",
+    "otel": "otel",
+    "react-text": "react_text",
+    "tau-bench": "tau_bench",
+    "tau2-bench": "tau2_bench",
+    "events": "events",
+    "langchain": "langchain",
+    "anthropic": "messages:anthropic",
+    "openai": "messages:openai",
+}
+
+
+@cache
+def _plugins() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group="wikitrace.readers")}
+
+
+def reader(format: str) -> Reader:
+    name = f"{__name__}.{BUILT_IN[format]}" if format in BUILT_IN else _plugins().get(format)
+    if name is None:
+        raise WikiError(f"no format is called {format!r}; choose from {', '.join(_formats())}")
+    try:
+        found: Reader = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise WikiError(f"the reader of {format} cannot be loaded ({error}); reinstall it") from None
+    return found
+
+
+def _formats() -> Iterator[str]:
+    *hosts, anthropic, openai = BUILT_IN
+    yield from hosts
+    yield from _plugins()
+    yield from (anthropic, openai)
+
+
+def detect(source: Source) -> str:
+    if not source.start and not source.head:
+        raise WikiError("it is empty")
+    for format in _formats():
+        with suppress(*MISSHAPEN):
+            if reader(format).detect(source):
+                return format
+    raise WikiError("its content is in no known format; if it is a transcript, name the format with --format")
+
+
+def _drafts(source: Source, format: str) -> Iterator[Draft]:
+    try:
+        yield from reader(format).read(source)
+    except MISSHAPEN as error:
+        raise WikiError(
+            f"it does not have the shape of {format} ({type(error).__name__}: {error})"
+        ) from error
+    except RecursionError:
+        raise too_deep() from None
+
+
+def read(source: Source, format: str) -> Iterator[Run]:
+    return runs(_drafts(source, format), format, source.state, resumes(format))
+
+
+def resumes(format: str) -> bool:
+    return bool(getattr(reader(format), "RESUMES", False))

@@ -1,0 +1,85 @@
+"""The Agent Trajectory Interchange Format, as Harbor and others write it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from wikitrace.importing.readers import chat, harness
+from wikitrace.importing.readers.drafts import Draft, as_text, dig, each, rewarded, run_id, stamped, usage_of
+from wikitrace.importing.readers.source import Source
+
+
+def detect(source: Source) -> bool:
+    return source.has("schema_version", "agent", "steps")
+
+
+def _id(record: Any) -> str:
+    """Writers reuse `session_id`, for a continuation and in fixtures, so the opening steps count too."""
+    own = [step for step in record["steps"] if not dig(step, "is_copied_context")]
+    reply = next((step for step in own if dig(step, "source") == "agent"), None)
+    opening = [
+        dig(record, "agent", "name"),
+        dig(own, 0, "message"),
+        dig(reply, "message"),
+        dig(own, 0, "timestamp"),
+    ]
+    return run_id("atif", record["session_id"], as_text(opening)) if record.get("session_id") else ""
+
+
+def _continues(source: Source) -> str:
+    name = source.path and re.fullmatch(r"(.+)\.cont-(\d{1,6})\.json", source.path.name)
+    if not name:
+        return ""
+    before = source.beside(f"{name[1]}.json" if name[2] == "1" else f"{name[1]}.cont-{int(name[2]) - 1}.json")
+    return _id(before) if dig(before, "steps") else ""
+
+
+def _observed(step: Draft) -> Iterator[Draft]:
+    observation = step.get("observation") or {}
+    if observation.get("type") == "tool_result":
+        id = as_text(step.get("message")).removeprefix("Tool result for ")
+        yield chat.result(observation.get("content"), id, dig(observation, "result", "success") is False)
+    for result in observation.get("results") or ():
+        if "content" in result:
+            yield chat.result(result["content"], result.get("source_call_id"))
+        if result.get("subagent_trajectory_ref"):
+            yield {"kind": "event", "type": "subagent", "data": result["subagent_trajectory_ref"]}
+
+
+def _step(step: Draft) -> list[Draft]:
+    role, message = {"agent": "assistant", "user": "user"}.get(step["source"], "system"), step.get("message")
+    steps = chat.said("thought", as_text(step.get("reasoning_content")))
+    if role == "user" and step.get("step_id") == 1 and isinstance(message, str):
+        steps += harness.tasked(message)
+    elif dig(step, "observation", "type") != "tool_result":
+        steps += chat.blocks(role, message)
+    for call in step.get("tool_calls") or ():
+        id = call.get("tool_call_id") or call.get("id")
+        steps.append(chat.call(call.get("function_name") or call["name"], call.get("arguments"), id))
+    steps += _observed(step)
+    if step.get("is_copied_context"):
+        return stamped(({**made, "inherited": True} for made in steps), step.get("timestamp"))
+    return stamped(
+        steps, step.get("timestamp"), usage_of(step.get("metrics"), dig(step, "metrics", "cost_usd"))
+    )
+
+
+def read(source: Source) -> Iterator[Draft]:
+    # Harbor keeps a trial's verdict one folder above its agent's files.
+    trial = source.beside("../result.json") if source.path and source.path.parent.name == "agent" else None
+    for record in source.records():
+        yield {
+            "kind": "run",
+            "id": _id(record),
+            "session": record.get("session_id"),
+            "model": dig(record, "agent", "model_name") or dig(record, "agent", "model"),
+            "continues": _continues(source),
+            "task_id": dig(trial, "task_name"),
+            "suite": dig(trial, "source"),
+        }
+        yield from each(_step, record["steps"])
+        if not any(dig(step, "metrics") for step in record["steps"]):
+            totals = {n.removeprefix("total_"): v for n, v in (record.get("final_metrics") or {}).items()}
+            yield from stamped([], usage=usage_of(totals, totals.get("cost_usd")))
+        yield from rewarded(dig(record, "extra", "success"), "extra.success")
+        yield from rewarded(dig(trial, "verifier_result", "rewards", "reward"), "result.json")

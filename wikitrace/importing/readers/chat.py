@@ -1,0 +1,150 @@
+"""One message or content block as steps, in the shapes that OpenAI and Anthropic made common."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from wikitrace.importing.readers import injected
+from wikitrace.importing.readers.drafts import Draft, as_text, dig, other, unwrap, without
+
+_FAILED = re.compile(r"\s*(?:Error\b(?! log| handling)|ERROR:|error:|Traceback \(most recent|\w+Error: )")
+_EXIT = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,9})\b", re.IGNORECASE)
+_CODES = ("exit_code", "exitCode", "returncode", "return_code")
+_REPORTS = re.compile(rf'(?s)\A\s*\{{.*?"(?:error|{"|".join(_CODES)})"')
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
+
+
+def image_of(block: Any) -> str:
+    """The data URL of an image that a block holds inline."""
+    if not isinstance(block, dict):
+        return ""
+    url = dig(block, "image_url", "url") or block.get("image_url") or block.get("image") or block.get("url")
+    if isinstance(url, str) and url.startswith("data:image/"):
+        return url
+    held = block.get("source") or block.get("inlineData") or block
+    media = dig(held, "media_type") or dig(held, "mimeType") or dig(held, "mime_type")
+    data = dig(held, "data") or dig(held, "base64")
+    return f"data:{media};base64,{data}" if data and str(media).startswith("image/") else ""
+
+
+def flatten(content: Any) -> Draft:
+    """The `text` and `images` of a string or a list of blocks."""
+    if not isinstance(content, list):
+        return {"text": as_text(content)}
+    texts, images = [], []
+    for block in content:
+        if image := image_of(block):
+            images.append(image)
+        else:
+            text = dig(block, "text")
+            texts.append(text if isinstance(text, str) else as_text(block))
+    return {"text": "\n".join(texts), "images": images}
+
+
+def call(name: Any, given: Any, id: Any = None) -> Draft:
+    return {"kind": "call", "tool": name, "input": unwrap(given), "id": id}
+
+
+def result(content: Any, id: Any = None, error: Any = None) -> Draft:
+    """Where the source has no flag for failure (`error` is None), the text's start or its JSON decides."""
+    step = {"kind": "result", "call": id, **flatten(content)}
+    if error is not False and (code := _EXIT.match(step["text"])):
+        return exited(step, int(code[1]))
+    if error is None and _REPORTS.search(step["text"]) and isinstance(report := unwrap(step["text"]), dict):
+        codes = (report[name] for name in _CODES if type(report.get(name)) is int)
+        return exited({**step, "error": bool(report.get("error"))}, next(codes, None))
+    step["error"] = bool(_FAILED.match(step["text"]) if error is None else error)
+    return step
+
+
+def exited(step: Draft, code: Any) -> Draft:
+    if isinstance(code, int):
+        step.update(exit=code, error=code != 0)
+    return step
+
+
+def said(role: str, text: str) -> list[Draft]:
+    if not text.strip():
+        return []
+    if role == "user":
+        return injected.prompt(text)
+    return [{"kind": role, "text": text} if role in ("assistant", "thought") else injected.aside(text)]
+
+
+def _block(role: str, block: Any) -> list[Draft]:
+    if not isinstance(block, dict):
+        return said(role, as_text(block))
+    kind = str(block.get("type"))
+    if kind.endswith("tool_use") or kind == "tool_call":
+        return [call(block["name"], block.get("input", block.get("args")), block.get("id"))]
+    if kind.endswith("tool_result"):
+        return injected.output(
+            result(block.get("content"), block.get("tool_use_id"), block.get("is_error", False))
+        )
+    if kind in ("thinking", "reasoning", "redacted_thinking"):
+        parts = (
+            block.get(kind)
+            or block.get("text")
+            or [*(block.get("summary") or ()), *(block.get("content") or ())]
+        )
+        return said("thought", flatten(parts)["text"])
+    if image := image_of(block):
+        return [{"kind": role, "images": [image]}]
+    text = block.get("text", block.get("refusal"))
+    return said(role, text) if isinstance(text, str) else [other(block)]
+
+
+def blocks(role: str, content: Any) -> list[Draft]:
+    if not isinstance(content, list):
+        return _block(role, content)
+    steps: list[Draft] = []
+    for block in content:
+        for step in _block(role, block):
+            if "text" not in step and step.get("images") and steps and steps[-1]["kind"] == role:
+                steps[-1].setdefault("images", []).extend(step["images"])
+            else:
+                steps.append(step)
+    return steps
+
+
+def _listed_call(given: Draft) -> Draft:
+    inner = given.get("function") or given.get("custom")
+    named = inner if isinstance(inner, dict) else given
+    arguments = next((named[name] for name in ("arguments", "args", "input") if name in named), None)
+    return call(named.get("name") or inner, arguments, given.get("id"))
+
+
+def item(record: Draft) -> list[Draft]:
+    """An item of OpenAI's Responses API that is not a message."""
+    kind = str(record.get("type"))
+    id = record.get("call_id") or record.get("id")
+    if kind.endswith("_output"):
+        content = record["output"] if "output" in record else without(record, "type", "call_id", "id")
+        return injected.output(result(content, id))
+    if kind.endswith("_call"):
+        given = next((record[name] for name in ("arguments", "input", "action") if name in record), None)
+        return [call(record.get("name") or kind.removesuffix("_call"), given, id)]
+    return _block("assistant", record) if kind == "reasoning" else [other(record)]
+
+
+def message(record: Draft) -> Iterator[Draft]:
+    if "role" not in record:
+        yield from item(record)
+        return
+    role = as_text(record["role"]).strip().lower()
+    role = _ROLES.get(role, role)
+    if role == "tool":
+        flag = record.get("is_error", record.get("error"))
+        id = record.get("tool_call_id") or record.get("id")
+        yield from injected.output(result(record.get("content"), id, flag))
+        return
+    if role not in ("user", "assistant", "system"):
+        yield other(record)
+        return
+    yield from said("thought", as_text(record.get("reasoning_content") or record.get("reasoning")))
+    steps = blocks(role, record.get("content") or record.get("refusal"))
+    yield from steps
+    inline = {step["id"] for step in steps if step["kind"] == "call"}
+    for given in record.get("tool_calls") or filter(None, [record.get("function_call")]):
+        if given.get("id") not in inline:
+            yield {**_listed_call(given), "actor": "user" if role == "user" else None}

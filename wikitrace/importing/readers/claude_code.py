@@ -1,0 +1,199 @@
+"""Claude Code's session and subagent transcripts."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from wikitrace.importing.readers import chat, injected
+from wikitrace.importing.readers.claude_queue import Queue
+from wikitrace.importing.readers.drafts import (
+    Draft,
+    as_text,
+    dig,
+    digest,
+    kept,
+    other,
+    run_id,
+    stamped,
+    usage_of,
+    without,
+)
+from wikitrace.importing.readers.source import Source
+
+RESUMES = True
+_NAME = "claude-code"
+
+# Rows that repeat content, or that only the host's own screen and undo need.
+_BOOKKEEPING = {
+    *("api-request", "api-request-blob", "api-request-route", "api-request-shape", "call-started"),
+    *("atis-latch", "cost-state", "file-history-snapshot", "last-prompt", "tools-used"),
+    *("ai-title", "mode", "permission-mode", "turn_duration"),
+}
+_ENVELOPE = (
+    *("type", "subtype", "uuid", "parentUuid", "logicalParentUuid", "sessionId", "timestamp", "cwd", "slug"),
+    *("gitBranch", "version", "userType", "isSidechain", "isMeta", "entrypoint", "agentId", "toolUseID"),
+)
+_REFUSED = re.compile(
+    r"The user doesn't want to (?:proceed|take this action)|User rejected|Permission (?:to use|for this)"
+    r"|Claude requested permissions|This command requires approval|PreToolUse:\S+ hook (?:blocking )?error"
+)
+_CANCELLED = re.compile(
+    r"(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: |\[Request interrupted|Interrupted by)"
+)
+_SAID = re.compile(r"(?:the user said|provided the following reason for the rejection):\s*(.+)", re.DOTALL)
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# What a person typed after a slash command. A single plain word, as in `/model opus`, is no request.
+_ARGUMENTS = re.compile(r"<command-args>(?!\s*[!-~]*\s*</command-args>)(.+)</command-args>", re.DOTALL)
+_NOT_SAID = "The user wants to clarify these questions"
+
+
+def detect(source: Source) -> bool:
+    return (
+        source.has("sessionId", "type", "message")
+        or source.has("parentUuid", "sessionId")
+        or source.has("type", "leafUuid")
+        or source.has("type", "messageId", "snapshot")
+        or source.has("type", "uuid", "message")
+    )
+
+
+def _judge(step: Draft, record: Draft) -> None:
+    """`is_error` also marks a refusal, and a call that never ran."""
+    text = step["text"]
+    if dig(record, "toolUseResult", "interrupted") is True or (step["error"] and _CANCELLED.match(text)):
+        step["cancelled"] = True
+    elif step["error"] and _REFUSED.match(text):
+        step["refused"] = True
+        if (words := _SAID.search(text)) and not words[1].startswith(_NOT_SAID):
+            step["said"] = words[1].partition("\n\nNote: The user's next message")[0].strip()
+
+
+def _user(record: Draft) -> Iterator[Draft]:
+    for step in chat.blocks("user", record["message"]["content"]):
+        if step["kind"] == "result":
+            _judge(step, record)
+        elif step["kind"] == "user" and (record.get("isMeta") or record.get("isCompactSummary")):
+            step["kind"] = "system"
+        elif step["kind"] == "user" and record.get("isSidechain"):
+            step.update(kind="system", actor="parent")
+        elif step["kind"] == "user" and record.get("planContent"):
+            step.update(kind="system", actor="plan")  # The agent's own plan, handed to a fresh session.
+        elif (
+            step["kind"] == "system"
+            and not record.get("isSidechain")
+            and (typed := _ARGUMENTS.match(step.get("text", "")))
+        ):
+            step.update(kind="user", text=typed[1].strip(), keyed_as="system")
+        if step["kind"] == "user" and record.get("entrypoint") == "sdk-cli":
+            step["actor"] = "program"  # `claude -p`
+        yield step
+
+
+def _attachment(record: Draft) -> list[Draft]:
+    given = record["attachment"]
+    kind, content = given["type"], given.get("content")
+    if kind in ("hook_additional_context", "hook_success"):
+        text = chat.flatten(content)["text"]
+        return [{"kind": "memory", "text": text}] if text else []
+    if kind == "queued_command" and given.get("commandMode", "prompt") == "prompt":
+        return chat.blocks("system" if record.get("isSidechain") else "user", given["prompt"])
+    if kind == "task_reminder" and not content:
+        return []
+    if record.get("rendered") and "filename" not in given:
+        return [
+            injected.aside("\n".join(chat.flatten(part["content"])["text"] for part in record["rendered"]))
+        ]
+    return [{"kind": "system", "type": kind, "data": without(given, "type")}]
+
+
+def _progress(record: Draft) -> list[Draft]:
+    """A subagent's messages, of which this may be the only copy. Other progress is repeated by a result."""
+    if record["data"]["type"] != "agent_progress":
+        return []
+    content = dig(record, "data", "message", "message", "content")
+    return [
+        {"kind": "event", "type": "subagent", "images": step.pop("images", None), "data": _filled(step)}
+        for step in chat.blocks("assistant", content)
+    ]
+
+
+def _filled(step: Draft) -> Draft:
+    return {name: step[name] for name in ("tool", "input", "error", "text") if step.get(name)}
+
+
+def _steps(record: Draft, queue: Queue) -> list[Draft]:
+    kind = record.get("subtype") or record["type"]
+    if kind in _BOOKKEEPING or (kind == "stop_hook_summary" and not record.get("hookErrors")):
+        return []
+    match record["type"]:
+        case "queue-operation":
+            return queue.steps(record)
+        case "user":
+            queue.repeats(record["message"]["content"], attached=False)
+            return list(_user(record))
+        case "assistant":
+            made_up = dig(record, "message", "model") == "<synthetic>"
+            return chat.blocks("system" if made_up else "assistant", record["message"]["content"])
+        case "attachment":
+            prompt = record["attachment"].get("prompt")
+            return [] if prompt and queue.repeats(prompt, attached=True) else _attachment(record)
+        case "progress":
+            return _progress(record)
+        case "system" | "summary" | "pr-link":
+            if text := record.get("content") or record.get("summary") or record.get("prUrl"):
+                return [{"kind": "event", "type": kind, "text": text}]
+            return [{"kind": "event", "type": kind, "data": without(record, *_ENVELOPE)}]
+    return [other(record)]
+
+
+def _new_usage(message: Any, counted: dict[str, Any]) -> dict[str, float]:
+    """Each row of a reply repeats its usage so far, so only the growth is new."""
+    usage, id = usage_of(message.get("usage")), as_text(message.get("id"))
+    before = counted.pop(id, {}) if id else {}
+    counted[id] = {name: max(count, before.get(name, 0)) for name, count in usage.items()}
+    if len(counted) > 16:
+        del counted[next(iter(counted))]
+    return {name: count - before.get(name, 0) for name, count in counted[id].items()}
+
+
+def _name(run: Draft, record: Draft, session: Any) -> None:
+    agent = record.get("agentId") if record.get("isSidechain") else ""
+    parent = session if agent else dig(record, "forkedFrom", "sessionId")
+    run.update(id=run_id(_NAME, session, agent), session=session, parent=parent and run_id(_NAME, parent))
+
+
+def _describe(run: Draft, record: Draft, file_name: str) -> None:
+    """A file can open with rows of the session that it came from."""
+    session = record.get("sessionId") or record.get("session_id")
+    if session and session != run.get("session") and (session == file_name or not run.get("model")):
+        _name(run, record, session)
+    if run.get("model"):
+        return
+    if "origin" not in run and "message" in record and _UUID.fullmatch(as_text(record.get("uuid"))):
+        run["origin"] = digest(record["uuid"])
+    run.update(cwd=run.get("cwd") or record.get("cwd"), branch=run.get("branch") or record.get("gitBranch"))
+    if (model := dig(record, "message", "model")) != "<synthetic>":
+        run["model"] = model
+
+
+def read(source: Source) -> Iterator[Draft]:
+    run: Draft = {"kind": "run"}
+    if not source.state:
+        yield run
+    counted, queue = source.state.setdefault("counted", {}), Queue(source.state)
+    file_name = source.path.stem if source.path else ""
+
+    def row(record: Draft) -> list[Draft]:
+        if "uuid" in record or "message" in record:
+            _describe(run, record, file_name)
+        steps = _steps(record, queue)
+        if record.get("forkedFrom"):
+            return [{**step, "inherited": True} for step in steps]
+        if steps and record["type"] == "assistant":
+            steps[0]["usage"] = _new_usage(record["message"], counted)
+        return steps
+
+    for record in source.records():
+        if steps := kept(row, record):
+            key = dig(record, "uuid") or (None if dig(record, "message") else as_text(record))
+            yield from stamped(steps, dig(record, "timestamp"), key=key)

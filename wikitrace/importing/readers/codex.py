@@ -1,0 +1,178 @@
+"""Codex rollouts. `response_item` rows are what the model saw, and most `event_msg` rows repeat them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from wikitrace.importing.readers import chat, codex_tools
+from wikitrace.importing.readers.drafts import (
+    Draft,
+    as_text,
+    dig,
+    digest,
+    kept,
+    other,
+    run_id,
+    stamped,
+    usage_of,
+    utc,
+)
+from wikitrace.importing.readers.source import Source
+
+RESUMES = True
+_NAME = "codex"
+
+_REPEATS = {
+    *("agent_reasoning", "agent_reasoning_raw_content", "context_compacted", "item_started", "world_state"),
+    *("thread_settings_applied", "token_usage_record", "additional_tools", "ghost_snapshot", "turn_diff"),
+}
+_SETTINGS = ("model", "cwd", "approval_policy", "sandbox_policy", "permission_profile")
+
+
+def detect(source: Source) -> bool:
+    kinds = ("session_meta", "response_item", "event_msg")
+    return source.has("type", "payload") and any(dig(record, "type") in kinds for record in source.head)
+
+
+class _Rollout:
+    def __init__(self, state: dict[str, Any]) -> None:
+        self.run: Draft = {"kind": "run"}
+        self.state = state
+
+    def steps(self, record: Draft) -> list[Draft]:
+        payload, kind = record["payload"], record["type"]
+        if kind in _REPEATS or payload.get("type") in _REPEATS:
+            return []
+        match kind:
+            case "response_item":
+                return self._message(payload) if "role" in payload else self._item(payload)
+            case "event_msg":
+                return self._event(payload)
+            case "session_meta":
+                return self._open(payload, record.get("timestamp"))
+            case "turn_context":
+                self.run["model"] = self.run.get("model") or payload.get("model")
+                settings = {name: payload[name] for name in _SETTINGS if name in payload}
+                return (
+                    [{"kind": "event", "type": "settings", "data": settings}]
+                    if self._new(kind, settings)
+                    else []
+                )
+            case "compacted":
+                return [
+                    {"kind": "event", "type": "compacted"},
+                    *chat.said("system", payload.get("message") or ""),
+                ]
+        return [other(record)]
+
+    def _new(self, name: str, value: object) -> bool:
+        before, self.state[name] = self.state.get(name), digest(as_text(value))
+        return bool(before != self.state[name])
+
+    def _open(self, meta: Draft, time: Any) -> list[Draft]:
+        if "thread" not in self.state:
+            spawner = dig(meta, "source", "subagent", "thread_spawn", "parent_thread_id")
+            parent = meta.get("forked_from_id") or meta.get("parent_thread_id") or spawner
+            self.state.update(thread=as_text(meta["id"]), delegated=bool(dig(meta, "source", "subagent")))
+            self.state["replaying"] = utc(time) if meta.get("forked_from_id") else ""
+            self.run.update(session=meta["id"], start=meta.get("timestamp"), cwd=meta.get("cwd"))
+            self.run.update(branch=dig(meta, "git", "branch"), parent=parent and run_id(_NAME, parent))
+        text = as_text(dig(meta, "base_instructions", "text") or meta.get("instructions"))
+        return chat.said("system", text) if self._new("instructions", text) else []
+
+    def _once(self, steps: list[Draft], row: str) -> list[Draft]:
+        """What is said stands in both kinds of row, in either order. The first is kept."""
+        fresh = []
+        for step in steps:
+            if step["kind"] in ("user", "assistant"):
+                mark = digest(step.get("text", "").strip())
+                before = self.state.pop(step["kind"], None)
+                if before and before[0] != row and before[1] == mark:
+                    continue
+                self.state[step["kind"]] = [row, mark]
+            if step["kind"] == "user" and self.state.get("delegated") and not self.state.get("replaying"):
+                step.update(kind="system", actor="parent")
+            fresh.append(step)
+        return fresh
+
+    def _message(self, payload: Draft) -> list[Draft]:
+        role = payload["role"] if payload["role"] in ("user", "assistant") else "system"
+        origins = dig(payload, "internal_chat_message_metadata_passthrough", "content_item_kinds")
+        steps = []
+        content = payload["content"]
+        for index, block in enumerate(content if isinstance(content, list) else [content]):
+            origin = as_text(dig(origins, index))
+            posing = role == "user" and "." in origin and not origin.startswith("user.")
+            framing = (
+                as_text(dig(block, "text")).startswith(("<image", "</image>")) and len(block["text"]) < 300
+            )
+            for step in chat.blocks("system" if posing or framing else role, [block]):
+                steps.append({**step, "kind": "memory"} if origin.startswith("hooks.") else step)
+        return self._once(steps, "item")
+
+    def _item(self, payload: Draft) -> list[Draft]:
+        steps = chat.item(payload)
+        for step in steps:
+            if step["kind"] == "call" and step["tool"] == "exec" and isinstance(step["input"], str):
+                self.state["script"] = "one" if codex_tools.unscript(step) else "many"
+            elif step["kind"] == "result":
+                codex_tools.judge(step)
+                self.state.pop("script", None)
+                chat.exited(step, self.state.pop("exit", None))
+        return steps
+
+    def _event(self, payload: Draft) -> list[Draft]:
+        match kind := payload["type"]:
+            case "user_message" | "agent_message":
+                role = "user" if kind == "user_message" else "assistant"
+                return self._once(chat.said(role, payload["message"]), "event")
+            case "token_count":
+                self._count(dig(payload, "info", "total_token_usage"))
+            case "task_started":
+                # These ids start with their time, so a turn of the fork's own sorts after the fork.
+                turn, thread = as_text(payload.get("turn_id")), self.state.get("thread", "")
+                if turn[14:15] == thread[14:15] == "7" and turn[:13] >= thread[:13]:
+                    self.state["replaying"] = ""
+            case "item_completed" if payload["item"]["type"] == "CommandExecution":
+                if self.state.get("script") == "many":
+                    return codex_tools.scripted(payload["item"])
+                if self.state.get("script") == "one":
+                    self.state["exit"] = payload["item"].get("exit_code")
+            case "task_complete" | "turn_aborted":
+                return [{"kind": "event", "type": kind, "text": payload.get("reason")}]
+            case _ if kind != "item_completed" and not kind.endswith(("_begin", "_end", "_delta")):
+                return [other(payload)]
+        return []
+
+    def _count(self, total: Any) -> None:
+        """Totals are cumulative. Their growth is owed to the next step."""
+        if not total:
+            return
+        now, before, owed = usage_of(total), self.state.get("total", {}), self.state.get("owed", {})
+        before = before if now["input"] >= before.get("input", 0) else {}
+        self.state["total"] = now
+        if not self.state.get("replaying"):
+            self.state["owed"] = {n: owed.get(n, 0) + max(0, now[n] - before.get(n, 0)) for n in now}
+
+    def tick(self, time: str) -> str:
+        """The key of the next row. A replay is written in one burst, so a pause ends it too."""
+        state = self.state
+        state["nth"] = state.get("nth", 0) + 1 if time == state.get("time") else 0
+        state["time"] = time
+        if state.get("replaying") and (now := utc(time)):
+            pause = datetime.fromisoformat(now) - datetime.fromisoformat(state["replaying"])
+            state["replaying"] = now if pause.total_seconds() < 1 else ""
+        return f"{time}:{state['nth']}"
+
+
+def read(source: Source) -> Iterator[Draft]:
+    rollout = _Rollout(state := source.state)
+    if not state:
+        yield rollout.run
+    for record in source.records():
+        time = as_text(dig(record, "timestamp"))
+        key = rollout.tick(time) if isinstance(record, dict) else f"{state.get('time')}:{as_text(record)}"
+        if steps := kept(rollout.steps, record):
+            if state.get("replaying") and dig(record, "type") != "session_meta":
+                steps = [{**step, "inherited": True} for step in steps]
+            yield from stamped(steps, time, state.pop("owed", None), key)

@@ -1,0 +1,155 @@
+"""Drafts are what readers yield: steps as they will be stored, but for four fields.
+
+- `key` is any text that names the step in its source. Without it, the step is known by its content.
+- A call has the source's own `id` for it, and its result has that id in `call`.
+- `images` are data URLs.
+- A `run` draft opens each run. It may lack anything, and a reader may fill it in while its first steps go by.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from wikitrace.importing.readers.parsing import Torn, parse
+
+Draft = dict[str, Any]
+
+# What reading a record of an unforeseen shape raises.
+MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_NUMERAL = re.compile(r"-?[0-9]{1,18}(?:\.[0-9]{1,18})?")
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def run_id(host: str, session: object, agent: object = "") -> str:
+    return digest(f"{host}\0{session}\0{agent or ''}")[:12]
+
+
+def as_text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at a path of keys and indexes, or None."""
+    try:
+        for name in path:
+            value = value[name]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def unwrap(value: Any) -> Any:
+    """The object or list that a string spells in JSON. Anything else is left as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        parsed = parse(value)
+        return value if isinstance(parsed, Torn) else parsed
+    return value
+
+
+def without(record: Draft, *fields: str) -> Draft:
+    return {name: value for name, value in record.items() if name not in fields}
+
+
+def other(record: Any) -> Draft:
+    """An unknown record, verbatim."""
+    if isinstance(record, Torn):
+        return {"kind": "other", "type": "torn", "text": str(record)}
+    return {"kind": "other", "type": dig(record, "type"), "data": record}
+
+
+def kept(read: Callable[[Any], Iterable[Draft]], record: Any) -> list[Draft]:
+    """The steps of one record. A record that cannot be understood is kept whole, and the run goes on."""
+    try:
+        return list(read(record)) if isinstance(record, dict) else [other(record)]
+    except MISSHAPEN:
+        return [other(record)]
+
+
+def each(read: Callable[[Any], Iterable[Draft]], records: Iterable[Any]) -> Iterator[Draft]:
+    for record in records:
+        yield from kept(read, record)
+
+
+def stamped(steps: Iterable[Draft], time: Any = None, usage: Any = None, key: Any = None) -> list[Draft]:
+    """The steps of one message, with its time and keys, and its usage on the first alone."""
+    steps = list(steps)
+    if usage and any(usage.values()):
+        steps = steps or [{"kind": "event", "type": "usage"}]
+        steps[0]["usage"] = usage
+    for index, step in enumerate(steps):
+        if time:
+            step.setdefault("time", time)
+        kind = step.pop(
+            "keyed_as", step["kind"]
+        )  # its kind in earlier releases, whose stored keys must match
+        if key:
+            step.setdefault("key", f"{key}:{kind}:{index}")
+    return steps
+
+
+def _numeral(value: object) -> object:
+    """Some exporters write numbers as text."""
+    if isinstance(value, str) and _NUMERAL.fullmatch(value):
+        return float(value) if "." in value else int(value)
+    return value
+
+
+def number(value: object) -> float:
+    """A count or price, or 0 for anything else."""
+    value = _numeral(value)
+    return value if isinstance(value, int | float) and 0 <= value < 1e18 else 0
+
+
+def usage_of(given: Any, cost: Any = None) -> dict[str, float]:
+    """Token counts under any provider's names. `input` includes `cached`."""
+    given = given if isinstance(given, dict) else {}
+
+    def first(*names: str) -> float:
+        for name in names:
+            if name in given and number(given[name]):
+                return number(given[name])
+        return 0
+
+    apart = first(
+        "cache_read_input_tokens", "input_tokens_cache_read"
+    )  # Anthropic leaves these out of input.
+    written = first("cache_creation_input_tokens", "input_tokens_cache_write")
+    if "prompt_tokens" in given:
+        fed = first("prompt_tokens")
+    else:
+        fed = first("input_tokens", "input") + apart + written
+    details = given.get("prompt_tokens_details") or given.get("input_tokens_details")
+    cached = first("cached_input_tokens", "cached_tokens", "cached") or number(dig(details, "cached_tokens"))
+    output = first("output_tokens", "completion_tokens", "output")
+    return {"input": fed, "output": output, "cached": apart or cached, "cost": number(cost)}
+
+
+def rewarded(reward: object, known: str = "reward") -> Iterator[Draft]:
+    """The outcome that a reward from 0 to 1 stands for, if there is one."""
+    reward = _numeral(reward)
+    if isinstance(reward, int | float) and abs(reward) < 1e18:
+        outcome = "success" if reward >= 1 - 1e-6 else "partial" if reward > 0 else "failure"
+        yield {"kind": "outcome", "outcome": outcome, "reward": float(reward), "known": known}
+
+
+def utc(time: object) -> str:
+    """ISO 8601 in UTC, from that or from seconds or a finer unit since 1970. No zone means UTC."""
+    try:
+        if isinstance(time, int | float):
+            while 1e11 < time < 1e21:
+                time /= 1000
+            moment = datetime.fromtimestamp(time, UTC)
+        else:
+            moment = datetime.fromisoformat(str(time))
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, OverflowError, OSError):
+        return ""
+    return moment.replace(tzinfo=None).isoformat(timespec="milliseconds") + "Z"

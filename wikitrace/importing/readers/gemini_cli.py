@@ -1,0 +1,130 @@
+"""Gemini CLI's chats: one JSON object, or JSONL in which a message's row is written again as it grows."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from wikitrace.importing.readers import chat, injected
+from wikitrace.importing.readers.drafts import (
+    Draft,
+    as_text,
+    dig,
+    digest,
+    kept,
+    other,
+    run_id,
+    stamped,
+    usage_of,
+)
+from wikitrace.importing.readers.source import Source
+
+RESUMES = True
+_REMEMBERED = 200
+_EXIT = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
+_REFUSED = re.compile(r"User (?:denied|did not allow)|denied by policy|Tool execution blocked", re.IGNORECASE)
+
+
+def detect(source: Source) -> bool:
+    return source.has("sessionId", "projectHash")
+
+
+def _result(id: Any, parts: Any, status: str, shell: bool) -> list[Draft]:
+    parts = parts if isinstance(parts, list) else [parts]
+    answers = [dig(part, "functionResponse", "response") for part in parts]
+    content = [
+        dig(a, "output") or dig(a, "error") or a or part for a, part in zip(answers, parts, strict=True)
+    ]
+    failed = status != "success" or any(dig(answer, "error") for answer in answers)
+    step, *added = injected.output(chat.result(content, id, failed))
+    step["text"] = step["text"].removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    added += injected.output(step)[1:]
+    # A command that fails keeps the status `success`.
+    if shell and not failed and (codes := _EXIT.findall(step["text"][-400:])):
+        chat.exited(step, int(codes[-1]))
+    if failed and _REFUSED.search(step["text"], 0, 200):
+        step["refused"] = True
+    elif status == "cancelled":
+        step["cancelled"] = True
+    return [step, *added]
+
+
+class _Chat:
+    def __init__(self, source: Source) -> None:
+        self.run: Draft = {"kind": "run"}
+        self.path = source.path
+        self.state = source.state
+        self.recent: dict[str, bool] = source.state.setdefault("recent", {})
+
+    def _fresh(self, name: str) -> bool:
+        fresh = name not in self.recent
+        self.recent[name] = True
+        if len(self.recent) > _REMEMBERED:
+            del self.recent[next(iter(self.recent))]
+        return fresh
+
+    def steps(self, record: Draft) -> Iterator[Draft]:
+        if "projectHash" in record:
+            self.run.update(session=record.get("sessionId"), start=record.get("startTime"))
+            self.run["cwd"] = dig(record, "directories", 0)
+            if record.get("kind") == "subagent":
+                self.state["delegated"] = True
+                if self.path and re.fullmatch(r"[0-9a-f-]{36}", folder := self.path.absolute().parent.name):
+                    self.run["parent"] = run_id("gemini-cli", folder)
+        if "projectHash" in record or "$set" in record:
+            for message in record.get("$set", record).get("messages") or ():
+                yield from kept(self._message, message)
+        elif "$patch" in record:
+            for update in record["$patch"].get("updates") or ():
+                for step in self._message({**update, "type": "user", "toolCalls": None}):
+                    yield {**step, "kind": "event", "type": "revised"} if step["kind"] == "user" else step
+        else:
+            yield from self._message(record) if "id" in record and "type" in record else [other(record)]
+
+    def _spoken(self, message: Draft) -> Iterator[Draft]:
+        role = {"user": "user", "gemini": "assistant"}.get(message["type"], "system")
+        for thought in message.get("thoughts") or ():
+            yield from chat.said("thought", f"{thought.get('subject', '')}\n{thought['description']}".strip())
+        content = message.get("content")
+        for part in content if isinstance(content, list) else [content]:
+            if answer := dig(part, "functionResponse"):
+                if self._fresh(digest(f"answer:{answer.get('id')}")):
+                    for step in _result(answer.get("id"), part, "success", "shell" in answer.get("name", "")):
+                        yield {**step, "key": f"answer:{answer.get('id')}:{step['kind']}"}
+            elif not dig(part, "functionCall"):
+                yield from chat.blocks("thought" if dig(part, "thought") else role, part)
+
+    def _calls(self, message: Draft) -> Iterator[Draft]:
+        for index, call in enumerate(message.get("toolCalls") or ()):
+            id = call.get("id") or f"{message.get('id')}:{index}"
+            yield {**chat.call(call["name"], call.get("args"), id), "key": f"call:{id}"}
+            if call.get("result") or call.get("status") in ("success", "error", "cancelled"):
+                self._fresh(digest(f"answer:{id}"))
+                parts = call.get("result") or call.get("resultDisplay")
+                for step in _result(id, parts, call.get("status", "success"), "shell" in call["name"]):
+                    yield {**step, "key": f"answer:{id}:{step['kind']}"}
+
+    def _message(self, message: Draft) -> list[Draft]:
+        self.run["model"] = self.run.get("model") or message.get("model")
+        id = message.get("id") or message.get("timestamp")
+        steps = [*self._spoken(message), *self._calls(message)]
+        for step in steps:
+            step.setdefault(
+                "key", f"{id}:{as_text([step.get('text'), step.get('images'), step.get('data')])}"
+            )
+            if step["kind"] == "user" and self.state.get("delegated"):
+                step.update(kind="system", actor="parent")
+        usage = None
+        if steps and (tokens := message.get("tokens")) and self._fresh(digest(f"usage:{id}")):
+            usage = usage_of(tokens)
+            usage["output"] += tokens.get("thoughts") or 0
+        fresh = [step for step in steps if self._fresh(digest(step["key"]))]
+        return stamped(fresh, message.get("timestamp"), usage, id)
+
+
+def read(source: Source) -> Iterator[Draft]:
+    resumed = bool(source.state)
+    session = _Chat(source)
+    if not resumed:
+        yield session.run
+    for record in source.records():
+        yield from kept(session.steps, record)

@@ -1,0 +1,199 @@
+"""Appending to one session's trajectory. The caller holds the lock.
+
+A stored line never moves and is never rewritten: a step whose key is there already is passed over.
+A file appears with its line 1 whole. A line that a killed writer left unfinished is cut off by the next.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from pathlib import Path
+
+from wikitrace.errors import WikiError
+from wikitrace.format.refs import RunKey
+from wikitrace.format.steps import dump_line, load_step
+from wikitrace.importing import cleaning
+from wikitrace.importing.readers.drafts import Draft, digest, run_id, utc, without
+from wikitrace.importing.readers.fields import typed
+from wikitrace.importing.results import ImportedRun
+from wikitrace.store import Store, files
+
+# A session goes on as a new run at the first pause between calls past FULL, and at LARGEST regardless.
+FULL = 32_000_000
+LARGEST = 32 << 20
+_BUFFER = 1 << 20
+_START = re.compile(rb'\{"kind":"(call|result|user|assistant|thought|system|event)","key":"(\w+)"')
+_WITHHELD = f'"input":"{cleaning.WITHHELD}"'.encode()
+
+
+class Keys:
+    """A set that takes 8 bytes a key, since a session can have millions."""
+
+    def __init__(self) -> None:
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
+
+    def __contains__(self, key: str) -> bool:
+        code = hash(key)
+        return code.to_bytes(8, signed=True) in self._buckets[code & 0x3FFF]
+
+    def add(self, key: str) -> bool:
+        """False if it was there already."""
+        if key in self:
+            return False
+        code = hash(key)
+        self._buckets[code & 0x3FFF] += code.to_bytes(8, signed=True)
+        return True
+
+
+def locate(store: Store, id: str) -> RunKey | None:
+    folder = f"{store.root}/trajectories"
+    for day in os.listdir(folder):
+        # Nearly every look is a miss, which `access` tells for a third of the cost.
+        if os.access(path := f"{folder}/{day}/{id}.jsonl", os.F_OK) and os.path.isfile(path):
+            return RunKey(id, day)
+    return None
+
+
+def next_part(id: str) -> str:
+    return run_id("continues", id)
+
+
+class Part:
+    """One file of a session."""
+
+    def __init__(self, store: Store, key: RunKey) -> None:
+        if not store.holds(key.trajectory):
+            raise WikiError(f"{key.trajectory} leads outside the wiki; remove that symbolic link")
+        self.key = key
+        self.path: Path = store.root / key.trajectory
+        self.state = "unchanged"
+        self.outcome = "unknown"
+        self.header: Draft = {}
+        self.steps = self.size = self.tool_calls = 0
+        self.calls: dict[str, int] = {}
+        self._unwritten: list[bytes] = []
+        self._written = 0
+
+    def load(self, keys: Keys, hidden: set[str]) -> None:
+        with self.path.open("rb") as file:
+            for line in file:
+                if not line.endswith(b"\n"):
+                    break
+                start = _START.match(line)
+                step = (
+                    {"kind": start[1].decode(), "key": start[2].decode()} if start else dict(load_step(line))
+                )
+                self._count(step, line)
+                keys.add(key := str(step.get("key")))
+                if step["kind"] == "call" and _WITHHELD in line:
+                    hidden.add(key)
+        self._written = self.size
+
+    def _count(self, step: Draft, line: bytes) -> None:
+        self.steps += 1
+        self.size += len(line)
+        if step["kind"] == "call":
+            self.tool_calls += 1
+            self.calls[step.get("key", "")] = self.steps
+        elif step["kind"] == "outcome":
+            self.outcome = step.get("outcome", "unknown")
+        elif self.steps == 1:
+            self.header = step
+
+    def add(self, step: Draft, line: bytes) -> None:
+        self.state = "new" if self.state == "new" or not self.steps else "grown"
+        self._count(step, line)
+        self._unwritten.append(line)
+        if self.size - self._written > _BUFFER:
+            self.flush()
+
+    def flush(self) -> None:
+        data, self._unwritten = b"".join(self._unwritten), []
+        if data and not self._written:
+            files.replace(self.path, data, durable=False)
+        elif data:
+            try:
+                with self.path.open("ab") as file:
+                    file.truncate(self._written)
+                    file.write(data)
+            except OSError:
+                os.truncate(self.path, self._written)
+                raise
+        self._written = self.size
+
+    def report(self) -> ImportedRun:
+        format = str(self.header.get("source", ""))
+        return ImportedRun(
+            self.key.id, self.key.trajectory, format, self.steps, self.tool_calls, self.outcome, self.state
+        )
+
+
+class Trajectory:
+    """The parts of a session from the one that `header` names on, which is made if it is not there."""
+
+    def __init__(self, store: Store, header: Draft, forgotten: Container[object]) -> None:
+        self.store = store
+        self._forgotten = forgotten
+        self.parts: list[Part] = []
+        self._cleaner = cleaning.Cleaner(store.redactor)
+        self._keys = Keys()
+        self._last_kind = ""
+        id = header["id"]
+        while key := locate(store, id):
+            self._turn_to(key).load(self._keys, self._cleaner.hidden)
+            id = next_part(id)
+        if not self.parts or not self.parts[-1].steps:
+            id = self.parts.pop().key.id if self.parts else id
+            self._begin(self._cleaner.header({**header, "id": id}))
+
+    def _turn_to(self, key: RunKey) -> Part:
+        if self.parts:
+            self.parts[-1].flush()
+            self.parts[-1].calls.clear()
+        self.parts.append(Part(self.store, key))
+        return self.parts[-1]
+
+    def _begin(self, header: Draft) -> None:
+        day = str(header.get("start", "undated"))[:10]
+        self._turn_to(RunKey(header["id"], day)).add(header, dump_line(header))
+
+    def extend(self, steps: Iterable[Draft]) -> None:
+        """What came before a fault in the source is kept."""
+        try:
+            for step in steps:
+                if self._keys.add(step["key"]):
+                    self._append(self._cleaner.step(step))
+        finally:
+            self.parts[-1].flush()
+
+    def set_outcome(self, outcome: str) -> None:
+        part = self.parts[-1]
+        if part.outcome != outcome:
+            key = digest(f"{part.key.id}:{part.steps}:{outcome}")
+            self.extend([{"kind": "outcome", "key": key, "outcome": outcome, "known": "given at import"}])
+
+    def _go_on(self, full: Part, step: Draft) -> Part:
+        id = next_part(full.key.id)
+        if id in self._forgotten:
+            raise WikiError(f"it goes on as run {id}, which was forgotten, and stays so")
+        if locate(self.store, id):
+            raise WikiError(
+                f"it goes on as run {id}, which is stored already; import it again to add the rest"
+            )
+        start = {"start": utc(step["time"])} if "start" in full.header and "time" in step else {}
+        self._begin(typed({**without(full.header, "origin"), **start, "id": id, "continues": full.key.id}))
+        return self.parts[-1]
+
+    def _append(self, step: Draft) -> None:
+        part = self.parts[-1]
+        between_calls = step["kind"] not in ("result", "outcome") and self._last_kind != "call"
+        size = part.size + len(step.get("text", ""))
+        if part.steps > 1 and size > (FULL if between_calls else LARGEST):
+            part = self._go_on(part, step)
+        if line := part.calls.get(step.pop("answers", None)):
+            step["call"] = line
+        if "images" in step:
+            cleaning.save_images(step, part.path.parent)
+        self._last_kind = step["kind"]
+        part.add(step, dump_line(step))

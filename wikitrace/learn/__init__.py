@@ -1,0 +1,1 @@
+"""Runs in, summaries and pages out. `compiling` is the way in."""

@@ -1,0 +1,52 @@
+"""What the wiki and the project's prompt files say already about the matters in a survey."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from wikitrace.format.page import AUTHORED, LISTED
+from wikitrace.format.text import one_line, sentences
+from wikitrace.model.words import PLAIN, term_set
+from wikitrace.recall.index.catalog import entries
+from wikitrace.store import Store
+
+BY_RULES = " (by rules)"  # after the title of a page that rules made
+_PROMPT_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
+
+
+def page_titles(store: Store, shown: str, limit: int) -> str:
+    """List the topics, and the titles of the pages that are nearest to a line of `shown`."""
+    pages = [entry for entry in entries(store) if entry.status in LISTED]
+    topics = sorted({entry.ref.rpartition("/")[0] for entry in pages} - {""})
+    head = one_line(f"Topics: {', '.join(topics)}", limit // 8) if topics else ""
+    titles = (
+        one_line(entry.title, 160) + (BY_RULES if entry.key and not entry.key.startswith(AUTHORED) else "")
+        for entry in pages
+    )
+    return "\n".join(filter(None, [head, *_nearest(titles, shown, limit - len(head.encode()))]))
+
+
+def written_rules(store: Store, shown: str, limit: int) -> str:
+    """List the sentences of the prompt files that are nearest to a line of `shown`."""
+    rules: dict[str, str] = {}
+    for name in _PROMPT_FILES:
+        with suppress(OSError):
+            text = (store.project / name).read_text(encoding="utf-8", errors="replace")
+            for sentence in sentences(text):
+                if 20 <= len(sentence) <= 240 and sentence[0] not in "#|<":
+                    rules.setdefault(one_line(sentence).lstrip("-* "), name)
+    return "\n".join(_nearest((f"{rule} ({name})" for rule, name in rules.items()), shown, limit))
+
+
+def _nearest(texts: Iterable[str], shown: str, limit: int) -> list[str]:
+    lines = [term_set(line) for line in shown.split("\n")]
+
+    def nearness(text: str) -> float:
+        words = term_set(text) - PLAIN
+        return max(len(words & line) for line in lines) / (len(words) + 3)
+
+    rows = []
+    for text in sorted(texts, key=nearness, reverse=True):
+        if (limit := limit - len(text.encode()) - 3) < 0:
+            break
+        rows.append(f"- {text}")
+    return rows

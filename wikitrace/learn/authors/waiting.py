@@ -1,0 +1,51 @@
+"""Quotes from a session that is not imported yet. They wait in the page's `awaits` until it is."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from wikitrace.format.page import Page
+from wikitrace.format.refs import RunKey
+from wikitrace.learn.authors.author import Author
+from wikitrace.learn.authors.draft import Proof, Refused
+from wikitrace.learn.authors.gate.proofs import runs_with, search_runs
+from wikitrace.learn.pages.merge import Merge
+
+
+def await_quote(merge: Merge, ref: str, quote: str) -> None:
+    page = merge.page(ref)
+    assert page is not None
+    merge.set(ref, "awaits", list(dict.fromkeys([*page.front.items("awaits"), quote]))[-3:])
+
+
+def resolve_waiting(merge: Merge, runs: Sequence[RunKey]) -> None:
+    """Cite each waiting quote that one of these new or grown runs holds."""
+    store, author = merge.change.store, Author(merge)
+    for entry in merge.pages if runs else ():
+        if "unsourced" not in entry.flags or (page := merge.page(entry.ref)) is None:
+            continue
+        for quote in page.front.items("awaits") if page.status != "retired" else ():
+            with suppress(Refused):
+                if proof := search_runs(store, runs_with(store, quote, runs), quote):
+                    _resolve(author, author.living(page.ref), proof)
+                    break
+
+
+def _resolve(author: Author, page: Page, proof: Proof) -> None:
+    """The gate now sees what it could not when the note was written."""
+    if author.support(page, [proof]).action != "supported":
+        return
+    author.merge.set(page.ref, "awaits", None)
+    if page.status == "candidate":
+        overturn(author, page.ref, [proof])
+
+
+def overturn(author: Author, ref: str, proofs: Sequence[Proof]) -> bool:
+    """Cite a correction's proof against the page that it corrects, which yields only to an active one."""
+    page = author.merge.page(ref)
+    old = author.merge.page(page.front.text("corrects")) if page else None
+    if page is None or old is None or old.status == "retired":
+        return False
+    author.oppose(old.ref, proofs)
+    if page.status == "active":
+        author.merge.set(old.ref, "status", "demoted")
+    return page.status == "active"

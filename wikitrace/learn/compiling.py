@@ -1,0 +1,100 @@
+"""The one way to compile: by rules, by an author's answer or by a model, each followed by upkeep.
+
+Every door calls these. `tell` is given a line for each thing that upkeep changed.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from wikitrace.learn.pipeline import Compiled, compile_runs
+from wikitrace.recall.index.catalog import entries
+from wikitrace.store import Store, files
+from wikitrace.store.events import log_event
+
+if TYPE_CHECKING:
+    from wikitrace.learn.authors.by_model import Distilled
+    from wikitrace.learn.authors.submit import Submitted
+
+Tell = Callable[[str], None]
+
+
+def by_rules(
+    store: Store,
+    progress: Callable[[int, int], None] | None = None,
+    tell: Tell | None = None,
+    *,
+    refresh: bool = False,
+) -> Compiled:
+    """Summarise the new runs and distil them with no model. `refresh` writes unedited summaries again."""
+    compiled = compile_runs(store, progress)
+    if refresh:
+        from wikitrace.learn.summaries.summarize import refresh_summaries
+
+        summaries = dict.fromkeys([*compiled.summaries, *refresh_summaries(store)])
+        compiled = replace(compiled, summaries=tuple(summaries))
+    _keep_up(store, tell)
+    return compiled
+
+
+def by_answer(store: Store, answer: str | dict[str, Any], tell: Tell | None = None) -> "Submitted":
+    """Take an author's answer to a brief."""
+    from wikitrace.learn.authors.submit import submit
+
+    submitted = submit(store, answer)
+    _note_new_pages(store, [submitted])
+    _keep_up(store, tell)
+    return submitted
+
+
+def by_model(store: Store, run: str | None = None, tell: Tell | None = None, **options: Any) -> "Distilled":
+    """Have a model answer the briefs. The options are those of `compile_by_model`."""
+    from wikitrace.learn.authors.by_model import compile_by_model
+
+    distilled = compile_by_model(store, run, **options)
+    if distilled.answers:
+        _note_new_pages(store, distilled.answers)
+        _keep_up(store, tell)
+    return distilled
+
+
+def _note_new_pages(store: Store, answers: "list[Submitted]") -> None:
+    """So that a person can skim them, now or later."""
+    if refs := [change.ref for answer in answers for change in answer.changes if change.action == "added"]:
+        log_event(store.root, "authored", refs=refs)
+
+
+def _keep_up(store: Store, tell: Tell | None) -> None:
+    for line in after_compile(store):
+        if tell:
+            tell(line)
+
+
+def after_compile(store: Store) -> list[str]:
+    """Credit the new runs, move pages by their records, and tidy if due. Returns a line for each change."""
+    from wikitrace.learn.upkeep.crediting import credit_runs
+    from wikitrace.learn.upkeep.lifecycle import review_pages
+    from wikitrace.learn.upkeep.weights import keep_weights
+    from wikitrace.recall.index.session_rows import index_sessions
+    from wikitrace.recall.search.indexing import update_search
+
+    credit_runs(store)
+    moved = review_pages(store)
+    keep_weights(store)
+    index_sessions(store)
+    lines = [*map(str, moved), *_tidy_if_due(store)]
+    entries(store)  # indexes the changed pages, which no hook has the time for
+    return [*lines, *update_search(store)]
+
+
+def _tidy_if_due(store: Store) -> list[str]:
+    if not (every := store.settings["tidy.every"]):
+        return []
+    from wikitrace.learn.upkeep.tidy import tidy
+
+    with store.lock():
+        counted = store.read(".local/compiles") or ""
+        compiles = int(counted) + 1 if counted.isdecimal() else 1
+        lines = tidy(store).lines() if compiles >= every else []
+        files.replace(store.local / "compiles", b"%d" % (compiles if compiles < every else 0), durable=False)
+    return lines

@@ -1,0 +1,1 @@
+"""Turns proposals into pages, whoever made them."""

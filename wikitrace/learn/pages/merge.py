@@ -1,0 +1,235 @@
+"""Proposals into pages. A page that exists is only ever patched, and a run supports it once."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from wikitrace.format.citation import Citation
+from wikitrace.format.frontmatter import Value, set_field
+from wikitrace.format.markup import slug
+from wikitrace.format.page import Page, add_line, parse_page, render_page, replace_line
+from wikitrace.format.refs import page_path, way_up
+from wikitrace.format.summary import add_insight, parse_summary
+from wikitrace.learn.pages.mentions import project_file, project_files
+from wikitrace.recall.index.catalog import entries
+from wikitrace.store.change import Change
+from wikitrace.store.erasing.tombstones import digest
+from wikitrace.trust.exposure import Exposure
+from wikitrace.trust.flags import named_files
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A lesson and its proof. It joins the page that has its `key`, or else starts one.
+
+    Citations come from `trust.citations.cite`, which is the check that all authors pass.
+    """
+
+    key: str  # the same for the same lesson, on any machine
+    title: str
+    body: str = ""
+    when: str = ""
+    topic: str = ""
+    name: str = ""  # words for the file name, where the title's first few would not do
+    evidence: tuple[Citation, ...] = ()
+    against: tuple[Citation, ...] = ()
+    thin: str = ""  # why the lesson is thin; it is then a candidate
+    outside: str = ""  # what fetched content it derives from; it is then a candidate
+    tally: str = ""  # counts that change as runs arrive, kept in the frontmatter so the text never must
+    hosts: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    kind: str = ""
+    triggers: tuple[str, ...] = ()
+    always: bool = False
+
+
+class Merge:
+    """Merges into one change, which must already hold a summary of each run that is cited."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.added: list[str] = []
+        self.updated: list[str] = []
+        self.pages = entries(change.store)  # as they stood before the change
+        store, pages = change.store, self.pages
+        self.exposure = Exposure(store)
+        self._runs = lru_cache(maxsize=4)(store.run)
+        self._limit: int = store.settings["compile.citations"]
+        self._names = {entry.ref.rpartition("/")[2].lower() for entry in pages}
+        # A lesson that was once written and now has no page was deleted on purpose.
+        self._refs = {str(row.get("key")): str(row.get("ref")) for row in store.records("lessons")}
+        # A person's copy of a page has its key too, and must not take its evidence.
+        ranked = sorted(pages, key=lambda entry: self._refs.get(entry.key) != entry.ref)
+        self._refs |= {entry.key: entry.ref for entry in reversed(ranked) if entry.key}
+
+    def add(self, proposal: Proposal) -> str:
+        """The ref of the page that holds the lesson, or nothing if it is not to have one."""
+        if proposal.key not in self._refs and proposal.evidence and not self.forgot(proposal.key):
+            self.start(proposal)
+        return self.join(self.ref_of(proposal.key), proposal)
+
+    def join(self, ref: str, proposal: Proposal) -> str:
+        """Give a page the proposal's evidence, and leave its words as they are."""
+        page = self.page(ref)
+        if page is None or page.status == "retired":
+            return ""
+        evidence = [c for c in self._wanted(page, proposal.evidence) if not self.repeats(page, c)]
+        for citation in sorted(evidence, key=weight, reverse=True):
+            self._support(page.ref, citation)
+        for citation in self._wanted(page, proposal.against):
+            self._oppose(page.ref, citation)
+        if proposal.tally:
+            self.set(page.ref, "tally", proposal.tally)
+        if page.front.text("thin") and evidence and not (proposal.thin or proposal.outside):
+            self.lift(page)
+        return page.ref
+
+    def lift(self, page: Page) -> None:
+        """Take `thin` off a page, and make a candidate active unless it waits for a person."""
+        self.set(page.ref, "thin", None)
+        if page.status == "candidate" and not self._held(page.front.text("outside")):
+            self.set(page.ref, "status", "active")
+
+    def _wanted(self, page: Page, citations: Sequence[Citation]) -> list[Citation]:
+        """Less those that `wt revert` took off the page."""
+        name = page.ref.rpartition("/")[2]
+        return [citation for citation in citations if (name, citation.run.id) not in self._reverted]
+
+    @cached_property
+    def _reverted(self) -> frozenset[tuple[str, str]]:
+        rows = (row for row in self.change.store.records("reverted") if isinstance(row.get("runs"), list))
+        return frozenset((str(row.get("page")), str(run)) for row in rows for run in row["runs"])
+
+    def forgot(self, key: str) -> bool:
+        return digest(key) in self._forgotten
+
+    @cached_property
+    def _forgotten(self) -> frozenset[str]:
+        return frozenset(str(row.get("lesson")) for row in self.change.store.records("forgotten"))
+
+    def ref_of(self, key: str) -> str:
+        """Where the lesson was last kept, even if that page is gone."""
+        return self._refs.get(key, "")
+
+    def page(self, ref: str) -> Page | None:
+        """As the change has it so far, wherever it was moved or merged to."""
+        tried = set()
+        while ref and ref not in tried:
+            tried.add(ref)
+            if (text := self.change.read(page_path(ref))) is None:
+                ref = self._moves.get(ref, "")
+            elif (page := parse_page(ref, text)).status == "merged":
+                ref = page.front.text("into")
+            else:
+                return page
+        return None
+
+    @cached_property
+    def _moves(self) -> dict[str, str]:
+        return {str(row.get("from")): str(row.get("to")) for row in self.change.store.records("redirects")}
+
+    def repeats(self, page: Page, citation: Citation) -> bool:
+        """Tell whether the run had been shown the page, and neither a tool nor a person then objected."""
+        run = None if page.ref in self.added or citation.basis == "user-said" else self._runs(citation.run)
+        if run is None or citation.steps[-1] > len(run):
+            return False
+        erred = any(run[number].get("error") or run[number].get("exit") for number in citation.steps)
+        if erred and citation.basis == "observed":
+            return False
+        return self.exposure.was_shown(run, page, citation.steps[-1])
+
+    def patch(self, ref: str, edit: Callable[[str], str]) -> None:
+        before = self.change.read(page_path(ref)) or ""
+        if (after := edit(before)) != before:
+            self.change.put(page_path(ref), after)
+            if ref not in self.added and ref not in self.updated:
+                self.updated.append(ref)
+
+    def set(self, ref: str, key: str, value: Value | None) -> None:
+        self.patch(ref, lambda text: set_field(text, key, value))
+
+    def status_for(self, proposal: Proposal) -> str:
+        return "candidate" if proposal.thin or self._held(proposal.outside) else "active"
+
+    def _held(self, outside: str) -> bool:
+        return bool(outside or self.change.store.settings["compile.review"])
+
+    def start(self, proposal: Proposal) -> str:
+        """A page with the proposal's words and no evidence yet."""
+        name = slug(proposal.name or proposal.title)
+        if name in self._names:
+            last = slug(proposal.key[-40:], 40).rpartition("-")[2]
+            name = f"{name}-{last if len(last) < 10 else last[-4:]}"
+        while name in self._names:
+            name += "x"
+        ref = "/".join([*(slug(part, 3) for part in proposal.topic.split("/") if part.strip()), name])
+        fields: dict[str, Value] = {
+            "when": proposal.when,
+            "status": self.status_for(proposal),
+            "kind": proposal.kind,
+            "triggers": list(proposal.triggers),
+            "always": proposal.always,
+            "hosts": list(proposal.hosts),
+            "paths": list(proposal.paths),
+            "files": project_files(self.change.store, f"{proposal.title}\n{proposal.when}\n{proposal.body}"),
+            "thin": proposal.thin,
+            "outside": proposal.outside,
+            "key": proposal.key,
+        }
+        self.change.put(page_path(ref), render_page(proposal.title, proposal.body, fields))
+        self.change.record("lessons", {"key": proposal.key, "ref": ref})
+        self._refs[proposal.key] = ref
+        self._names.add(name)
+        self.added.append(ref)
+        return ref
+
+    def _support(self, ref: str, citation: Citation) -> None:
+        page, summary = self.page(ref), self.change.read(citation.run.summary)
+        assert page is not None and summary is not None
+        name = ref.rpartition("/")[2]
+        listed = (known.rpartition("/")[2] for known in parse_summary(citation.run, summary).insights)
+        if name in listed or any(old.run == citation.run for old in page.evidence):
+            return
+        self.change.put(citation.run.summary, add_insight(summary, ref, page.title))
+        text, line = self.change.read(page.path) or "", citation.render(way_up(page.path))
+        if not page.evidence or len(page.evidence) < self._limit:
+            text = add_line(text, "Evidence", line)
+        else:
+            weakest = min(reversed(page.evidence), key=weight)
+            text = replace_line(text, weakest.line, line) if weight(citation) > weight(weakest) else text
+            text = set_field(text, "seen", page.seen + 1)
+        self.patch(ref, lambda _: text)
+        self._restamp(page, citation)
+
+    def recite(self, ref: str, citation: Citation) -> None:
+        """Put a better citation in the place of the one that the page has of the same run."""
+        page = self.page(ref)
+        assert page is not None
+        if old := next((old for old in page.evidence if old.run == citation.run), None):
+            self.patch(ref, lambda text: replace_line(text, old.line, citation.render(way_up(page.path))))
+
+    def _restamp(self, page: Page, citation: Citation) -> None:
+        """A page is no longer stale once a run that began after its files changed bears it out."""
+        store, files = self.change.store, named_files(page)
+        run = self._runs(citation.run) if files and citation.basis == "observed" else None
+        if run is None or not all(now := [project_file(store, path) for path in files]):
+            return
+        changed = max((store.project / path).stat().st_mtime for path in files)
+        if run.header.get("start", "") > time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(changed)):
+            self.set(page.ref, "files", now)
+
+    def _oppose(self, ref: str, citation: Citation) -> None:
+        page = self.page(ref)
+        assert page is not None
+        if len(page.against) < self._limit and all(old.run != citation.run for old in page.against):
+            self.patch(ref, lambda text: add_line(text, "Against", citation.render(way_up(page.path))))
+
+
+def weight(citation: Citation) -> tuple[bool, bool, bool]:
+    return citation.basis != "agent-claimed", citation.outcome == "success", citation.outcome != "failure"
+
+
+def commit_message(subject: str, run_ids: Sequence[str], by: str) -> str:
+    runs = " ".join(dict.fromkeys(run_ids))
+    return f"{subject}\n\n" + (f"Runs: {runs}\n" if runs else "") + f"By: {by}"

@@ -1,0 +1,42 @@
+"""Retires the pages that an earlier release's rules made and today's rules would not.
+
+Today's rules give each page a `kind`. One that has none, once its runs were read again, is outdated.
+"""
+
+from collections.abc import Collection
+
+from wikitrace.format.page import AUTHORED, LISTED, OUTDATED, Page
+from wikitrace.learn.pages.merge import Merge
+from wikitrace.learn.pages.rewording import untouched
+
+_VERDICTS = ("Accept ", "Pin ", "Unpin ", "Revert ")  # how the commits of `wt review` and `wt revert` open
+
+
+def retire_outdated(merge: Merge, known: Collection[str], fresh: Collection[str]) -> list[str]:
+    """Return the refs that were retired. `known` are the ids of all runs here, and `fresh` the new ones."""
+    retired = []
+    for entry in merge.pages:
+        if not entry.key or entry.key.startswith(AUTHORED) or entry.status not in LISTED:
+            continue
+        if (page := merge.page(entry.ref)) is None or page.kind:
+            continue
+        runs = {citation.run.id for citation in page.citations}
+        if runs <= {*known} and not runs.isdisjoint(fresh) and _is_unclaimed(merge, page):
+            merge.set(page.ref, "status", "retired")
+            merge.set(page.ref, OUTDATED, "the rules no longer make this page")
+            retired.append(page.ref)
+    return retired
+
+
+def _is_unclaimed(merge: Merge, page: Page) -> bool:
+    """Whether nobody has edited, accepted, pinned or restored the page."""
+    from wikitrace.store.history import history, page_pathspec
+
+    if page.pinned or page.proposed or not untouched(merge, page):
+        return False
+    spec = page_pathspec(page.ref)
+    with history(merge.change.store) as past:
+        by_people = (
+            commit for commit in past.commits(spec) if commit.by_hand or commit.subject.startswith(_VERDICTS)
+        )
+        return not any(edit.before is not None for commit in by_people for edit in commit.edits(spec))

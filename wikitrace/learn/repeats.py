@@ -1,0 +1,89 @@
+"""`wt repeats`: what keeps coming up, most costly first."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from wikitrace.format.markup import with_refs
+from wikitrace.format.text import count, one_line, wt
+from wikitrace.learn.observing import up_to_date_copy
+from wikitrace.learn.pages.merge import Merge
+from wikitrace.learn.themes import Theme, changed_themes
+from wikitrace.learn.themes.pages import is_known, page_of
+from wikitrace.store import Store
+from wikitrace.store.change import Change
+
+SHOWN = 20
+_REFS = 10
+_TEXT = 200
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """One thing that came up in several independent sessions."""
+
+    kind: str  # failure, request, procedure, subject or cause
+    text: str
+    sessions: int
+    refs: list[str]  # the steps that show it, in up to ten sessions
+    page: str | None
+    cost: int  # about how many tool calls its repeats have wasted
+    people: list[str]  # who asked, for a request or a subject
+    said: str  # what the agent said about it, or concluded
+    did: str  # the edit or command after which a failure went away
+
+    def __str__(self) -> str:
+        by = f" ({', '.join(self.people)})" if self.people else ""
+        lines = [f"{self.sessions:>4} sessions  {self.kind}: {one_line(self.text, _TEXT)}{by}"]
+        if self.said and not self.page and self.said not in self.text:
+            lines.append(f"{'':15}The agent said: “{one_line(self.said, _TEXT)}”")
+        lines.append(
+            f"{'':15}{f'Page: {self.page}' if self.page else 'No page'}. Steps: {' '.join(self.refs[:2])}"
+        )
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Repeats:
+    themes: list[Repeat]
+    omitted: int
+
+    def __str__(self) -> str:
+        if not self.themes:
+            return f"Nothing has come up in two sessions yet. {wt('learn')} reads more of them."
+        rest = (
+            f"{count(self.omitted, 'more theme')}: {wt(f'repeats --limit {len(self.themes) + self.omitted}')}"
+        )
+        return "\n".join([*map(str, self.themes), *([rest] if self.omitted else [])])
+
+
+def repeats(store: Store, *, limit: int | None = None) -> Repeats:
+    """Return the `limit` most costly themes, or all of them."""
+    themes = find_themes(store)
+    return Repeats([_repeat(theme) for theme in themes[:limit]], len(themes) - len(themes[:limit]))
+
+
+def _repeat(theme: Theme) -> Repeat:
+    seen = theme.occurrences
+    people = sorted({one.who for one in seen if one.who}) if theme.kind in ("request", "subject") else []
+    return Repeat(
+        kind=theme.kind,
+        text=with_refs(theme.text),
+        sessions=theme.sessions,
+        refs=[one.run.ref(one.steps) for one in seen[:_REFS]],
+        page=theme.page or None,
+        cost=round(theme.cost),
+        people=people,
+        said=next((one.said for one in seen if one.said), ""),
+        did=next((one.did for one in seen if one.did), ""),
+    )
+
+
+def find_themes(store: Store) -> list[Theme]:
+    """Return every theme, most costly first, each with the ref of its page. It writes nothing."""
+    merge = Merge(Change(store, ""))
+    with up_to_date_copy(store) as cache:
+        list(changed_themes(cache, partial(is_known, merge)))
+        found = map(Theme.restored, cache.themes())
+    kept = (theme for theme in found if not any(map(merge.forgot, (theme.key, *theme.old_keys))))
+    themes = [theme._replace(page=page_of(merge, theme)) for theme in kept]
+    return sorted(themes, key=lambda theme: (-theme.cost, theme.key))

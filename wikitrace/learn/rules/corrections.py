@@ -1,0 +1,118 @@
+"""A person's own orders: a command that they named in place of another, and an order that stands."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator
+
+from wikitrace.format.markup import code, quoted
+from wikitrace.format.text import one_line
+from wikitrace.learn.pages.merge import Proposal
+from wikitrace.learn.rules import causality as ties
+from wikitrace.learn.rules.lesson import Lesson, Seen, Sighting, facts, once
+from wikitrace.model import failures, speech
+from wikitrace.model.calls import REFUSED, WORKED, Attempt
+from wikitrace.model.passages import PERSON, typed_sentences
+from wikitrace.model.shell import Command
+from wikitrace.model.trace import Trace
+
+_SEQUENCE = r"(?i)\b(?:first|before|forget|then|afterwards|zuerst|danach|dann|сначала|потом)\b|然后|先"
+_TYPED = 400  # a longer turn is a plan or a paste, whose orders are for that task alone
+_LONGEST = 160
+_NEAR = 3  # calls on each side of a remark
+
+
+def _names(text: str, words: str) -> bool:
+    """Whether the text has these words whole. Some scripts put no space round them."""
+    return bool(re.search(rf"(?<![A-Za-z0-9_-]){re.escape(words)}(?![A-Za-z0-9_]|[:-]\w)", text))
+
+
+def _is_replacement(said: str, old: Command, new: Command) -> bool:
+    """Whether the person named the new command, and as one that takes the old one's place."""
+    other_program = old.program != new.program
+    named = _names(said, new.head) or (other_program and _names(said, new.program))
+    if not named or old.head == new.head or re.search(_SEQUENCE, said) or ties.names_evasion(f"{said} {new}"):
+        return False
+    if any(_names(part, new.head) and not _names(part, old.head) for part in speech.denied_parts(said)):
+        return other_program and _names(said, old.head) and said.index(old.head) < said.index(new.program)
+    same_job = other_program and (
+        ties.same_job(old.program, new.program) or old.words[1:] == new.words[1:] != ()
+    )
+    old_named = _names(said, old.head) or (other_program and _names(said, old.program))
+    return same_job or (speech.denies(said) and old_named)
+
+
+def _objection(stopped: Attempt, step: int, said: str, following: list[Attempt]) -> Sighting | None:
+    instead = next((attempt for attempt in following if attempt.doing), None)
+    ran = [command.words for attempt in following if attempt.fate == WORKED for command in attempt.doing]
+    for old in (command for command in stopped.doing if command.words not in ran):  # or it was only put off
+        about = {"said": said, "stopped": old.head, "command": str(old)}
+        if instead and instead.fate == WORKED and _is_replacement(said, old, new := instead.doing[0]):
+            steps = sorted({stopped.call, step, *instead.steps})
+            return Sighting(
+                f"avoid {old.head}",
+                steps,
+                said,
+                about | {"instead": new.head, "refused": stopped.fate == REFUSED},
+            )
+        denied = any(_names(part, old.head.split()[-1]) for part in speech.denied_parts(said))
+        if stopped.fate == REFUSED and denied and not re.search(_SEQUENCE, said):
+            return Sighting(f"avoid {old.head}", (stopped.call, step), said, about)
+    return None
+
+
+def observe(trace: Trace) -> Iterator[Sighting]:
+    if "task_id" in trace.header:  # a benchmark's user is a customer, and the next one wants something else
+        return
+    calls = [attempt.call for attempt in trace.attempts]
+    for step, speaker, text, _ in trace.passages:
+        if speaker != PERSON or len(text) > _TYPED or speech.is_for_now(text):
+            continue
+        orders = [
+            one for one in typed_sentences(text) if len(one) <= _LONGEST and not one.endswith(("?", "？"))
+        ]
+        wordings = [one_line(text), *orders] if len(text) <= _LONGEST and "?" not in text else orders
+        at = bisect(calls, step)
+        stopped = next((one for one in reversed(trace.attempts[max(0, at - _NEAR) : at]) if one.doing), None)
+        following = trace.attempts[at : at + _NEAR]
+        objections = (_objection(stopped, step, said, following) for said in wordings if stopped)
+        if objection := next(filter(None, objections), None):
+            yield objection
+            continue
+        for said in orders:
+            if speech.is_standing_order(said) and said.count(" ") >= 2 and not ties.orders_evasion(said):
+                yield Sighting(f"said {failures.signature(said)}", (step,), said, {"said": said})
+
+
+def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
+    lasting = [item for item in seen if _is_lasting(item.quote)]
+    said = facts(lasting or seen, "said")[0]
+    if not (stopped := facts(seen, "stopped")):
+        title = f"The user said: {quoted(said)}"
+        yield Lesson(
+            Proposal(subject, title, topic="preferences", name=said, kind="preference", always=True), seen
+        )
+        return
+    instead = facts(seen, "instead")
+    advice = f"Run {code(instead[0])}, not {code(stopped[0])}" if instead else f"Avoid {code(stopped[0])}"
+    body = f"The user objected to {code(one_line(facts(seen, 'command')[0], _LONGEST))}."
+    body += f" {code(instead[0])} was run in its place." if instead else ""
+    # A replacement that was named while the call was refused is more than a passing remark.
+    firm = bool(lasting or facts(seen, "refused")) or len(once(seen)) > 1
+    page = Proposal(
+        key=subject,
+        title=f"{advice}, as this user asked: {quoted(said)}",
+        body=f"{body} That is this user's wish, not a fault in the command.",
+        when=f"about to run {stopped[0]}",
+        topic="preferences",
+        name=f"avoid {stopped[0]}",
+        thin="" if firm else "the user said it once, and may have meant only that task",
+        kind="preference",
+        triggers=(stopped[0],),
+    )
+    # A bare "don't" is about the task at hand, unless it is said again in a way that names the whole command.
+    named_again = len(once(item for item in seen if _names(item.quote, stopped[0]))) > 1
+    yield Lesson(page, seen, ready=bool(instead or lasting) or named_again)
+
+
+def _is_lasting(said: str) -> bool:
+    return speech.says_always(said) or any(map(speech.is_standing_order, typed_sentences(said)))

@@ -1,0 +1,1 @@
+"""Writes a run's summary, and changes its outcome."""

@@ -1,0 +1,82 @@
+"""Saying later how a run ended. Its summary and its citations follow, and so the pages' flags."""
+
+from dataclasses import dataclass
+
+from wikitrace.errors import WikiError
+from wikitrace.format.frontmatter import set_field
+from wikitrace.format.page import parse_page, replace_line
+from wikitrace.format.refs import RunKey, page_path
+from wikitrace.format.steps import OUTCOMES
+from wikitrace.format.summary import parse_summary, render_summary
+from wikitrace.format.text import inert, one_line
+from wikitrace.learn.pages.merge import commit_message
+from wikitrace.learn.summaries.summarize import ensure_summary, put_summary, summarize
+from wikitrace.model.trace import Trace
+from wikitrace.store import Store
+from wikitrace.store.change import Change
+from wikitrace.store.lookup import find_run
+from wikitrace.trust.flags import flags_of
+from wikitrace.trust.outcomes import Outcome
+
+
+@dataclass(frozen=True)
+class Relabelled:
+    run: str
+    outcome: str
+    disputed: str
+    pages: dict[str, list[str]]  # each page whose citation changed, with its flags now
+
+    def __str__(self) -> str:
+        doubt = ", disputed, so it counts as no evidence" if self.disputed else ""
+        pages = (f"~ {ref}  ({', '.join(flags) or 'no flags'})" for ref, flags in self.pages.items())
+        return "\n".join([f"Run {self.run[:8]}: {self.outcome}{doubt}.", *pages])
+
+
+def set_outcome(store: Store, run: str, value: str, *, why: str = "", disputed: str = "") -> Relabelled:
+    """`why` says how the outcome is known, and `disputed` why it should count as no evidence."""
+    if value not in OUTCOMES:
+        raise WikiError(f"{value[:40]!r} is no outcome. Use one of {', '.join(OUTCOMES)}.")
+    key = find_run(store, run)
+    why, disputed = (one_line(store.redactor.text(inert(text)), 300) for text in (why, disputed))
+    with store.write(commit_message(f"Label run {key.short} as {value}", [key.id], "note")) as change:
+        refs = relabel(change, key, Outcome(value, why or "set later", disputed))
+    pages = filter(None, map(store.page, refs))
+    return Relabelled(key.id, value, disputed, {page.ref: list(flags_of(store, page)) for page in pages})
+
+
+def relabel(change: Change, key: RunKey, outcome: Outcome) -> list[str]:
+    """Returns the pages that changed."""
+    row = {"run": key.id, "outcome": outcome.value, "known": outcome.known, "disputed": outcome.disputed}
+    change.record("outcomes", {name: value for name, value in row.items() if value})
+    if run := change.store.run(key):
+        summary = ensure_summary(change, run)
+        if summary.author == "rules" and summary.outcome != outcome.value:  # a failure is told by other steps
+            put_summary(change, summarize(Trace(run), outcome))
+    if (text := change.read(key.summary)) is not None:
+        change.put(key.summary, _relabelled_summary(key, text, outcome))
+    return [ref for ref in sorted(change.store.page_files()) if _relabel_page(change, ref, key, outcome)]
+
+
+def _relabelled_summary(key: RunKey, text: str, outcome: Outcome) -> str:
+    summary = parse_summary(key, text)
+    if summary.edited:
+        for name, value in zip(("outcome", "known", "disputed"), outcome, strict=True):
+            text = set_field(text, name, value or None)
+        return text
+    tasks = tuple(task._replace(outcome=outcome.value) for task in summary.tasks)
+    summary = summary._replace(outcome=outcome.value, known=outcome.known, disputed=outcome.disputed)
+    return render_summary(summary._replace(tasks=tasks), text)
+
+
+def _relabel_page(change: Change, ref: str, key: RunKey, outcome: Outcome) -> bool:
+    before = text = change.read(page_path(ref)) or ""
+    if key.id not in text:
+        return False
+    page = parse_page(ref, text)
+    for citation in page.citations:
+        if citation.run == key:
+            line = text.split("\n")[citation.line - 1].removesuffix("\r")
+            line = line.replace(f") {citation.outcome}, ", f") {outcome.evidence}, ", 1)
+            text = replace_line(text, citation.line, line)
+    change.put(page.path, text)
+    return text != before

@@ -1,0 +1,120 @@
+"""A run's summary: its tasks as the rules tell them, stored beside what a person or another author wrote."""
+
+import re
+from bisect import bisect
+from itertools import pairwise
+
+from wikitrace.format.frontmatter import set_field
+from wikitrace.format.markup import escape
+from wikitrace.format.refs import RunKey
+from wikitrace.format.summary import Summary, Task, parse_summary, render_summary
+from wikitrace.format.text import count
+from wikitrace.learn.summaries.narration import NO_CAUSE, Narrator, overview
+from wikitrace.model.account import Account
+from wikitrace.model.trace import Trace
+from wikitrace.store import Run, Store
+from wikitrace.store.change import Change, retrying
+from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
+
+_LEAST_WORK = 3  # calls
+_PARTING = re.compile(r"Unlike the successful runs of its task, .*?\)\. ")
+_REPLY = re.compile(
+    r"(?i)\W*(?:yes|yeah|yep|no|nope|sure|thanks?|sorry|but|again|continue|go ahead|do it|exit"
+    r"|still|also|it|that|this|i was|stop|wait)\b|\s*[❯$\[]|\s*\d\."
+)
+
+
+def _starts(whole: Account) -> list[int]:
+    """Return the first step of each task. A run with a recorded outcome is one task.
+
+    A new request starts one if the last task saw some work and was closed, and if work follows.
+    """
+    trace, starts = whole.trace, [1]
+    if trace.header.get("task_id") is not None or any(s["kind"] == "outcome" for s in trace.steps.values()):
+        return starts
+    calls = [attempt.call for attempt in whole.attempts]
+    closed = {closing.step for closing in whole.closings}
+    for before, request in pairwise(whole.passages):
+        done = bisect(calls, request.step)
+        is_new = len(request.text.split()) > 3 and not request.question and not _REPLY.match(request.text)
+        has_work = done - bisect(calls, starts[-1]) >= _LEAST_WORK and done < len(calls)
+        if before.step in closed and is_new and has_work and request.step not in calls:
+            starts.append(request.step)
+    return starts
+
+
+def summarize(trace: Trace, outcome: Outcome) -> Summary:
+    run, whole = trace.run, Account(trace)
+    title, tasks = whole.title or f"Run {run.key.short}", []
+    for first, end in pairwise([*_starts(whole), len(run) + 1]):
+        account = whole if range(first, end) == whole.span else Account(trace, range(first, end))
+        name = (account.title or title) if first > 1 else title
+        narrator = Narrator(account, outcome.value, name)
+        why = narrator.why()
+        tasks.append(Task(escape(name), first, end - 1, outcome.value, why, tuple(narrator.notes(why))))
+    return Summary(
+        run=run.key,
+        title=escape(title),
+        outcome=outcome.value,
+        known=outcome.known,
+        steps=len(run),
+        tasks=tuple(tasks),
+        source=str(trace.header.get("source", "")),
+        task_id=str(trace.header.get("task_id", "")),
+        disputed=outcome.disputed,
+        overview=overview(whole),
+    )
+
+
+def put_parting(change: Change, key: RunKey, parting: str) -> None:
+    """Open the rules' account of a failed run with where it left the path of its task's successful runs."""
+    text = change.read(key.summary) or ""
+    summary = parse_summary(key, text)
+    if parting and summary.tasks and summary.author == "rules" and not summary.edited:
+        *earlier, last = summary.tasks
+        rest = _PARTING.sub("", f"{last.why} ", count=1).replace(NO_CAUSE, "Rules cannot see why.")
+        tasks = (*earlier, last._replace(why=f"{parting} {rest}".strip()))
+        change.put(key.summary, render_summary(summary._replace(tasks=tasks), text))
+
+
+def put_summary(change: Change, summary: Summary) -> None:
+    """What a person or another author wrote stays. After another author, only new steps are told."""
+    path = summary.run.summary
+    text = change.read(path)
+    old = parse_summary(summary.run, text) if text else None
+    if text and old and old.edited:
+        change.put(path, set_field(text, "steps", summary.steps))
+        return
+    if old and old.tasks and old.author != summary.author:
+        told = max(task.last for task in old.tasks)
+        new = (task._replace(first=max(task.first, told + 1)) for task in summary.tasks if task.last > told)
+        summary = summary._replace(title=old.title, author=old.author, tasks=(*old.tasks, *new))
+    change.put(path, render_summary(summary, text or ""))
+
+
+def ensure_summary(change: Change, run: Run) -> Summary:
+    """The run's summary in this change, written by rules first if it is missing or covers too few steps."""
+    text = change.read(run.key.summary)
+    if text is None or parse_summary(run.key, text).steps < len(run):
+        put_summary(change, summarize(Trace(run), outcome_of(run, later_outcomes(change.store))))
+    return parse_summary(run.key, change.read(run.key.summary) or "")
+
+
+@retrying
+def refresh_summaries(store: Store) -> list[str]:
+    """Write again each summary that only rules have written, in one commit. Return the runs' ids."""
+    refreshed = []
+    with store.write("") as change:
+        later = later_outcomes(store)
+        for key in sorted(store.summary_files()):
+            text, run = change.read(key.summary) or "", store.run(key)
+            old = parse_summary(key, text)
+            if run is None or old.edited or old.author != "rules":
+                continue
+            put_summary(change, summarize(Trace(run), outcome_of(run, later)))
+            if old.tasks and (parting := _PARTING.match(f"{old.tasks[-1].why} ")):
+                put_parting(change, key, parting[0].strip())
+            if change.read(key.summary) != text:
+                refreshed.append(key.id)
+        change.message = f"Refresh {count(len(refreshed), 'summary', 'summaries')}\n\nBy: rules"
+    return refreshed

@@ -1,0 +1,149 @@
+"""Every page's title, flags, standing, words and cues, without reading every page.
+
+The catalog is a cache. Each use compares it with the files, so a hand edit shows at once.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from wikitrace.format.text import inert
+from wikitrace.recall.index.cues import takes_in
+from wikitrace.recall.index.database import WORDS, Db, cached, differs, mirror, sweep, writing
+from wikitrace.store import Store, files
+
+T = TypeVar("T")
+
+# Only a page that is listed has details and words. `openers` are those that a start may name.
+_SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
+    title TEXT, "when" TEXT, status TEXT, key TEXT, standing REAL, flags TEXT, depends TEXT);
+CREATE INDEX stamps ON files (stamp);
+CREATE INDEX best ON files (standing DESC, name, status);
+CREATE TABLE details (id INTEGER PRIMARY KEY, stamp INTEGER, body TEXT, scope TEXT);
+CREATE TABLE openers (id INTEGER PRIMARY KEY, tier INTEGER, worth REAL, day INTEGER, wish INTEGER);
+CREATE TABLE cues (kind TEXT, cue TEXT, id INTEGER, detail TEXT, PRIMARY KEY (kind, cue, id, detail))
+    WITHOUT ROWID;
+CREATE INDEX cues_of ON cues (id);
+CREATE TABLE swept (stamp INTEGER, pages INTEGER);
+INSERT INTO swept VALUES (0, 0);
+{WORDS}"""
+COLUMNS = 'name, title, "when", status, key, standing, flags, depends'
+_SMALL = 300  # pages that can be compared with their files in about a millisecond
+
+# The tiers of `openers`.
+ALWAYS, PINNED, BY_A_PERSON, LEARNED = range(4)
+
+
+class Entry(NamedTuple):
+    ref: str
+    title: str
+    when: str
+    status: str
+    key: str
+    standing: float
+    flags: str  # separated by spaces
+    depends: str  # JSON: the stamp of each other file that the flags were read from
+
+
+class Candidate(NamedTuple):
+    """A listed page, as the catalog holds it."""
+
+    entry: Entry
+    stamp: int
+    body: str
+    scope: dict[str, list[str]]  # hosts, paths, files, tools, and why it is `held` back
+
+
+def candidates(db: Db, numbers: Iterable[int]) -> dict[int, Candidate]:
+    sql = f"SELECT id, {COLUMNS}, details.stamp, body, scope FROM files JOIN details USING (id)"
+    rows = db.execute(f"{sql} WHERE id IN ({','.join(map(str, numbers))})")
+    return {row[0]: Candidate(Entry(*row[1:-3]), row[-3], row[-2], json.loads(row[-1])) for row in rows}
+
+
+def cued(db: Db, kind: str, cue: str) -> list[tuple[int, str]]:
+    """Return the number of each page that has this cue, with the cue's detail."""
+    return db.execute("SELECT id, detail FROM cues WHERE kind = ? AND cue = ?", (kind, inert(cue))).fetchall()
+
+
+def is_current(store: Store, page: Candidate) -> bool:
+    return files.stamp(f"{store.root}/insights/{page.entry.ref}.md") == page.stamp
+
+
+def may_offer(page: Candidate, host: str | None, in_play: Collection[str]) -> bool:
+    """Tell whether a page may be offered unasked, to this host and with these files in play."""
+    hosts, paths = [name.lower() for name in page.scope["hosts"]], page.scope["paths"]
+    return (
+        not page.scope["held"]
+        and (not hosts or host is None or host.lower() in hosts)
+        and (not paths or takes_in(paths, in_play))
+    )
+
+
+def entries(store: Store, status: str = "%") -> list[Entry]:
+    """Every page, or those of one status, best standing first."""
+    sql = f"SELECT {COLUMNS} FROM files WHERE status LIKE ? ORDER BY standing DESC, name"
+    return with_catalog(store, lambda db: list(map(Entry._make, db.execute(sql, (status,)))))
+
+
+def best(
+    store: Store, prefix: str, statuses: Collection[str], limit: int | None
+) -> tuple[list[Entry], dict[str, int]]:
+    """Of the pages whose ref starts so: the best, and how many each folder holds, by its path and slash."""
+    where = f"WHERE substr(name, 1, length(?1)) = ?1 AND status IN ({', '.join('?' * len(statuses))})"
+    first = f"SELECT {COLUMNS} FROM files {where} ORDER BY standing DESC, name LIMIT {limit or -1}"
+    # Trimming every character but the slash from its end leaves a ref's folder.
+    folders = f"SELECT rtrim(name, replace(name, '/', '')), count(*) FROM files {where} GROUP BY 1"
+
+    def read(db: Db) -> tuple[list[Entry], dict[str, int]]:
+        values = (prefix, *statuses)
+        return list(map(Entry._make, db.execute(first, values))), dict(db.execute(folders, values))
+
+    return with_catalog(store, read)
+
+
+def current_flags(store: Store, entry: Entry) -> list[str]:
+    """For a page about to be shown: its trajectories and project files may have changed."""
+    if all(files.stamp(f"{store.root}/{path}") == old for path, old in json.loads(entry.depends).items()):
+        return entry.flags.split()
+    from wikitrace.trust.flags import flags_of
+
+    page = store.page(entry.ref)
+    return list(flags_of(store, page)) if page else []
+
+
+def is_behind(store: Store) -> bool:
+    """Tell whether more pages have changed than this process may index."""
+    store.index_behind = False
+    return with_catalog(store, lambda _: store.index_behind)
+
+
+def with_catalog(store: Store, read: Callable[[Db], T], *, hurried: bool = False) -> T:
+    """A hurried reader of a large wiki looks at the files only after a commit, and checks its own hits."""
+
+    def work(db: Db) -> T:
+        commit = files.stamp(store.root / ".git/index")
+        swept, pages = db.execute("SELECT stamp, pages FROM swept").fetchone()
+        if not hurried or pages <= _SMALL or swept != commit:
+            stamps = sweep(store.root / "insights", ".md")
+            if _mirror(store, db, stamps) and len(stamps) > _SMALL and swept != commit:
+                with writing(db):
+                    db.execute("UPDATE swept SET stamp = ?, pages = ?", (commit, len(stamps)))
+        db.execute("BEGIN")  # one view of the catalog, whoever else writes
+        return read(db)
+
+    # Which pages are held back depends on this setting, so a change to it makes the catalog anew.
+    return cached(store, "catalog", f"{_SCHEMA} -- {store.settings['compile.review']}", work)
+
+
+def _mirror(store: Store, db: Db, stamps: dict[str, int]) -> bool:
+    """Bring the catalog up to date. Return False if that is more than this process may do."""
+    if not differs(db, stamps):
+        return True
+    known = dict(db.execute("SELECT name, stamp FROM files"))
+    if not store.may_index(sum(known.get(ref) != stamp for ref, stamp in stamps.items())):
+        return False
+    from wikitrace.recall.index.page_rows import PageReader, write_page
+
+    mirror(db, stamps, PageReader(store).read, partial(write_page, db))
+    return True

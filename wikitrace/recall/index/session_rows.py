@@ -1,0 +1,244 @@
+"""Fills the index of sessions from trajectories and summaries."""
+
+import json
+import os
+import posixpath
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from wikitrace.format.markup import with_refs
+from wikitrace.format.text import inert
+from wikitrace.model.account import Account, gist_of
+from wikitrace.model.calls import CHANGE, FAILED, REFUSED, WORKED, Attempt
+from wikitrace.model.passages import AGENT, person_of
+from wikitrace.model.symbols import changed_lines, defined_in, names_of, paths_in, symbols_in
+from wikitrace.model.trace import Trace
+from wikitrace.recall.index.database import Db, cached, mirror, writing
+from wikitrace.recall.index.sessions import (
+    MENTIONED,
+    SCHEMA,
+    WORKED_ON,
+    file_stamps,
+    key_of,
+    line_marks,
+    run_key,
+    with_sessions,
+)
+from wikitrace.store import Store
+from wikitrace.trust.outcomes import outcome_of
+
+Row = tuple[Any, ...]
+
+_BATCH = 500  # runs that a compile holds in memory before it writes them
+_GIST = 360  # characters of a closing, as a hook would quote it
+_LONGEST_COMMAND = 2000
+_PROSE_FILES = (".md", ".txt", ".rst")
+_COLUMNS = {
+    "closings": "step, text",
+    "touches": "base, path, steps",
+    "edits": "step, base, path, time, added",
+    "commits": "step, sha, subject, time",
+    "pulls": "step, url",
+    "names": "key, edited, closing, weight",
+}
+
+
+class Entry(NamedTuple):
+    """All that the index holds of one trajectory."""
+
+    name: str
+    size: int  # of the trajectory as it was read
+    run: Row
+    rows: dict[str, list[Row]]  # by table
+
+
+class Indexer:
+    """Takes the entries of the runs that a compile has parsed anyway, so that none is read twice."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._waiting: list[Entry] = []
+
+    def add(self, entry: Entry) -> None:
+        self._waiting.append(entry)
+        if len(self._waiting) >= _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        cached(self._store, "sessions", SCHEMA, self._write)
+        self._waiting.clear()
+
+    def _write(self, db: Db) -> None:
+        stamps = file_stamps(self._store)
+        with writing(db):
+            for entry in self._waiting:
+                name = f"{entry.name}.jsonl"
+                with suppress(OSError):  # a run that is gone or has grown is left for the next reader
+                    if os.path.getsize(self._store.root / "trajectories" / name) == entry.size:
+                        _write(db, name, stamps.get(name), entry)
+
+
+def index_sessions(store: Store) -> None:
+    """Bring the index up to date, so that the next reader need not."""
+    with_sessions(store, lambda db: None)
+
+
+def catch_up(store: Store, db: Db, stamps: dict[str, int]) -> None:
+    mirror(db, stamps, partial(_read, Store(store.root)), partial(_write, db))
+
+
+def _read(store: Store, file: str) -> Entry | Row | None:
+    name, suffix = posixpath.splitext(file)
+    with suppress(OSError):
+        if suffix == ".md" and (summary := store.summary(run_key(name))):
+            return inert(with_refs(summary.title)), inert(summary.outcome), summary.edited
+        if suffix == ".jsonl" and (run := store.run(run_key(name))):
+            return entry_of(Trace(run))
+    return None
+
+
+def _write(db: Db, file: str, stamp: int | None, read: Entry | Row | None) -> None:
+    name, suffix = posixpath.splitext(file)
+    db.execute("DELETE FROM files WHERE name = ?", (file,))
+    if suffix == ".md":
+        db.execute("DELETE FROM summaries WHERE name = ?", (name,))
+    elif old := db.execute("SELECT run FROM runs WHERE name = ?", (name,)).fetchone():
+        for table in ("runs", *_COLUMNS):
+            db.execute(f"DELETE FROM {table} WHERE run = ?", old)
+    if stamp is not None:
+        db.execute("INSERT INTO files VALUES (?, ?)", (file, stamp))
+    if isinstance(read, Entry):
+        number = db.execute(f"INSERT INTO runs VALUES (NULL, ?{', ?' * len(read.run)})", (name, *read.run))
+        for table, columns in _COLUMNS.items():
+            marks = ", ?" * len(columns.split())
+            sql = f"INSERT OR IGNORE INTO {table} (run, {columns}) VALUES ({number.lastrowid}{marks})"
+            db.executemany(sql, read.rows[table])
+    elif read:
+        db.execute("INSERT INTO summaries VALUES (?, ?, ?, ?)", (name, *read))
+
+
+def entry_of(trace: Trace) -> Entry:
+    """Return what the index holds of a run."""
+    account, run, header = Account(trace), trace.run, trace.header
+    edits, edited_at = _edits(account)
+    gists = _gists(account)
+    about = [
+        *(header.get(name, "") for name in ("start", "session", "origin", "user")),
+        person_of(header),
+        *(header.get(name, "") for name in ("source", "cwd", "branch")),
+        account.title,
+        outcome_of(run, {}).value,
+    ]
+    facts = {
+        "conclusion": account.conclusion,
+        "commits": [(commit.sha, commit.subject) for commit in account.commits],
+        "pull_requests": [pull.url for pull in account.pull_requests],
+        "left": account.left,
+        "ending": [sign.kind for sign in account.ending],
+    }
+    talk = {
+        "asked": sorted({passage.step for passage in trace.passages if passage.speaker != AGENT}),
+        "said": [passage.step for passage in trace.passages if passage.speaker == AGENT],
+        "closed": [closing.step for closing in account.closings],
+    }
+    rows: dict[str, list[Row]] = {
+        "closings": [(step, inert(text)) for step, text in gists.items()],
+        "touches": list(_touches(account)),
+        "edits": edits,
+        "commits": [(one.step, one.sha, inert(one.subject), inert(one.time)) for one in account.commits],
+        "pulls": [(pull.step, inert(pull.url)) for pull in account.pull_requests],
+        "names": _names(account, edited_at, gists),
+    }
+    packed = (json.dumps(value, separators=(",", ":")) for value in (facts, talk))
+    row = (*(inert(str(value)) for value in about), len(run), *packed)
+    return Entry(f"{run.key.day}/{run.key.id}", run.size, row, rows)
+
+
+def _path(trace: Trace, attempt: Attempt, named: str) -> str:
+    path = posixpath.join(trace.relative(attempt.folder), trace.relative(named)).replace("\\", "/")
+    return inert(posixpath.normpath(path))
+
+
+def _touches(account: Account) -> Iterator[Row]:
+    steps: dict[str, dict[str, list[int]]] = defaultdict(dict)
+    for attempt in (*account.attempts, *_unanswered(account.trace)):
+        named = attempt.writes or attempt.paths or paths_in(attempt.line[:_LONGEST_COMMAND])
+        for path in {_path(account.trace, attempt, name) for name in named}:
+            steps[path].setdefault(_verb(attempt), []).append(attempt.call)
+    for path, done in steps.items():
+        yield posixpath.basename(path), path, json.dumps(done, separators=(",", ":"))
+
+
+def _unanswered(trace: Trace) -> Iterator[Attempt]:
+    """Yield the calls that have no result, since some logs record none."""
+    answered = {str(step.get("call")) for step in trace.steps.values() if step["kind"] == "result"}
+    for number, step in trace.steps.items():
+        if step["kind"] == "call" and str(number) not in answered:
+            yield Attempt(str(step.get("tool", "")), step.get("input"), {"kind": "result"}, number)
+
+
+def _verb(attempt: Attempt) -> str:
+    if attempt.fate in (FAILED, REFUSED):
+        return "failed"
+    if attempt.writes:
+        return "edited"
+    return "used" if attempt.effect == CHANGE else "read"
+
+
+def _edits(account: Account) -> tuple[list[Row], dict[str, int]]:
+    """Return a row for each edit, and the step at which each symbol or file was first edited."""
+    rows: list[Row] = []
+    first: dict[str, int] = {}
+    for attempt in account.attempts:
+        if not attempt.writes or attempt.fate != WORKED:
+            continue
+        changed = changed_lines(attempt.input, attempt.line)
+        added = array("I", sorted(line_marks(changed.added))).tobytes()
+        for path in {_path(account.trace, attempt, name) for name in attempt.writes}:
+            base = posixpath.basename(path)
+            rows.append((attempt.call, base, path, inert(str(attempt.answer.get("time", ""))), added))
+            first.setdefault(base, attempt.call)
+        if not all(name.endswith(_PROSE_FILES) for name in attempt.writes):
+            code = "\n".join([*changed.added, *changed.removed])
+            for symbol in {*symbols_in(code), *defined_in(code)}:
+                for name in names_of(symbol):
+                    first.setdefault(name, attempt.call)
+    return rows, first
+
+
+def _gists(account: Account) -> dict[int, str]:
+    """Return the gist of each closing that may be offered unasked: of no end user, and on no fetched text."""
+    if account.trace.header.get("user"):
+        return {}
+    fetches = [one.result for one in account.attempts if one.fetches and one.fate == WORKED]
+    gists, start = {}, 0
+    for closing in account.closings:
+        fetched = bisect_left(fetches, closing.step) > bisect_left(fetches, start)
+        if not fetched and (gist := gist_of(closing.text, _GIST)):
+            gists[closing.step] = gist
+        start = closing.step
+    return gists
+
+
+def _named(text: str) -> set[str]:
+    names = {name for symbol in set(symbols_in(text)) for name in names_of(symbol)}
+    return names | {posixpath.basename(path) for path in paths_in(text)}
+
+
+def _names(account: Account, edited_at: dict[str, int], gists: dict[int, str]) -> list[Row]:
+    """Return each name that the run edited or concluded on, with the first closing that says most of it."""
+    best = dict.fromkeys(edited_at, (0, 0))
+    for closing in account.closings:
+        if closing.step in gists:
+            in_gist = _named(gists[closing.step])
+            for name in _named(closing.text):
+                worked = edited_at.get(name, closing.step) < closing.step
+                weight = WORKED_ON * worked + MENTIONED * (name in in_gist)
+                if weight > best.get(name, (0, 0))[1]:
+                    best[name] = closing.step, weight
+    return [(key_of(name), edited_at.get(name, 0), *closing) for name, closing in best.items()]

@@ -1,0 +1,128 @@
+"""`wt ls`: core.md and a line for each lesson, or past the budget the topics and the best lessons."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from wikitrace.errors import NotFound, WikiError
+from wikitrace.format.markup import PROMOTED
+from wikitrace.format.page import LISTED
+from wikitrace.format.text import clip, count, one_line, room, tokens, wt
+from wikitrace.recall.index.catalog import Entry, best, current_flags, entries
+from wikitrace.recall.shown import Shown, tags
+from wikitrace.store import Store
+
+_FOOTER = 70  # tokens kept back for the last lines
+
+
+@dataclass(frozen=True)
+class Insight:
+    ref: str
+    title: str
+    when: str
+    status: str
+    flags: list[str]
+
+
+@dataclass(frozen=True)
+class Listing(Shown):
+    core: str
+    insights: list[Insight]
+    omitted: int
+    topics: dict[str, int]  # the pages under each topic one level down
+
+
+def core_text(store: Store, budget: int | None = None) -> str:
+    """Return core.md without its comments, and with the present flags of each lesson promoted into it."""
+    text = re.sub(r"(?s)<!--.*?-->", "", store.read("core.md") or "").lstrip("\ufeff").strip()
+    if "(proof: " in text:
+        text = re.sub(PROMOTED, lambda line: line[0] + _doubts(store, line[1]), text)
+    if budget is not None and tokens(text) > budget:
+        return clip(text, room(budget) - 60, (0, 0)) + f"\n{wt('open core')} prints the rest."
+    return text
+
+
+def _doubts(store: Store, ref: str) -> str:
+    from wikitrace.store.lookup import find_page
+    from wikitrace.trust.flags import flags_of
+
+    try:
+        page = find_page(store, ref)
+    except WikiError:
+        return tags(["unsourced"])
+    return tags(flags_of(store, page), page.status)
+
+
+def ls(store: Store, topic: str = "", *, budget: int | None = None, everything: bool = False) -> Listing:
+    budget = budget or store.settings["budget.ls"]
+    prefix = _prefix(store, topic)
+    pages, folders = best(store, prefix, LISTED, None if everything else budget // 3 + 1)
+    core = "" if prefix else core_text(store, None if everything else budget // 2)
+    topics: Counter[str] = Counter()
+    for folder in sorted(folders.keys() - {prefix}):
+        topics[prefix + folder[len(prefix) :].partition("/")[0]] += folders[folder]
+    unread = sum(folders.values()) - len(pages)
+
+    left = None if everything else budget - tokens(core) - _FOOTER
+    shown, omitted = _fit(store, pages, left)
+    tree = ""
+    if omitted + unread and topics and left is not None:
+        tree = "Topics: " + ", ".join(f"{name} ({number})" for name, number in topics.most_common())
+        tree = one_line(tree, room(max(left // 3, 20)))
+        spare = left - tokens(tree) - sum(map(_cost, shown))
+        while shown and spare < 0:
+            spare, omitted = spare + _cost(shown.pop()), omitted + 1
+    omitted += unread
+    shown.sort(key=lambda insight: insight.ref.rpartition("/")[0])
+    parts = [core, tree, "\n".join(map(_line, shown)), _footer(shown, omitted, prefix, bool(topics))]
+    return Listing(core, shown, omitted, dict(topics), _shown="\n\n".join(filter(None, parts)))
+
+
+def _prefix(store: Store, topic: str) -> str:
+    """The folder that a topic names, in whole or by its last part."""
+    name = topic.replace("\\", "/").removeprefix("insights/").strip("/")
+    if name in ("", ".", "insights"):
+        return ""
+    folders = {entry.ref.rpartition("/")[0] for entry in entries(store)} - {""}
+    topics = {"/".join(parts[: n + 1]) for f in folders if (parts := f.split("/")) for n in range(len(parts))}
+    matches = [name] if name in topics else sorted(one for one in topics if one.endswith(f"/{name}"))
+    if len(matches) == 1:
+        return matches[0] + "/"
+    from difflib import get_close_matches
+
+    nearest = matches or get_close_matches(name, topics)
+    advice = f"Nearest: {', '.join(nearest)}." if nearest else f"{wt('ls')} lists them."
+    raise NotFound(f"No single topic is called {name!r}. {advice}")
+
+
+def _fit(store: Store, pages: list[Entry], left: int | None) -> tuple[list[Insight], int]:
+    """The best pages that fit, and how many did not."""
+    shown: list[Insight] = []
+    for done, entry in enumerate(pages):
+        insight = Insight(entry.ref, entry.title, entry.when, entry.status, current_flags(store, entry))
+        if left is not None and (left := left - _cost(insight)) < 0:
+            return shown, len(pages) - done
+        shown.append(insight)
+    return shown, 0
+
+
+def _line(insight: Insight) -> str:
+    return f"{insight.ref}: {one_line(insight.title, 200)}{tags(insight.flags, insight.status)}"
+
+
+def _cost(insight: Insight) -> int:
+    return tokens(_line(insight) + "\n")
+
+
+def _footer(shown: list[Insight], omitted: int, prefix: str, has_topics: bool) -> str:
+    if not shown and not omitted:
+        return f"No lessons yet. {wt('learn')} reads your past sessions, and {wt('note')} writes one."
+    lines = []
+    if omitted:
+        ways = [wt("recall QUERY"), *([wt("ls TOPIC")] if has_topics else [])]
+        everything = wt(" ".join(["ls", *filter(None, [prefix.strip("/")]), "--all"]))
+        lines.append(f"{count(omitted, 'more lesson')}: {', '.join(ways)} or {everything}.")
+    doubt = " Descend before you rely on a flagged one." if any(insight.flags for insight in shown) else ""
+    return "\n".join(
+        [*lines, f"Next: {wt('open PAGE')} for a lesson, {wt('descend PAGE')} for its proof.{doubt}"]
+    )

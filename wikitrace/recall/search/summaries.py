@@ -1,0 +1,95 @@
+"""Ranking the summaries of runs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from wikitrace.format.refs import RunKey
+from wikitrace.model.words import term_set
+from wikitrace.recall.index import word_rows
+from wikitrace.recall.index.database import WORDS, Db, cached, mirror, sweep_runs
+from wikitrace.recall.search import documents
+from wikitrace.recall.search.dates import date_words
+from wikitrace.recall.search.found import Found, Shown
+from wikitrace.recall.search.query import Query
+from wikitrace.store import Store
+
+T = TypeVar("T")
+
+_SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp INTEGER,
+    title TEXT, outcome TEXT, account TEXT);
+CREATE INDEX stamps ON files (stamp);
+{WORDS}"""
+TEXTS = "SELECT id, title || '. ' || account FROM files"
+_LINES = 3  # shown of a summary: those that hold most of the query
+
+_Rows = tuple[tuple[str, str, str], list[str]]  # in `files` and in `words`
+
+
+def with_summaries(store: Store, read: Callable[[Db], T]) -> T:
+    """Bring the index of summaries up to date, and return `read(db)`."""
+
+    def work(db: Db) -> T:
+        stamps = sweep_runs(store.root / "summaries", ".md")
+        mirror(db, stamps, partial(_read, Store(store.root)), partial(_write, db))
+        db.execute("BEGIN")
+        return read(db)
+
+    return cached(store, "summaries", _SCHEMA, work)
+
+
+def find_summaries(store: Store, query: Query, limit: int) -> list[Found]:
+    def read(db: Db) -> list[Found]:
+        near = documents.nearest(store, query, db.execute(TEXTS).fetchall()) if query.embed else {}
+        matches = documents.search(db, query, limit, list(near)[: documents.CANDIDATES])
+        sql = (
+            f"SELECT id, name, title, outcome, account FROM files WHERE id IN ({','.join(map(str, matches))})"
+        )
+        return [_found(matches[number], near.get(number, {}), *row) for number, *row in db.execute(sql)]
+
+    return with_summaries(store, read)
+
+
+def _found(
+    match: documents.Match, near: dict[str, float], name: str, title: str, outcome: str, account: str
+) -> Found:
+    def show() -> Shown:
+        lines = account.split("\n")
+        best = sorted(lines, key=lambda line: -len(term_set(line) & match.held))[:_LINES]
+        text = "\n".join(line for line in lines if line in best)
+        return Shown(title, text, ("failed-run",) * (outcome == "failure"), match.terms)
+
+    day, run = name.split("/")
+    ref, signals = RunKey(run, day).short, {"words": match.words, "coverage": match.coverage, **near}
+    rank = match.words + match.coverage + near.get("meaning", 0)
+    return Found(ref, "summaries", day, f"descend {ref}", rank, signals, list(match.held), show)
+
+
+def _write(db: Db, name: str, stamp: int | None, rows: _Rows | None) -> None:
+    db.execute("DELETE FROM words WHERE rowid = (SELECT id FROM files WHERE name = ?)", (name,))
+    db.execute("DELETE FROM files WHERE name = ?", (name,))
+    if rows:
+        added = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", (name, stamp, *rows[0]))
+        word_rows.put(db, added.lastrowid or 0, rows[1])
+
+
+def _read(store: Store, name: str) -> _Rows | None:
+    from wikitrace.format.frontmatter import parse_front
+    from wikitrace.format.markup import with_refs
+    from wikitrace.format.text import inert
+
+    with suppress(OSError):
+        if (text := store.read(f"summaries/{name}.md")) is None:
+            return None
+        # Read as plain lines and not as tasks, so that whatever a person wrote in it is found too.
+        front = parse_front(text := inert(text))
+        rows = text[front.body :].split("\n")
+        links = [row for row in rows if row.startswith("- [") and "/insights/" in row]
+        lines = (with_refs(row).strip("#- ").replace("**", "") for row in rows if row not in links)
+        title, *rest = [line for line in lines if line not in ("", "What happened", "Insights")] or [""]
+        outcome = inert(front.text("outcome"))
+        facts = f"{outcome} {front.text('source')} {front.text('task_id')} {date_words(name)}"
+        words = word_rows.columns_of(title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))
+        return (title, outcome, "\n".join(rest)), words
+    return None

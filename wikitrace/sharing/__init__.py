@@ -1,0 +1,1 @@
+"""One memory on many machines: sync, clone, and forgetting, which must reach every copy."""

@@ -1,0 +1,86 @@
+"""`wt clone`: the pages at once, and of the trajectories only their names."""
+
+import os
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wikitrace.errors import WikiError
+from wikitrace.format.text import count, wt
+from wikitrace.sharing.sweep import mark_enforced
+from wikitrace.sharing.sync import fetch_wiki
+from wikitrace.store import Store, files, trees
+from wikitrace.store.create import hide_from_project
+from wikitrace.store.erasing.tombstones import Tombstones
+from wikitrace.store.locate import SETTINGS, Where, locate
+from wikitrace.store.remote.connection import MAIN, Remote, address, shown
+from wikitrace.store.remote.trajectories import Shared, stored
+
+
+@dataclass(frozen=True)
+class Cloned:
+    path: str
+    pages: int
+    summaries: int
+    trajectories: int  # that can be fetched on demand
+
+    def __str__(self) -> str:
+        got = f"{count(self.pages, 'page')} and {count(self.summaries, 'summary', 'summaries')}"
+        runs = count(self.trajectories, "trajectory", "trajectories")
+        later = (
+            f"{wt('descend')} fetches any of {runs}." if self.trajectories else "No trajectories are shared."
+        )
+        return f"Cloned {got} to {self.path}.\n{later}"
+
+
+def clone(url: str, folder: Where = None, *, trajectories: str | None = None, ask: bool = False) -> Cloned:
+    """The wiki is built beside its place and renamed into it, so a clone that fails leaves none."""
+    root = locate(folder)
+    if root.exists() and (not root.is_dir() or any(root.iterdir())):
+        raise WikiError(
+            f"{root} is there already. To join a wiki to the remote, run {wt('sync --remote URL')} in it."
+        )
+    remote = Remote(address(url), trajectories=address(trajectories) if trajectories else "", ask=ask)
+    draft = root.with_name(f".{root.name}.clone.tmp")
+    try:
+        files.remove(draft)
+        runs = _build(Store(draft), remote)
+        if root.exists():
+            _fill(root, draft)
+        else:
+            os.rename(draft, root)
+    except OSError as error:
+        raise WikiError(f"Could not write to {root}: {error}. Mend that, and try again.") from error
+    finally:
+        files.remove(draft)
+    hide_from_project(root)
+    store = Store.open(root)
+    return Cloned(str(root), len(store.page_files()), len(store.summary_files()), runs)
+
+
+def _fill(root: Path, draft: Path) -> None:
+    """An empty folder may be where the user's shell stands, so it is kept. The settings make it a wiki."""
+    for path in sorted(draft.iterdir(), key=lambda path: path.name == SETTINGS):
+        shutil.move(path, root / path.name)
+
+
+def _build(store: Store, remote: Remote) -> int:
+    git = store.git
+    git.ensure()
+    files.replace(git.dir / "info/exclude", b"/.local/\n/trajectories/\n")
+    remote.save(git)
+    theirs = fetch_wiki(git, remote)
+    if SETTINGS not in (wanted := trees.listing(git, theirs)):
+        raise WikiError(
+            f"{shown(remote.url)} holds no wiki yet. Run {wt('sync --remote URL')} in one to put it there."
+        )
+    rows = "".join(f"100644 {id}\t{path}\0" for path, id in wanted.items())  # so no symbolic link is made
+    git.run("update-index", "-z", "--index-info", stdin=files.encode(rows))
+    git.run("checkout-index", "--all", "--index")
+    git.run("update-ref", MAIN, theirs)
+    store.trajectories_git.ensure()
+    mark_enforced(store, Tombstones.of(store))
+    shared = Shared(store, remote)
+    shared.refresh()
+    replace(remote, fetchable="yes" if shared.tip else "").save(git)
+    return sum(path.endswith(".jsonl") for path in stored(shared.git, shared.tip))

@@ -1,0 +1,160 @@
+"""Merging the remote's commit into the wiki.
+
+Git's own merge is never started, so there is no half-merged state to be caught in: the result is worked
+out in memory, made into a commit, and put in place by the store's journal.
+"""
+
+import json
+import posixpath
+from contextlib import suppress
+from dataclasses import dataclass, field
+from zlib import crc32
+
+from wikitrace.format.frontmatter import parse_front
+from wikitrace.format.page import parse_page
+from wikitrace.format.refs import page_path, ref_of
+from wikitrace.sharing.moves import fold_twins, name_of, page_keys, recount, relink, relocated
+from wikitrace.sharing.requote import requote
+from wikitrace.sharing.sweep import SWEPT
+from wikitrace.store import Store, files, trees
+from wikitrace.store.change import Change
+from wikitrace.store.erasing.eraser import Eraser
+from wikitrace.store.merging.lines import clashes
+from wikitrace.store.merging.versions import is_page, merge_file, unmarked
+
+
+@dataclass
+class Merged:
+    paths: set[str] = field(default_factory=set)  # that changed here
+    clashes: set[str] = field(default_factory=set)  # where both wordings were kept
+
+
+def merge(store: Store, theirs: str, eraser: Eraser, merged: Merged) -> None:
+    """The caller holds the lock. `eraser` is what only one side knew to forget; ours has been swept."""
+    git = store.git
+    base = git.attempt("merge-base", "HEAD", theirs).stdout.decode().strip()
+    if base == theirs:
+        return
+    old, new = trees.listing(git, base), trees.listing(git, theirs)
+    differing = {path for path in {*old, *new} if old.get(path) != new.get(path)}
+    before, after = (
+        eraser.files(trees.texts(git, {path: id for path, id in side.items() if path in differing}))
+        for side in (old, new)
+    )
+    _step_aside(store, {path: text for path, text in after.items() if path not in old})
+    with store.write("Merge the shared wiki") as change:
+        ours = git.resolve("HEAD")
+        _Merge(change, merged).run(before, after, set(new))
+        change.head = trees.commit_of(change, ours, theirs)
+        own = set(git.run("log", "--format=%s", f"{theirs}..{ours}").splitlines()) - {SWEPT}
+        if not own and git.attempt("diff-tree", "--quiet", change.head, theirs).returncode == 0:
+            change.head = theirs
+    merged.paths.update(change.paths)
+
+
+def _key(text: str | None) -> str:
+    return parse_front(text or "").text("key")
+
+
+def _step_aside(store: Store, added: dict[str, str]) -> None:
+    """Two different lessons can come by one file name. Ours takes another."""
+    with store.write("Rename pages whose names others took") as change:
+        moves = {}
+        for path in filter(is_page, added):
+            text = change.read(path)
+            if text and "" != _key(text) != _key(added[path]) != "":
+                moves[path] = _beside(path, _key(text))
+                change.put(moves[path], text)
+                change.put(path, None)
+        relink(change, moves)
+
+
+def _beside(path: str, mark: str) -> str:
+    stem, suffix = posixpath.splitext(path)
+    return f"{stem}-{crc32(files.encode(mark)) & 0xFFFFFF:06x}{suffix}"
+
+
+class _Merge:
+    def __init__(self, change: Change, merged: Merged) -> None:
+        self.change, self.merged = change, merged
+        self.joined: set[str] = set()  # pages that both sides changed
+        self.orphans: dict[
+            str, tuple[str, str]
+        ] = {}  # changed by one side, and moved or deleted by the other
+
+    def run(self, before: dict[str, str], after: dict[str, str], shared: set[str]) -> None:
+        for path in sorted({*before, *after}):
+            if before.get(path) != after.get(path):
+                self._file(path, before.get(path), after.get(path))
+        if self.orphans:
+            keys = page_keys(self.change)
+            relink(
+                self.change,
+                {path: home for path in self.orphans if (home := self._adopt(path, keys)) != path},
+            )
+        if any(map(is_page, after)):
+            for home, clash in fold_twins(self.change, shared).values():
+                self._note(home, clash)
+            recount(self.change, self.joined)
+            requote(self.change, filter(is_page, self.change.paths))
+
+    def _note(self, path: str, clash: bool) -> None:
+        self.joined.update([path] * is_page(path))
+        self.merged.clashes.update([path] * clash)
+
+    def _file(self, path: str, base: str | None, theirs: str | None) -> None:
+        ours = self.change.read(path)
+        if theirs is not None:
+            theirs, clash = unmarked(path, theirs)
+            self.merged.clashes.update([path] * clash)
+        if not clashes(base, ours, theirs):
+            self.change.put(path, ours if theirs == base else theirs)
+            if ours == theirs and theirs is not None:  # each may have counted a run of its own
+                self._note(path, False)
+        elif ours is None or theirs is None:
+            self.change.put(path, ours or theirs)
+            if is_page(path):
+                self.orphans[path] = base or "", ours or theirs or ""
+        elif "\0" in ours + theirs:
+            self.change.put(_beside(path, ours), ours)
+            self.change.put(path, theirs)
+            self._note(path, True)
+        else:
+            self._join(path, base, ours, theirs)
+
+    def _join(self, path: str, base: str | None, ours: str, theirs: str) -> None:
+        text, clash = merge_file(path, base, ours, theirs)
+        self.change.put(path, text)
+        self._note(path, clash)
+
+    def _adopt(self, path: str, keys: dict[str, str]) -> str:
+        """Carry a change to where the page went. A deletion beats new citations, but not new wording."""
+        base, edited = self.orphans[path]
+        if home := self._home(path, base, keys):
+            self._join(home, relocated(base, home), relocated(edited, home), self.change.read(home) or "")
+        elif len({(page.title, page.body) for page in (parse_page("", base), parse_page("", edited))}) > 1:
+            self._note(path, True)
+            return path
+        self.change.put(path, None)
+        return home
+
+    def _home(self, path: str, base: str, keys: dict[str, str]) -> str:
+        pages = sorted(keys.keys() - self.orphans.keys())
+        redirects, there = self._redirects(), path
+        while there in redirects and there not in pages:
+            there = redirects.pop(there)
+        key, title = _key(base), parse_page("", base).title
+        found = [page for page in pages if page == there]
+        found += (page for page in pages if keys[page] == key != "")
+        found += (page for page in pages if name_of(page) == name_of(path) and keys[page] == key)
+        renamed = (page for page in pages if not key and not keys[page])
+        found += (page for page in renamed if parse_page("", self.change.read(page) or "").title == title)
+        return found[0] if found else ""
+
+    def _redirects(self) -> dict[str, str]:
+        rows = self.change.store.records("redirects")
+        for path in self.change.paths:
+            for line in (self.change.read(path) or "").split("\n") * path.startswith("records/redirects/"):
+                with suppress(ValueError, TypeError):
+                    rows.append(dict(json.loads(line)))
+        return {page_path(ref_of(str(row.get("from")))): page_path(str(row.get("to"))) for row in rows}

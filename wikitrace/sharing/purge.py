@@ -1,0 +1,175 @@
+"""Purging: taking what was forgotten out of git's history too.
+
+A history's first commit names the purges that it has been through. So any copy can tell what is left to do,
+and as that commit changes, a plain `git pull` from an old clone is refused instead of bringing it all back.
+The new history is made beside the old, which is let go only once the branch has moved.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from wikitrace.errors import WikiError
+from wikitrace.format.text import wt
+from wikitrace.importing import commit_runs
+from wikitrace.store import Store, files
+from wikitrace.store.erasing.tombstones import Tombstones
+from wikitrace.store.git import Git, environment
+from wikitrace.store.lock import inherited
+from wikitrace.store.remote.connection import TRACKED
+
+MARK = re.compile(r"(?m)^Purged: (\w+)\n?")
+REWRITTEN = "refs/heads/purge"
+_UNCOLLECTED = "uncollected"  # there while old objects may be
+# Files that name or quote old commits, and those by which a killed git would stop the next collection.
+_LEFT_OVER = (
+    *("ORIG_HEAD", "FETCH_HEAD", "REBASE_HEAD", "AUTO_MERGE", "COMMIT_EDITMSG", "fast_import_crash_*"),
+    *("gc.pid", "packed-refs.new", "objects/info/*.lock", "objects/pack/*.keep", "objects/pack/.tmp-*"),
+)
+
+
+def is_shallow(git: Git) -> bool:
+    """Without its first commits it cannot tell what was purged, and must not stand in for the whole."""
+    return (git.dir / "shallow").exists()
+
+
+def require_means(store: Store) -> None:
+    if is_shallow(store.git):
+        raise WikiError(f"This clone has only part of the history. Run {wt('sync')} first, to get the rest.")
+    if not find_spec("git_filter_repo"):
+        raise WikiError("A purge needs git-filter-repo. Run `pip install git-filter-repo`, and try again.")
+
+
+def marked(message: str, ids: set[str]) -> str:
+    rows = (f"Purged: {id}\n" for id in sorted(ids | set(MARK.findall(message))))
+    return MARK.sub("", message).rstrip() + "\n\n" + "".join(rows)
+
+
+def _due(git: Git, commit: str, tombstones: Tombstones) -> Tombstones:
+    if not (purges := tombstones.purges()).rows:
+        return purges
+    roots = git.run("log", "-z", "--max-parents=0", "--format=%B", commit, "--").split("\0")[:-1]
+    return purges.without(set.intersection(*(set(MARK.findall(root)) for root in roots)))
+
+
+def purged(store: Store, commit: str, tombstones: Tombstones) -> str:
+    """A commit of the pages as it is after every purge: itself, if it has been through them all."""
+    if not (due := _due(store.git, commit, tombstones.unexpired())).rows:
+        return commit
+    require_means(store)
+    files.replace(store.local / _UNCOLLECTED, b"")
+    scratch, objects = Git(store.local / "purge"), {"GIT_OBJECT_DIRECTORY": str(store.git.dir / "objects")}
+    files.remove(scratch.folder)
+    scratch.ensure()
+    scratch.run("update-ref", REWRITTEN, commit, env=objects)
+    # The tool changes directory, prints and exits, so it gets a process of its own.
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "wikitrace.sharing.purge_process"],
+        cwd=scratch.folder,
+        env={**environment(), **objects, "PYTHONPATH": _python_path()},
+        input=json.dumps(due.rows).encode(),
+        capture_output=True,
+        pass_fds=inherited(),
+    )
+    if done.returncode:
+        said = " ".join(done.stderr.decode(errors="replace").split())[-400:]
+        raise WikiError(
+            f"git-filter-repo failed, and the history is as it was: {said} Mend that, and try again."
+        )
+    new = scratch.run("rev-parse", REWRITTEN, env=objects).strip()
+    files.remove(scratch.folder)
+    return new
+
+
+def _python_path() -> str:
+    return os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
+
+
+def purge(store: Store, tombstones: Tombstones) -> bool:
+    """Both local histories. The caller holds the lock and has swept the files. True if either changed."""
+    if not tombstones.purges().rows or is_shallow(store.git):
+        return False
+    changed = [
+        _other_branches(store, tombstones),
+        _this_branch(store, tombstones),
+        _trajectories(store, tombstones),
+    ]
+    return any(changed)
+
+
+def _refs(git: Git, *prefixes: str) -> list[str]:
+    return git.run("for-each-ref", "--format=%(refname)", *prefixes).split()
+
+
+def _other_branches(store: Store, tombstones: Tombstones) -> bool:
+    git, changed = store.git, False
+    if git.resolve("refs/stash") and _due(git, "refs/stash", tombstones.unexpired()).rows:
+        for stash in git.run("log", "--walk-reflogs", "--format=%H", "refs/stash").split():
+            git.run("update-ref", f"refs/heads/stash-{stash[:8]}", stash)  # a reflog cannot be rewritten
+        git.run("update-ref", "-d", "refs/stash")
+    for ref in set(_refs(git, "refs/heads", "refs/tags")) - {git.run("symbolic-ref", "HEAD").strip()}:
+        if (old := git.resolve(f"{ref}^{{commit}}")) and (new := purged(store, old, tombstones)) != old:
+            git.run("update-ref", ref, new)
+            changed = True
+    return changed
+
+
+def _this_branch(store: Store, tombstones: Tombstones) -> bool:
+    git = store.git
+    store.settle()
+    old = git.resolve("HEAD")
+    if (new := purged(store, old, tombstones)) == old:
+        return False
+    # The files were swept already and stay as they are; only the history beneath them is changed.
+    tree = git.resolve(f"{old}^{{tree}}")
+    if git.resolve(f"{new}^{{tree}}") != tree:
+        new = git.run("commit-tree", "-p", new, "-m", "Keep what was written since a purge", tree).strip()
+    git.run("update-ref", "HEAD", new, old)
+    return True
+
+
+def _trajectories(store: Store, tombstones: Tombstones) -> bool:
+    """They only grow, so their history holds nothing of worth, and is started afresh."""
+    git = store.trajectories_git
+    commit_runs(store)
+    if not (old := git.resolve("HEAD")) or not _due(git, old, tombstones).rows:
+        return False
+    files.replace(store.local / _UNCOLLECTED, b"")
+    message = marked("Start afresh after a purge", tombstones.purges().ids)
+    git.run("update-ref", "HEAD", git.run("commit-tree", f"{old}^{{tree}}", stdin=message.encode()).strip())
+    return True
+
+
+def collect(store: Store) -> None:
+    """Let go of the objects that a purge left behind, in both repositories."""
+    if not (flag := store.local / _UNCOLLECTED).exists():
+        return
+    with store.lock():
+        files.remove(store.local / "purge")
+        pages, runs = store.git, store.trajectories_git
+        tracked = pages.resolve(TRACKED)
+        kept = (
+            {TRACKED}
+            if tracked and not _due(pages, tracked, Tombstones.of(store).unexpired()).rows
+            else set()
+        )
+        _collect(pages, kept | set(_refs(pages, "refs/heads", "refs/tags", "refs/stash")))
+        if runs.dir.is_dir():
+            _collect(runs, {runs.run("symbolic-ref", "HEAD").strip()})
+        flag.unlink(missing_ok=True)
+
+
+def _collect(git: Git, kept: set[str]) -> None:
+    for path in (path for name in _LEFT_OVER for path in git.dir.glob(name)):
+        path.unlink()
+    doomed = "".join(f"delete {ref}\n" for ref in _refs(git) if ref not in kept)
+    git.run("update-ref", "--no-deref", "--stdin", stdin=files.encode(doomed))
+    for name in ("logs", "rr-cache"):
+        files.remove(git.dir / name)
+    if git.resolve("HEAD"):
+        git.run("read-tree", "--reset", "HEAD")  # the index remembers the sides of old conflicts
+    git.run("gc", "--quiet", "--prune=now")

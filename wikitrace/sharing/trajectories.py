@@ -1,0 +1,79 @@
+"""Sync's turn with the trajectories: forget there what is forgotten here, join copies, and publish."""
+
+from wikitrace.format.refs import RunKey
+from wikitrace.importing import commit_runs
+from wikitrace.sharing.renumber import adopt
+from wikitrace.sharing.sweep import eraser_for
+from wikitrace.store import Store, files
+from wikitrace.store.erasing.eraser import Eraser
+from wikitrace.store.erasing.tombstones import Tombstones
+from wikitrace.store.remote.trajectories import Shared, stored
+
+_WORTH_DROPPING = 8 << 20  # bytes sent; past this, the cache's second copy of them is worth a fetch to lose
+
+
+def exchange(store: Store, shared: Shared, tombstones: Tombstones) -> int:
+    """How many runs were sent. Nothing is, unless the user shares all."""
+    publishing = shared.remote.share == "all"
+    if not (shared.tip or publishing):
+        return 0
+    theirs, ours, marks = stored(shared.git, shared.tip), _ours(store), shared.marks()
+    eraser, due = eraser_for(store, tombstones, theirs), tombstones.without(marks)
+    if due.ids:
+        shared.condemn()
+    edits = _forget(shared, theirs, eraser, scrub=bool(due.texts))
+    theirs = {path: id for path, old in theirs.items() if (id := edits.get(path, old))}
+    twice = {path: id for path, id in theirs.items() if ours.get(path, id) != id and path.endswith(".jsonl")}
+    shared.download(set(twice.values()))
+    with store.lock():
+        if twice:
+            _join(store, shared, twice, eraser)
+        ours = _ours(store) if publishing else {}
+        new = [path for path, id in ours.items() if id != theirs.get(path) and not eraser.drops(path)]
+        # A run that was stored after the look above may have a copy there that we have yet to join.
+        new = [path for path in new if path in twice or path not in theirs]
+        edits |= _copies(store, shared, new) if new else {}
+        size = sum((store.root / path).stat().st_size for path in new)
+    if edits or (shared.tip and due.ids):
+        shared.publish(edits, marks | tombstones.ids, purge=bool(shared.tip and due.purges().ids))
+    if size > _WORTH_DROPPING:
+        shared.condemn()
+    return sum(path.endswith(".jsonl") for path in new)
+
+
+def _ours(store: Store) -> dict[str, str]:
+    commit_runs(store)
+    return stored(store.trajectories_git, store.trajectories_git.resolve("HEAD"))
+
+
+def _forget(shared: Shared, theirs: dict[str, str], eraser: Eraser, *, scrub: bool) -> dict[str, str | None]:
+    edits: dict[str, str | None] = {path: None for path in theirs if eraser.drops(path)}
+    searched = {
+        path: id for path, id in theirs.items() if scrub and path.endswith(".jsonl") and path not in edits
+    }
+    shared.download(set(searched.values()))
+    for path, id in searched.items():
+        if (text := shared.read(id)) != (clean := eraser.text(path, text)):
+            edits[path] = shared.add_text(clean or "")
+    return edits
+
+
+def _join(store: Store, shared: Shared, twice: dict[str, str], eraser: Eraser) -> None:
+    with store.write("Join the copies of runs that two machines stored") as change:
+        for path, id in twice.items():
+            _, day, name = path.removesuffix(".jsonl").split("/")
+            adopt(
+                change, RunKey(name, day), eraser.text(path, shared.read(id)) or "", change.read(path) or ""
+            )
+
+
+def _copies(store: Store, shared: Shared, paths: list[str]) -> dict[str, str]:
+    """Blobs in the cache. A line that a killed import left unfinished is not yet a step, and stays here."""
+    ids = shared.add_files(paths)
+    for path in paths:
+        with open(store.root / path, "rb") as file:
+            file.seek(max(file.seek(0, 2) - 1, 0))
+            if path.endswith(".jsonl") and file.read() != b"\n":
+                file.seek(0)
+                ids[path] = shared.add_text(files.decode(b"".join(file.read().rpartition(b"\n")[:2])))
+    return ids

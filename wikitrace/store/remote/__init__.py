@@ -1,0 +1,1 @@
+"""The wiki's git remote, and the trajectories that it holds."""

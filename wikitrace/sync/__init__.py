@@ -1,1 +1,0 @@
-"""One memory for many machines, through any git remote. Reads import `fetch`, so nothing is loaded here."""
