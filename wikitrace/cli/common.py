@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from wikitrace.errors import WikiError
-from wikitrace.format.steps import to_json
+from wikitrace.format.results import to_json
 from wikitrace.format.text import inert
 from wikitrace.store import Store
 from wikitrace.store.locate import SETTINGS

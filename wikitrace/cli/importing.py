@@ -8,7 +8,8 @@ import click
 
 from wikitrace.cli.common import command, emit, named_wiki, notice, open_store, progress_bar, wants_json
 from wikitrace.errors import WikiError
-from wikitrace.format.steps import OUTCOMES, to_json
+from wikitrace.format.results import to_json
+from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import count, wt
 from wikitrace.importing import Imported, find_sessions, import_runs, project_of, readers
 from wikitrace.store import Store

@@ -1,6 +1,5 @@
 """A trajectory: one JSON object a line, where step N is line N and line 1 describes the run."""
 
-import dataclasses
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -146,16 +145,6 @@ def label_of(step: Step) -> str:
     if label in ("event", "other") and step.get("type"):
         return f"{label} {step['type']}"
     return f"{label} by {step['actor']}" if step.get("actor") else label
-
-
-def to_json(value: object) -> Any:
-    """Results as plain data. A field whose name starts with an underscore is private."""
-    if dataclasses.is_dataclass(value):
-        names = (field.name for field in dataclasses.fields(value) if field.name[0] != "_")
-        return {name: to_json(getattr(value, name)) for name in names}
-    if isinstance(value, dict):
-        return {key: to_json(item) for key, item in value.items()}
-    return [to_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def _plain(value: Any) -> Any:

@@ -15,7 +15,8 @@ from starlette.routing import Route
 from wikitrace import __version__
 from wikitrace.delivery.session import describe_read
 from wikitrace.errors import WikiError
-from wikitrace.format.steps import OUTCOMES, to_json
+from wikitrace.format.results import to_json
+from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import inert
 from wikitrace.importing import import_data
 from wikitrace.learn import compiling
