@@ -8,7 +8,7 @@ from wikitrace.format.citation import Citation, parse_citation
 from wikitrace.format.frontmatter import parse_front, render_front, set_field
 from wikitrace.format.page import add_line, parse_page
 from wikitrace.format.refs import RunKey
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 
 CITATION = Citation(RunKey("3fa9c2d41b7e", "2026-12-25"), "success", "observed", (4, 5, 6, 7), "No module")
 ODD = {
@@ -35,7 +35,7 @@ def test_a_citation_is_written_as_the_format_says():
 @given(st.text(alphabet="`*_[]()<>\\'\" a\né", min_size=1), st.sets(st.integers(1, 40), min_size=1))
 def test_any_quote_survives_in_a_code_span(quote, steps):
     assume(quote.strip())
-    citation = CITATION._replace(quote=one_line(inert(quote)), steps=tuple(sorted(steps)))
+    citation = CITATION._replace(quote=one_line(strip_controls(quote)), steps=tuple(sorted(steps)))
     line = citation.render("../")
     assert parse_citation(line) == citation
     assert MarkdownIt().parseInline(line)[0].children[-1].content == citation.quote

@@ -6,7 +6,7 @@ from wikitrace.errors import NotFound
 from wikitrace.format.markup import slug
 from wikitrace.format.refs import parse_span, show_span
 from wikitrace.format.steps import dump_line, load_step
-from wikitrace.format.text import clip, inert, share
+from wikitrace.format.text import clip, share, strip_controls
 
 
 def test_spans_read_and_print():
@@ -40,7 +40,7 @@ def test_what_the_small_do_not_need_goes_to_the_large():
 
 
 def test_nothing_drives_the_terminal():
-    assert inert("\x1b[31mred\x1b]0;title\x07\r\n\u202e") == "red\ufffd]0;title\ufffd\n\ufffd"
+    assert strip_controls("\x1b[31mred\x1b]0;title\x07\r\n\u202e") == "red\ufffd]0;title\ufffd\n\ufffd"
 
 
 def test_file_names_are_portable():

@@ -10,14 +10,14 @@ from wikitrace import Wiki
 from wikitrace.importing import import_data
 from wikitrace.store import parallel as workers
 from wikitrace.store.create import create_store
-from wikitrace.store.parallel import spread
+from wikitrace.store.parallel import parallel_map
 
 KILLED = """
 import os, sys, time
 from wikitrace.store import Store, parallel as workers
 workers.cores, workers._SHARE = lambda: 2, 1
 jobs = [("__import__('os').getpid()",)] * 2 + [("__import__('time').sleep(60)",)] * 2
-with Store.open().lock(), workers.spread(eval, jobs) as results:
+with Store.open().lock(), workers.parallel_map(eval, jobs) as results:
     print(next(results), next(results), flush=True)
     time.sleep(60)
 """
@@ -30,7 +30,7 @@ def two_workers(monkeypatch):
 
 
 def gathered(function, jobs):
-    with spread(function, jobs) as results:
+    with parallel_map(function, jobs) as results:
         return list(results)
 
 
@@ -52,7 +52,7 @@ def test_only_many_jobs_start_workers_and_none_is_left():
 
 
 def test_an_error_is_raised_as_it_would_be_without_workers():
-    with spread(int, [("1",), ("2",), ("three",), ("4",)]) as results:
+    with parallel_map(int, [("1",), ("2",), ("three",), ("4",)]) as results:
         assert (next(results), next(results)) == (1, 2)
         with pytest.raises(ValueError, match="three"):
             next(results)

@@ -10,7 +10,7 @@ import click
 
 from wikitrace.errors import WikiError
 from wikitrace.format.results import to_json
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.store import Store
 from wikitrace.store.locate import SETTINGS
 
@@ -33,7 +33,7 @@ class Command(click.Command):
         try:
             return super().invoke(ctx)
         except WikiError as error:
-            raise click.ClickException(inert(str(error))) from error
+            raise click.ClickException(strip_controls(str(error))) from error
 
 
 def command(name: str) -> Callable[[Callable[..., None]], Command]:
@@ -65,11 +65,11 @@ def emit(result: object, text: str | None = None) -> None:
     if wants_json():
         click.echo(json.dumps(to_json(result), default=str))
     elif shown := (str(result) if text is None else text):
-        click.echo(inert(shown))
+        click.echo(strip_controls(shown))
 
 
 def notice(text: str) -> None:
-    click.echo(inert(text), err=True)
+    click.echo(strip_controls(text), err=True)
 
 
 def can_ask() -> bool:

@@ -11,12 +11,12 @@ from wikitrace.compaction.results import Compacted
 from wikitrace.compaction.sizes import in_tokens
 from wikitrace.compaction.view import View
 from wikitrace.errors import WikiError
-from wikitrace.format.text import room
+from wikitrace.format.text import chars_for_tokens
 from wikitrace.store import Store
 
 # Each batch costs a provider's cache from its first change on, so batches are kept apart.
 _GROWTH = 0.4  # With no budget, the next batch comes when what is sent has grown by this share
-_LEAST_GROWTH = room(6000)  # and by this many bytes,
+_LEAST_GROWTH = chars_for_tokens(6000)  # and by this many bytes,
 _WORTH = 0.3  # and it is used if it takes this share off.
 _LOW_WATER = 0.7  # With a budget, a batch aims for this share of it.
 
@@ -55,7 +55,7 @@ class Compactor:
         """
         if messages is not None:
             self._follow(messages)
-        limit = self._budget and room(self._budget)
+        limit = self._budget and chars_for_tokens(self._budget)
         if now or not self._settled or self._is_due(limit):
             self._batch(limit, now)
         history, view = self._history, self._view

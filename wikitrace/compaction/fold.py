@@ -15,7 +15,7 @@ from wikitrace.compaction.exchanges import (
 )
 from wikitrace.compaction.receipts import fitting, is_id, is_receipt, worth_keeping
 from wikitrace.format.steps import leaves
-from wikitrace.format.text import clip, inert, one_line, room, share
+from wikitrace.format.text import chars_for_tokens, clip, one_line, share, strip_controls
 from wikitrace.model.failures import failure_lines
 from wikitrace.recall.ledger import from_steps
 from wikitrace.store import Run
@@ -43,7 +43,7 @@ class Gist:
         lines = self._sections[section]
         if section == PLAN:
             lines.clear()
-        if text := one_line(inert(text)):
+        if text := one_line(strip_controls(text)):
             lines.pop(text, None)
             lines[text] = ref if isinstance(ref, str) else self._ref(ref)
 
@@ -169,7 +169,7 @@ def fold(run: Run, *, budget: int = BUDGET) -> str:
     numbered = list(run.numbered())
     steps = dict(numbered)
     heading = f"Run {run.key.short} so far. `wt open REF` shows any step.\n"
-    size = room(budget) - _size(heading)
+    size = chars_for_tokens(budget) - _size(heading)
     gist = Gist(lambda number: run.key.ref([number]))
     said = [(number, step["text"]) for number, step in numbered if step["kind"] == "user" and "text" in step]
     for number, text in said:

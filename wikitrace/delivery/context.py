@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wikitrace.delivery import earlier
 from wikitrace.delivery.lessons import Lessons
-from wikitrace.format.text import clip, one_line, room, tokens, wt
+from wikitrace.format.text import chars_for_tokens, clip, one_line, tokens, wt
 from wikitrace.recall import ledger
 from wikitrace.recall.ledger.book import matching
 from wikitrace.recall.navigate.listing import core_text
@@ -54,7 +54,9 @@ def context_block(
     core = "\n".join(
         line for line in core_text(store).splitlines() if not line.strip() or is_new("core", line)
     )
-    block.add("", [("core", clip(core.strip(), room(block.left // 2), (0, 0)))] if core.strip() else [])
+    block.add(
+        "", [("core", clip(core.strip(), chars_for_tokens(block.left // 2), (0, 0)))] if core.strip() else []
+    )
     book = ledger.entries(store, run=run)
     fitting = [entry for entry in matching(book, query) if is_new(entry.id, entry.text)][:_ENTRIES]
     lessons = Lessons(store, host, known=exclude)

@@ -24,7 +24,7 @@ def for_error(store: Store, problems: "Iterable[Problem]") -> list[Quote]:
     from wikitrace.recall.index.precedents import precedent
 
     unknown = with_catalog(
-        store, lambda db: [p for p in problems if not triggers.has_page(db, p)], hurried=True
+        store, lambda db: [p for p in problems if not triggers.has_page(db, p)], skip_file_scan=True
     )
     if not unknown or not (found := precedent(store, unknown)):
         return []

@@ -16,7 +16,7 @@ from pathlib import Path
 from wikitrace.delivery.file_outline import Part, outline
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.page import LISTED
-from wikitrace.format.text import count, one_line, room, typed, wt
+from wikitrace.format.text import chars_for_tokens, count, one_line, typed, wt
 from wikitrace.recall.index.database import Db
 from wikitrace.recall.index.sessions import Touch, touches, with_sessions
 from wikitrace.store import Store
@@ -168,7 +168,7 @@ def gist(
         _leave(store, stored, digest, note)
     row = _note(store, stored, digest, size)
     parts = [] if text is None or hidden else outline(file.name, text)
-    shown = _fit(store, parts, room(budget or BUDGET))
+    shown = _fit(store, parts, chars_for_tokens(budget or BUDGET))
     return Gist(
         path=name,
         digest=digest,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from wikitrace.delivery import triggers
 from wikitrace.delivery.triggers import Scores
-from wikitrace.format.text import one_line, room, tokens, typed, wt
+from wikitrace.format.text import chars_for_tokens, one_line, tokens, typed, wt
 from wikitrace.model.calls import FAILED, REFUSED, Attempt, Call
 from wikitrace.recall.index import catalog, cues
 from wikitrace.recall.index.catalog import Candidate
@@ -41,7 +41,9 @@ class Lesson(NamedTuple):
         text = self.text
         if tokens(text) > budget:
             rest = f"… ({wt(f'open {typed(self.ref)}')} has the rest)"
-            text = text.encode()[: max(room(budget) - len(rest), 0)].decode(errors="ignore") + rest
+            text = (
+                text.encode()[: max(chars_for_tokens(budget) - len(rest), 0)].decode(errors="ignore") + rest
+            )
         return "".join(f"\n  {line.rstrip()}" for line in text.splitlines() if line.strip())
 
     def with_proof(self, budget: int = 2 * _LESSON_TOKENS) -> str:
@@ -90,7 +92,9 @@ class Lessons:
         if attempt.fate not in (FAILED, REFUSED):
             return self._choose(lambda db: triggers.in_output(db, attempt), self._limit)
         limit = min(max(len(attempt.problems), self._limit), 2 * self._limit)
-        scores = catalog.with_catalog(self._store, lambda db: triggers.in_failure(db, attempt), hurried=True)
+        scores = catalog.with_catalog(
+            self._store, lambda db: triggers.in_failure(db, attempt), skip_file_scan=True
+        )
         if scores or not attempt.error or attempt.denied_by_hook:  # all denials are in the same words
             return self._choose(lambda db: triggers.in_failure(db, attempt), limit)
         return self._titled(attempt.error)
@@ -115,7 +119,7 @@ class Lessons:
                 if (fit.is_named and chance < 2) or not triggers.awaits_an_error(db, fit.ref)
             ]
 
-        return catalog.with_catalog(self._store, keep, hurried=True) if fits else []
+        return catalog.with_catalog(self._store, keep, skip_file_scan=True) if fits else []
 
     def _titled(self, error: str) -> list[Lesson]:
         """The pages whose title holds several words of an error, since a tool's errors share a few."""
@@ -144,7 +148,7 @@ class Lessons:
             best = sorted(pages, key=lambda n: (-scores[n], -pages[n].entry.standing, pages[n].entry.ref))
             return list(self.offered(db, [pages[number] for number in best], in_play))
 
-        pages = catalog.with_catalog(self._store, read, hurried=True)[:limit]
+        pages = catalog.with_catalog(self._store, read, skip_file_scan=True)[:limit]
         if not all(catalog.is_current(self._store, page) for page in pages):
             pages = catalog.with_catalog(self._store, read)[:limit]
         return [self.lesson(page) for page in pages if catalog.is_current(self._store, page)]

@@ -14,7 +14,7 @@ from zlib import crc32
 from wikitrace.delivery import earlier
 from wikitrace.delivery.lessons import Lesson, Lessons
 from wikitrace.delivery.loops import Watch
-from wikitrace.format.text import clip, inert, tokens
+from wikitrace.format.text import clip, strip_controls, tokens
 from wikitrace.model.calls import FAILED, LOOK, Attempt, Call, digest
 from wikitrace.model.own_calls import memory_reads
 from wikitrace.store import Run, Store
@@ -210,7 +210,7 @@ class Session:
 
 def wrap(text: str) -> str:
     """Marked as ours, so that it is never learned again. No page can close the tag early."""
-    text = inert(text).replace("</wikitrace", "<\\/wikitrace").replace("<wikitrace", "<\\wikitrace")
+    text = strip_controls(text).replace("</wikitrace", "<\\/wikitrace").replace("<wikitrace", "<\\wikitrace")
     cut = ""
     while (size := len(json.dumps(text, ensure_ascii=False).encode())) > _LONGEST:
         text = text[: len(text) * _LONGEST // size - 1]

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from wikitrace.format.text import clip, inert
+from wikitrace.format.text import clip, strip_controls
 from wikitrace.model.calls import Attempt, Call
 from wikitrace.recall.index import cues
 from wikitrace.recall.index.catalog import cued
@@ -88,7 +88,7 @@ def _naming_rule(db: Db, problem: "Problem") -> list[int]:
     """The pages whose prose names the checker's rule that was broken."""
     from wikitrace.model.failures import RULE
 
-    rule, prose = inert(problem.trigger.strip("()[]")), "title || ' ' || body"
+    rule, prose = strip_controls(problem.trigger.strip("()[]")), "title || ' ' || body"
     sql = f"SELECT id, {prose} FROM files JOIN details USING (id) WHERE instr({prose}, ?)"
     rows = db.execute(sql, (rule,)) if problem.kind == RULE else ()
     return [number for number, text in rows if cues.stands_in(rule, text)]
@@ -96,7 +96,7 @@ def _naming_rule(db: Db, problem: "Problem") -> list[int]:
 
 def _found(db: Db, text: str, *kinds: str, any_case: bool = False) -> dict[int, list[str]]:
     """Each page's triggers of these kinds that stand in a text."""
-    text = inert(clip(text, _SEARCHED))
+    text = strip_controls(clip(text, _SEARCHED))
     sql = f"SELECT id, detail FROM cues WHERE kind IN ({', '.join('?' * len(kinds))}) AND instr(?, cue)"
     found: dict[int, list[str]] = {}
     for number, trigger in db.execute(sql, (*kinds, text.lower())):

@@ -5,7 +5,7 @@ from html import escape
 from typing import NamedTuple
 
 from wikitrace.evaluate.stats import Estimate
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 
 _WIDTH, _LABELS, _BARS, _ROW = 720, 270, 250, 26
 
@@ -58,4 +58,4 @@ def _bar(one: Bar, y: int, scale: float) -> str:
 
 
 def _text(text: str, limit: int) -> str:
-    return escape(one_line(inert(text), limit).translate({0xFFFE: None, 0xFFFF: None}))
+    return escape(one_line(strip_controls(text), limit).translate({0xFFFE: None, 0xFFFF: None}))

@@ -2,7 +2,7 @@
 
 import re
 
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 
 _CODE = r"(?<![`\\])(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)"
 _LINK = r"(?<!\\)\[(?P<label>(?:\\.|[^\[\]\\\n])*)\]\((?P<target>[^()\s]+)\)"
@@ -14,7 +14,7 @@ PROMOTED = r"(?m)^- [^\r\n]*\(proof: `wt descend ([^`\r\n]+)`\)"  # a lesson as 
 
 def code(text: str) -> str:
     """A code span that holds any text, on one line."""
-    text = one_line(inert(text))
+    text = one_line(strip_controls(text))
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     pad = " " if text.startswith("`") or text.endswith("`") else ""
     return f"{ticks}{pad}{text}{pad}{ticks}"
@@ -23,7 +23,7 @@ def code(text: str) -> str:
 def escape(text: str) -> str:
     """Words from a run as one line of prose in which nothing is a link or a tag."""
     special = re.compile(rf"{_CODE}|(?P<special>[\\`\[\]<*])")
-    return special.sub(lambda m: "\\" + m[0] if m["special"] else m[0], one_line(inert(text)))
+    return special.sub(lambda m: "\\" + m[0] if m["special"] else m[0], one_line(strip_controls(text)))
 
 
 def quoted(text: str) -> str:

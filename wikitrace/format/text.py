@@ -16,7 +16,7 @@ def tokens(text: str) -> int:
     return -int(-size // BYTES_PER_TOKEN)
 
 
-def room(budget: int) -> int:
+def chars_for_tokens(budget: int) -> int:
     """How many characters of plain text fit in a budget of tokens."""
     return int(budget * BYTES_PER_TOKEN)
 
@@ -56,7 +56,7 @@ def share(sizes: Sequence[int], total: int) -> list[int]:
     return shares
 
 
-def inert(text: str) -> str:
+def strip_controls(text: str) -> str:
     """Without the characters that can drive a terminal or reorder what a person reads."""
     if text.replace("\n", "").isprintable():
         return text

@@ -17,7 +17,7 @@ from wikitrace.importing.inputs import STDIN, opened
 from wikitrace.importing.readers.source import Source
 from wikitrace.redact import Redactor
 from wikitrace.store import Store, files
-from wikitrace.store.parallel import spread, workers_for
+from wikitrace.store.parallel import parallel_map, workers_for
 
 _LARGEST = 16 << 20  # bytes; a file that is read ahead is held whole
 _USUAL = 128 << 10  # bytes that take as long to read as a run takes to compile
@@ -42,7 +42,7 @@ def read_ahead(store: Store, sizes: dict[str, int], format: str | None) -> Itera
         if os.path.isfile(name) and not cursors.exists(store, Path(name))
     }
     count = workers_for(sum(sizes[name] for name in jobs) // _USUAL)
-    with spread(_read, list(jobs.values()), count) as results:
+    with parallel_map(_read, list(jobs.values()), count) as results:
         yield (next(results) if count and name in jobs else None for name in sizes)
 
 

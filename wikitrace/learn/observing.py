@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from wikitrace.format.refs import RunKey
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 from wikitrace.learn.rules import RULES, contrasts
 from wikitrace.learn.rules.cache import Cache, Facts, copy_of_cache
-from wikitrace.learn.rules.lesson import Sighting
+from wikitrace.learn.rules.lesson import Observation
 from wikitrace.learn.themes import KINDS
 from wikitrace.model.passages import person_of
 from wikitrace.model.trace import Trace
@@ -19,20 +19,20 @@ from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 CONTRAST = "contrast"
 
 
-def observe(trace: Trace, stamp: str, outcome: Outcome) -> tuple[Facts, list[tuple[str, Sighting]]]:
-    """Return what the cache keeps of a run: its facts, and each sighting with the name of its finder."""
+def observe(trace: Trace, stamp: str, outcome: Outcome) -> tuple[Facts, list[tuple[str, Observation]]]:
+    """Return what the cache keeps of a run: its facts, and each observation with the name of its finder."""
     about = trace.header
     host = str(about.get("source", "")).removesuffix("-cli")
-    names = map(inert, (parent_of(about), host, task_of(about), outcome.evidence, person_of(about)))
+    names = map(strip_controls, (parent_of(about), host, task_of(about), outcome.evidence, person_of(about)))
     finders = {name: rule.observe for name, rule in RULES.items()}
     finders |= {name: kind.observe for name, kind in KINDS.items()}
     finders[CONTRAST] = contrasts.observe
-    sightings = [
-        (name, sighting._replace(subject=one_line(inert(sighting.subject), 200)))
+    observations = [
+        (name, observation._replace(subject=one_line(strip_controls(observation.subject), 200)))
         for name, find in finders.items()
-        for sighting in find(trace)
+        for observation in find(trace)
     ]
-    return Facts(*trace.run.key, stamp, *names), sightings
+    return Facts(*trace.run.key, stamp, *names), observations
 
 
 def unseen_runs(cache: Cache, stamps: dict[RunKey, int], later: dict[str, Outcome]) -> dict[RunKey, str]:

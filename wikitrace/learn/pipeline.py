@@ -15,8 +15,8 @@ from wikitrace.learn.observing import CONTRAST, observe, stamp_of, unseen_runs
 from wikitrace.learn.pages.outdated import retire_outdated
 from wikitrace.learn.rules import RULES, contrasts
 from wikitrace.learn.rules.cache import Cache, Facts, drop_cache, open_cache
-from wikitrace.learn.rules.lesson import Sighting
-from wikitrace.learn.rules.voting import Ballot
+from wikitrace.learn.rules.lesson import Observation
+from wikitrace.learn.rules.voting import LessonWriter
 from wikitrace.learn.summaries.summarize import put_parting, put_summary, summarize
 from wikitrace.learn.themes import changed_themes
 from wikitrace.learn.themes.pages import is_known, is_taken
@@ -26,7 +26,7 @@ from wikitrace.store import Run, Store
 from wikitrace.store.backlog import note_compiled, pending_runs, run_stamps
 from wikitrace.store.change import Change, retrying
 from wikitrace.store.events import log_event
-from wikitrace.store.parallel import spread
+from wikitrace.store.parallel import parallel_map
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 
 _SHOWN = 20
@@ -63,7 +63,7 @@ Progress = Callable[[int, int], None]
 class Reading(NamedTuple):
     facts: Facts
     summary: Summary
-    sightings: list[tuple[str, Sighting]]
+    observations: list[tuple[str, Observation]]
     entry: Entry
 
 
@@ -109,21 +109,23 @@ def _compile(
     change: Change, cache: Cache, unread: dict[RunKey, str], later: dict[str, Outcome], progress: Progress
 ) -> Compiled:
     indexer = Indexer(change.store)
-    with spread(_read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]) as readings:
+    with parallel_map(
+        _read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]
+    ) as readings:
         for done, reading in enumerate(readings, 1):
-            cache.put(reading.facts, reading.sightings)
+            cache.put(reading.facts, reading.observations)
             put_summary(change, reading.summary)
             indexer.add(reading.entry)
             progress(done, len(unread))
     indexer.flush()
     fresh = {key.id for key in unread}
-    ballot = Ballot(change, cache, fresh)
-    merge = ballot.merge
-    _weigh_rules(ballot, cache)
+    writer = LessonWriter(change, cache, fresh)
+    merge = writer.merge
+    _weigh_rules(writer, cache)
     retired = retire_outdated(merge, cache.runs, fresh)
     for theme in changed_themes(cache, partial(is_known, merge)):
         if theme.lesson and not is_taken(merge, theme):
-            ballot.cast(theme.lesson)
+            writer.write(theme.lesson)
     resolve_waiting(merge, list(unread))
     written, pages = set(change.paths), map(merge.page, (*merge.added, *merge.updated))
     summaries = tuple(key.id for key in unread if key.summary in written)
@@ -131,16 +133,16 @@ def _compile(
     return Compiled(summaries, tuple(merge.added), tuple(merge.updated), titles, tuple(retired))
 
 
-def _weigh_rules(ballot: Ballot, cache: Cache) -> None:
+def _weigh_rules(writer: LessonWriter, cache: Cache) -> None:
     for name, rule in sorted(RULES.items()):
         for subject in cache.changed_subjects(name):
             seen = cache.seen(name, subject)
             for lesson in rule.weigh(subject, seen) if seen else ():
-                ballot.cast(lesson)
+                writer.write(lesson)
     for subject in cache.changed_subjects(CONTRAST):
-        news = [item for item in cache.seen(CONTRAST, subject) if ballot.is_news(item.by)]
+        news = [item for item in cache.seen(CONTRAST, subject) if writer.is_news(item.by)]
         for parting in contrasts.partings(news):
-            put_parting(ballot.change, parting.failed.by.run, contrasts.told(parting))
+            put_parting(writer.change, parting.failed.by.run, contrasts.told(parting))
 
 
 def _unread(
@@ -155,8 +157,8 @@ def _unread(
 def _read(root: Path, key: RunKey, stamp: str, later: dict[str, Outcome]) -> Reading:
     run = Run(key, root / key.trajectory)
     trace, outcome = Trace(run), outcome_of(run, later)
-    facts, sightings = observe(trace, stamp, outcome)
-    return Reading(facts, summarize(trace, outcome), sightings, entry_of(trace))
+    facts, observations = observe(trace, stamp, outcome)
+    return Reading(facts, summarize(trace, outcome), observations, entry_of(trace))
 
 
 def _message(result: Compiled) -> str:

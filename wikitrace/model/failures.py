@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 
 _FRAME = (
     r"(?i)(?:Error: )?Exit code:? -?\d+$|(?:Chunk ID|Wall time|Original token count|Total output lines"
@@ -113,7 +113,7 @@ def _edges(text: str) -> str:
     if len(text) > 2 * _EDGE:
         head, tail = text[:_EDGE], text[-_EDGE:]
         text = f"{head.rpartition(chr(10))[0] or head}\n{tail.partition(chr(10))[2]}"
-    return inert(text.replace("\r", "\n"))
+    return strip_controls(text.replace("\r", "\n"))
 
 
 def _messages(value: object, depth: int = 0) -> Iterator[str]:

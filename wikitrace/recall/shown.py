@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from wikitrace.errors import NotFound
 from wikitrace.format.refs import RunKey
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.store import Run, Store
 
 
@@ -16,7 +16,7 @@ class Shown:
     _shown: str = field(kw_only=True, repr=False)
 
     def __str__(self) -> str:
-        return inert(self._shown)
+        return strip_controls(self._shown)
 
 
 def tags(flags: Iterable[str], status: str = "active") -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from wikitrace.errors import WikiError
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.sdk.extras import needing
 from wikitrace.sdk.memory import root_of
 from wikitrace.sdk.tools import HABIT, TOOLS, call_tool
@@ -34,9 +34,9 @@ class Tools:
         if name not in self:
             return f"Error: No tool is called {name!r}. Choose from {', '.join(self._tools)}."
         try:
-            return inert(str(call_tool(self._root, name.removeprefix(_PREFIX), arguments)))
+            return strip_controls(str(call_tool(self._root, name.removeprefix(_PREFIX), arguments)))
         except WikiError as error:
-            return inert(f"Error: {error}")
+            return strip_controls(f"Error: {error}")
 
     def _defined(self, schema: str) -> list[dict[str, Any]]:
         return [{"name": name, "description": t.about, schema: t.schema} for name, t in self._tools.items()]

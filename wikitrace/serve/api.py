@@ -17,7 +17,7 @@ from wikitrace.delivery.session import describe_read
 from wikitrace.errors import WikiError
 from wikitrace.format.results import to_json
 from wikitrace.format.steps import OUTCOMES
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.importing import import_data
 from wikitrace.learn import compiling
 from wikitrace.sdk.arguments import Argument, BadArguments, checked
@@ -78,7 +78,7 @@ async def _tool(root: Path, name: str, request: Request) -> Response:
         raise BadArguments("Give the arguments in the query or in the body, not in both.")
     result = await run_in_threadpool(_call, root, name, body or request.query_params)
     if request.headers.get("accept", "").startswith("text/plain"):
-        return PlainTextResponse(inert(str(result)))
+        return PlainTextResponse(strip_controls(str(result)))
     return _json(result)
 
 

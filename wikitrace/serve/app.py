@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Mount
 
 from wikitrace.errors import Busy, NotFound, WikiError
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.sdk.arguments import BadArguments
 from wikitrace.serve import api, site
 from wikitrace.serve.guards import Guards, check_reach, refusal
@@ -23,7 +23,7 @@ _STATUS: dict[type, int] = {BadArguments: 400, NotFound: 404, Busy: 503}
 
 def _refused(request: Request, error: Exception) -> Response:
     if not isinstance(error, HTTPException):
-        return refusal(_STATUS.get(type(error), 422), inert(str(error)))
+        return refusal(_STATUS.get(type(error), 422), strip_controls(str(error)))
     routing = ". /openapi.json lists the routes." if error.status_code in (404, 405) else ""
     response = refusal(error.status_code, error.detail + routing)
     response.headers.update(error.headers or {})

@@ -10,7 +10,7 @@ from mcp.server.stdio import stdio_server
 
 from wikitrace import __version__
 from wikitrace.errors import WikiError
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.sdk.tools import HABIT, TOOLS, call_tool
 
 
@@ -35,7 +35,7 @@ def _answer(root: Path, name: str, given: Any) -> types.CallToolResult:
         text, failed = str(call_tool(root, name, given)), False
     except WikiError as error:
         text, failed = str(error), True
-    text = inert(text).replace("</wikitrace", "<\\/wikitrace")
+    text = strip_controls(text).replace("</wikitrace", "<\\/wikitrace")
     marked = types.TextContent(type="text", text=f"<wikitrace>\n{text}\n</wikitrace>")
     return types.CallToolResult(content=[marked], is_error=failed)
 

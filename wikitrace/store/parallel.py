@@ -29,7 +29,7 @@ def workers_for(runs: int) -> int:
 
 
 @contextmanager
-def spread(function: Callable[..., T], jobs: Jobs, count: int | None = None) -> Iterator[Iterator[T]]:
+def parallel_map(function: Callable[..., T], jobs: Jobs, count: int | None = None) -> Iterator[Iterator[T]]:
     """Gives `function(*job)` for each job, in order, from `count` workers. All three must pickle."""
     if not (count := workers_for(len(jobs)) if count is None else count):
         yield (function(*job) for job in jobs)

@@ -7,7 +7,7 @@ from wikitrace.errors import WikiError
 from wikitrace.format.citation import Citation
 from wikitrace.format.refs import Span
 from wikitrace.format.steps import text_of
-from wikitrace.format.text import inert, one_line, wt
+from wikitrace.format.text import one_line, strip_controls, wt
 from wikitrace.store import Run, Store
 from wikitrace.trust.basis import (
     AGENT_CLAIMED,
@@ -56,7 +56,7 @@ def cite(run: Run, steps: Iterable[int], quote: str, outcome: str) -> Citation:
     if problem := _quote_problem(run, span, quote):
         raise BadCitation(problem)
     best = locate_quote(run, span, quote)[0]
-    return Citation(run.key, outcome, best.basis, span, one_line(inert(best.words)))
+    return Citation(run.key, outcome, best.basis, span, one_line(strip_controls(best.words)))
 
 
 def _quote_problem(run: Run, span: Span, quote: str) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from wikitrace.evaluate.ladder.protocol import Environment, Task
 from wikitrace.format.steps import text_of
-from wikitrace.format.text import clip, room
+from wikitrace.format.text import chars_for_tokens, clip
 from wikitrace.recall.ledger import entries
 from wikitrace.recall.search import recall, render_hits
 from wikitrace.store import Run, Store
@@ -28,7 +28,7 @@ class Memories:
                 return self._flat(task.goal)
             case "ledger":
                 lines = "\n".join(map(str, entries(self._store, task.goal)[:20]))
-                return clip(lines, room(_BUDGET), (0, 0))
+                return clip(lines, chars_for_tokens(_BUDGET), (0, 0))
             case "insights" | "descent":
                 return render_hits(recall(self._store, task.goal, layer="insights", limit=_HITS), _BUDGET)
             case "oracle":
@@ -50,7 +50,7 @@ class Memories:
                 n: sum(x * run.get(w, 0) for w, x in query.items()) for n, run in enumerate(self._vectors)
             }
         best = sorted((n for n in near if near[n] > 0), key=lambda n: -near[n])[:_HITS]
-        return "\n\n".join(_ends(self._runs[n], room(_BUDGET) // _HITS) for n in best)
+        return "\n\n".join(_ends(self._runs[n], chars_for_tokens(_BUDGET) // _HITS) for n in best)
 
     @cached_property
     def _runs(self) -> list[str]:

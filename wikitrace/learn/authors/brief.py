@@ -7,7 +7,7 @@ from string import Template
 from wikitrace.errors import WikiError
 from wikitrace.format.page import LISTED
 from wikitrace.format.refs import RunKey, parse_span
-from wikitrace.format.text import clip, count, one_line, room, wt
+from wikitrace.format.text import chars_for_tokens, clip, count, one_line, wt
 from wikitrace.learn.authors import digest, instructions
 from wikitrace.learn.authors.contrast import contrast
 from wikitrace.learn.authors.survey.compose import Survey, survey
@@ -87,7 +87,7 @@ def _of_run(queue: Queue, run: Run, first: int, last: int, budget: int, *, tools
     store = queue.store
     lines = digest.lines_of(run, first, last)
     opening = f"{instructions.TASK}\n\n{instructions.METHOD}"
-    left = room(budget) - len(opening) - len(_form(run, "", True, tools)) - 450
+    left = chars_for_tokens(budget) - len(opening) - len(_form(run, "", True, tools)) - 450
     orders = digest.render(run, digest.standing_orders(run), left // 3)
     contrasts, pages = clip(_contrasts(queue, run), left // 8), _pages(store, run, lines, left // 10)
     left -= len(orders) + len(contrasts) + len(pages)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from wikitrace.errors import Busy, WikiError
-from wikitrace.format.text import clip, count, one_line, room, tokens
+from wikitrace.format.text import chars_for_tokens, clip, count, one_line, tokens
 from wikitrace.learn.authors.answer import SCHEMA, SURVEY_SCHEMA
 from wikitrace.learn.authors.brief import SMALLEST, Brief, briefs, parts
 from wikitrace.learn.authors.draft import Refused
@@ -174,7 +174,7 @@ def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> None:
     if made._survey and made._survey.is_empty:
         take('{"changes": []}')
         return
-    schema, half = SURVEY_SCHEMA if coverage else SCHEMA, room(_MENDING) // 2 - 80
+    schema, half = SURVEY_SCHEMA if coverage else SCHEMA, chars_for_tokens(_MENDING) // 2 - 80
     reply = meter.ask(made.text, schema)
     try:
         done = attempt(reply)

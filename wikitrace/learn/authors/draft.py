@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from wikitrace.errors import WikiError
 from wikitrace.format.citation import Citation
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 from wikitrace.store import Run, Store
 
 # Outside a code fence, a high heading would start a part of the page. The gate refuses the page's own.
@@ -33,11 +33,11 @@ class Draft:
 
     def cleaned(self, store: Store) -> "Draft":
         title, body, when, topic = (
-            store.redactor.text(inert(part)).strip()
+            store.redactor.text(strip_controls(part)).strip()
             for part in (self.title, self.body, self.when, self.topic)
         )
         body = _HEADING.sub(lambda found: found[0] if found[1] else "#### ", body)
-        triggers = (one_line(store.redactor.text(inert(trigger))) for trigger in self.triggers)
+        triggers = (one_line(store.redactor.text(strip_controls(trigger))) for trigger in self.triggers)
         kept = tuple(dict.fromkeys(filter(None, triggers)))
         kind = (self.kind or "").strip().lower()
         return Draft(one_line(title).lstrip("# "), body, one_line(when), topic, kind, kept, self.always)

@@ -8,7 +8,7 @@ from wikitrace.format.markup import escape
 from wikitrace.format.page import Page
 from wikitrace.format.refs import Span, parse_span
 from wikitrace.format.summary import render_summary
-from wikitrace.format.text import count, inert, one_line
+from wikitrace.format.text import count, one_line, strip_controls
 from wikitrace.learn.authors.accounts import with_account
 from wikitrace.learn.authors.answer import Answer, Suggestion, parse_answer, suggestion
 from wikitrace.learn.authors.author import Author, Written
@@ -157,7 +157,7 @@ def _explain(change: Change, run: Run, span: Span, answer: Answer, by: str) -> s
 
 
 def _sentence(store: Store, run: Run, text: str, name: str) -> str:
-    text = one_line(store.redactor.text(inert(text)))
+    text = one_line(store.redactor.text(strip_controls(text)))
     if len(text.encode()) < 20 or len(text) > 800:
         raise Refused(f'"{name}" must give the reason, in one to three sentences of 800 characters at most.')
     check_account(text, f'"{name}"', run)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from wikitrace.learn.rules import call_fixes, checks, command_fixes, corrections
-from wikitrace.learn.rules.lesson import Lesson, Seen, Sighting
+from wikitrace.learn.rules.lesson import Lesson, Observation, RunObservation
 from wikitrace.model.trace import Trace
 
 
 class Rule(Protocol):
-    def observe(self, trace: Trace) -> Iterator[Sighting]: ...
+    def observe(self, trace: Trace) -> Iterator[Observation]: ...
 
-    def weigh(self, subject: str, seen: list[Seen]) -> Iterator[Lesson]: ...
+    def weigh(self, subject: str, seen: list[RunObservation]) -> Iterator[Lesson]: ...
 
 
 RULES: dict[str, Rule] = {

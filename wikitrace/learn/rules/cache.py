@@ -15,8 +15,8 @@ from zlib import crc32
 
 from wikitrace import model
 from wikitrace.format.refs import RunKey
-from wikitrace.format.text import inert
-from wikitrace.learn.rules.lesson import Seen, Sighting, Witness
+from wikitrace.format.text import strip_controls
+from wikitrace.learn.rules.lesson import Observation, RunObservation, Witness
 from wikitrace.recall.index import precedents
 from wikitrace.store import Store
 from wikitrace.store.lineage import eldest
@@ -25,9 +25,9 @@ _SCHEMA = f"""
 CREATE TABLE runs (
     id TEXT PRIMARY KEY, day TEXT, stamp TEXT, parent TEXT, host TEXT, task TEXT, outcome TEXT,
     person TEXT);
-CREATE TABLE sightings (run TEXT, rule TEXT, subject TEXT, sighting TEXT);
-CREATE INDEX by_run ON sightings (run);
-CREATE INDEX by_subject ON sightings (rule, subject);
+CREATE TABLE observations (run TEXT, rule TEXT, subject TEXT, observation TEXT);
+CREATE INDEX by_run ON observations (run);
+CREATE INDEX by_subject ON observations (rule, subject);
 CREATE TABLE themes (kind TEXT, subject TEXT, themes TEXT, PRIMARY KEY (kind, subject));
 {precedents.TABLE};
 """
@@ -52,34 +52,37 @@ class Cache:
         self._witnesses: dict[str, Witness] = {}
 
     def forget(self, id: str) -> None:
-        shown = self._db.execute("SELECT rule, subject FROM sightings WHERE run = ?", (id,))
+        shown = self._db.execute("SELECT rule, subject FROM observations WHERE run = ?", (id,))
         self.changed.update(shown)
         self._witnesses.clear()
-        self._db.execute("DELETE FROM sightings WHERE run = ?", (id,))
+        self._db.execute("DELETE FROM observations WHERE run = ?", (id,))
         self._db.execute("DELETE FROM precedents WHERE run = ?", (id,))
         self._db.execute("DELETE FROM runs WHERE id = ?", (id,))
         self.runs.pop(id, None)
 
-    def put(self, run: Facts, sightings: Iterable[tuple[str, Sighting]]) -> None:
+    def put(self, run: Facts, observations: Iterable[tuple[str, Observation]]) -> None:
         self.forget(run.id)
         self.runs[run.id] = run
         self._db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", run)
-        rows = [(run.id, rule, item.subject, json.dumps(item[1:])) for rule, item in sightings]
+        rows = [(run.id, rule, item.subject, json.dumps(item[1:])) for rule, item in observations]
         self.changed.update((rule, subject) for _, rule, subject, _ in rows)
-        self._db.executemany("INSERT INTO sightings VALUES (?, ?, ?, ?)", rows)
+        self._db.executemany("INSERT INTO observations VALUES (?, ?, ?, ?)", rows)
 
-    def seen(self, rule: str, subject: str) -> list[Seen]:
+    def seen(self, rule: str, subject: str) -> list[RunObservation]:
         """In the order in which the runs were read."""
-        query = "SELECT run, sighting FROM sightings WHERE rule = ? AND subject = ? ORDER BY rowid"
+        query = "SELECT run, observation FROM observations WHERE rule = ? AND subject = ? ORDER BY rowid"
         rows = self._db.execute(query, (rule, subject)).fetchall()
-        sightings = json.loads(f"[{','.join(row for _, row in rows)}]")
-        return [Seen(self._witness(id), *fields) for (id, _), fields in zip(rows, sightings, strict=True)]
+        observations = json.loads(f"[{','.join(row for _, row in rows)}]")
+        return [
+            RunObservation(self._witness(id), *fields)
+            for (id, _), fields in zip(rows, observations, strict=True)
+        ]
 
     def changed_subjects(self, rule: str) -> list[str]:
         return sorted(subject for name, subject in self.changed if name == rule)
 
     def keep_themes(self, kind: str, subject: str, rows: list[Any]) -> None:
-        """Replace what was last worked out from a subject's sightings."""
+        """Replace what was last worked out from a subject's observations."""
         self._db.execute("DELETE FROM themes WHERE kind = ? AND subject = ?", (kind, subject))
         if rows:
             self._db.execute("INSERT INTO themes VALUES (?, ?, ?)", (kind, subject, json.dumps(rows)))
@@ -88,7 +91,7 @@ class Cache:
         return [row for (rows,) in self._db.execute("SELECT themes FROM themes") for row in json.loads(rows)]
 
     def keep_precedent(self, precedent: precedents.Precedent) -> None:
-        row = [inert(field) for field in precedent]
+        row = [strip_controls(field) for field in precedent]
         self._db.execute("INSERT OR REPLACE INTO precedents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def _witness(self, id: str) -> Witness:

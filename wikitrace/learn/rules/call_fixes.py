@@ -12,13 +12,13 @@ from wikitrace.learn.rules.call_diff import EXACT, VAGUE, Way, next_try
 from wikitrace.learn.rules.forewarnings import forewarning
 from wikitrace.learn.rules.lesson import (
     Lesson,
-    Seen,
-    Sighting,
+    Observation,
+    RunObservation,
     error_triggers,
     facts,
     listed,
     mostly_failed,
-    once,
+    one_per_family,
 )
 from wikitrace.model import failures
 from wikitrace.model.calls import Attempt
@@ -34,12 +34,12 @@ _ORDER = re.compile(
 
 class _Advice(NamedTuple):
     text: str
-    runs: list[Seen]
+    runs: list[RunObservation]
 
     @property
     def remedy(self) -> str:
         """What the user had a say in is not for the next run to decide alone."""
-        runs = once(self.runs)
+        runs = one_per_family(self.runs)
         share = sum(run.facts["asked"] for run in runs) / len(runs)
         # A run that agreed to a new total unasked does not show that it was free to.
         asked = share > 0.5 if runs[0].facts["figure"] else share == 1
@@ -101,7 +101,7 @@ def key_of(trace: Trace, failed: Attempt) -> str:
     return f"error {_subject(trace, failed, _message(failed))}"
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     for index, failed in enumerate(trace.attempts):
         if failed.line or not failed.error or failures.is_transient(failed.error):
             continue
@@ -114,10 +114,10 @@ def observe(trace: Trace) -> Iterator[Sighting]:
         told |= {"tool": failed.tool, "message": message, "topic": trace.domain}
         told["trigger"] = next((problem.trigger for problem in failed.problems), "")
         subject = _subject(trace, failed, message)
-        yield Sighting(subject, sorted({*failed.steps, *steps}), failures.quote_of(failed.error), told)
+        yield Observation(subject, sorted({*failed.steps, *steps}), failures.quote_of(failed.error), told)
 
 
-def _advice(seen: list[Seen]) -> list[_Advice]:
+def _advice(seen: list[RunObservation]) -> list[_Advice]:
     """Best first: what says most, then what a run that did not fail took, then what most runs took."""
     found = []
     for advice in facts(seen, "advice"):
@@ -130,7 +130,7 @@ def _advice(seen: list[Seen]) -> list[_Advice]:
         )
 
     def merit(advice: _Advice) -> tuple[bool, int, int]:
-        runs = once(advice.runs)
+        runs = one_per_family(advice.runs)
         detail: int = runs[0].facts["detail"]
         return any(run.by.outcome != "failure" for run in runs), len(runs) + detail, detail
 
@@ -173,7 +173,7 @@ def _title(ways: list[_Advice], error: str) -> str:
     return f"When {error}, {ways[0].text if facts(ways[0].runs, 'same') else ways[0].remedy}"
 
 
-def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
+def weigh(subject: str, seen: list[RunObservation]) -> Iterator[Lesson]:
     ways, repeated = _advice(seen), [item for item in seen if item.facts.get("repeated")]
     lead = ways[0].runs if ways else seen
     tools, message = facts(seen, "tool")[:3], facts(lead, "message")[0]
@@ -189,12 +189,12 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         ready = ways[0].runs[0].facts["detail"] > VAGUE or bool(facts(support, "check"))
         # One value in place of another that the error names, or a word with the user, fits only that case.
         particular = all(item.facts["particular"] for item in support)
-        ready = ready and (not particular or len(once(support)) > 1)
+        ready = ready and (not particular or len(one_per_family(support)) > 1)
         ready = ready and (bool(facts(support, "check")) or not all(map(_goes_without_saying, ways)))
     else:
         title, support = f"Do not repeat the call when {error}", repeated
-        ready = len(once(repeated)) >= _STUCK and not facts(seen, "passed")
-    passed = len(once(item for item in seen if "advice" in item.facts or item.facts.get("passed")))
+        ready = len(one_per_family(repeated)) >= _STUCK and not facts(seen, "passed")
+    passed = len(one_per_family(item for item in seen if "advice" in item.facts or item.facts.get("passed")))
     page = Proposal(
         key=f"error {subject}",
         title=title,
@@ -203,7 +203,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         topic=next(iter(facts(seen, "topic")), "tools"),
         name=failures.gist(message),
         thin="" if ways else "no way past this error has been seen",
-        tally=f"got past in {passed} of {count(len(once(seen)), 'run')} with this error",
+        tally=f"got past in {passed} of {count(len(one_per_family(seen)), 'run')} with this error",
         kind="pitfall",
         triggers=error_triggers(seen),
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from wikitrace.format.markup import code
 from wikitrace.format.text import one_line
 from wikitrace.learn.pages.merge import Proposal
-from wikitrace.learn.rules.lesson import Lesson, Seen, Sighting, listed, once
+from wikitrace.learn.rules.lesson import Lesson, Observation, RunObservation, listed, one_per_family
 from wikitrace.model.trace import Trace
 
 _CHECK = re.compile(r"test|lint|fmt|format|check|mypy|ruff|clippy|rspec|pre-commit|\b(?:vet|tsc|tox|build)\b")
@@ -18,7 +18,7 @@ _RUNS = 4
 _SHARE, _NEARLY_ALL = 0.5, 0.8
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     edited: dict[str, dict[str, tuple[tuple[int, int], str, str]]] = {}
     written: set[str] = set()
     for attempt in trace.attempts:
@@ -38,15 +38,15 @@ def observe(trace: Trace) -> Iterator[Sighting]:
                 quote = head if head in attempt.line else head.split()[-1]
                 for checks in edited.values():
                     checks.setdefault(head, (attempt.steps, quote, trace.relative(" ".join(part.typed))))
-    yield from (Sighting(kind, (), "", checks) for kind, checks in edited.items())
+    yield from (Observation(kind, (), "", checks) for kind, checks in edited.items())
 
 
-def _rate(runs: list[Seen], head: str, outcome: str) -> tuple[int, int]:
+def _rate(runs: list[RunObservation], head: str, outcome: str) -> tuple[int, int]:
     side = [item for item in runs if item.by.outcome == outcome]
     return sum(head in item.facts for item in side), len(side)
 
 
-def _example(runs: list[Seen], head: str) -> str:
+def _example(runs: list[RunObservation], head: str) -> str:
     """Of a check that no run used bare."""
     typed = sorted(
         (item.facts[head][2] for item in runs if head in item.facts), key=lambda one: (len(one), one)
@@ -54,8 +54,8 @@ def _example(runs: list[Seen], head: str) -> str:
     return "" if head in typed else f" They give it arguments, as in {code(one_line(typed[0], 120))}."
 
 
-def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
-    runs = once(seen)
+def weigh(subject: str, seen: list[RunObservation]) -> Iterator[Lesson]:
+    runs = one_per_family(seen)
     uses = Counter(head for item in runs for head in item.facts)
     usual = sorted((head for head in uses if uses[head] >= _SHARE * len(runs)), key=lambda h: (-uses[h], h))[
         :3

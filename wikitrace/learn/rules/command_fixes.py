@@ -12,13 +12,13 @@ from wikitrace.learn.rules.command_diff import Remedy
 from wikitrace.learn.rules.lesson import (
     HOSTS,
     Lesson,
-    Seen,
-    Sighting,
+    Observation,
+    RunObservation,
     error_triggers,
     facts,
     listed,
     mostly_failed,
-    once,
+    one_per_family,
     ranked,
 )
 from wikitrace.model import failures
@@ -77,7 +77,7 @@ def _causes(failed: Attempt, *values: str) -> list[str]:
     return [failures.signature(failures.masked(failed.error, *words)) for words in (values, own)]
 
 
-def _in_vain(trace: Trace, index: int) -> Iterator[Sighting]:
+def _in_vain(trace: Trace, index: int) -> Iterator[Observation]:
     """Each remedy that was in place when a command failed."""
     failed = trace.attempts[index]
     earlier = (a for a in trace.attempts[max(0, index - _REACH) : index] if a.fate == "worked")
@@ -87,10 +87,10 @@ def _in_vain(trace: Trace, index: int) -> Iterator[Sighting]:
     quote, causes = failures.quote_of(failed.error), _causes(failed)
     for key, value in dict.fromkeys(command_diff.applied(failed, list(before), folder)):
         told = {"despite": causes, "value": trace.relative(value)}
-        yield Sighting(trace.relative(key), (*steps.get(key, ()), *failed.steps), quote, told)
+        yield Observation(trace.relative(key), (*steps.get(key, ()), *failed.steps), quote, told)
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     for index, failed in enumerate(trace.attempts):
         if not failed.commands or not failed.error:
             continue
@@ -121,24 +121,24 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             and (remedy.change if remedy.kind == "first" else str(remedy.fixed)) in failed.text,
             "unset": [name for name, _ in remedy.part.env if name not in dict(remedy.fixed.env)],
         }
-        yield Sighting(trace.relative(remedy.key), sorted(steps), failures.quote_of(failed.error), told)
+        yield Observation(trace.relative(remedy.key), sorted(steps), failures.quote_of(failed.error), told)
 
 
-def _ways(fixes: list[Seen]) -> list[list[Seen]]:
+def _ways(fixes: list[RunObservation]) -> list[list[RunObservation]]:
     """One error can have several remedies, such as two options, and each stands on its own runs."""
     values = sorted({fix.facts["value"] for fix in fixes})
     return [[fix for fix in fixes if fix.facts["value"] == value] for value in values]
 
 
-def _choices(fixes: list[Seen]) -> str:
+def _choices(fixes: list[RunObservation]) -> str:
     return listed([code(facts(way, "change")[0]) for way in _ways(fixes)[:3]], "or")
 
 
-def _is_firm(way: list[Seen]) -> bool:
-    return len(once(way)) > 1 or any(fix.facts["tied"] for fix in way)
+def _is_firm(way: list[RunObservation]) -> bool:
+    return len(one_per_family(way)) > 1 or any(fix.facts["tied"] for fix in way)
 
 
-def _advice(fixes: list[Seen]) -> tuple[str, str]:
+def _advice(fixes: list[RunObservation]) -> tuple[str, str]:
     """The title, and words for the file name."""
     kind, change, heads = fixes[0].facts["kind"], facts(fixes, "change")[0], facts(fixes, "head")
     what = listed([code(head) for head in heads[:3]])
@@ -167,7 +167,7 @@ def _advice(fixes: list[Seen]) -> tuple[str, str]:
     return f"Run {code(change)} when {what} says {message}", f"{change} first"
 
 
-def _example(fix: Seen) -> str:
+def _example(fix: RunObservation) -> str:
     told = fix.facts
     failed = f"{code(told['failed'] or told['head'])} failed with {code(told['message'])}."
     if told["kind"] == "argument":
@@ -182,7 +182,7 @@ def _example(fix: Seen) -> str:
     return f"{failed} {code(told['worked'] or told['change'])} worked."
 
 
-def _joined(fixes: list[Seen]) -> list[Seen]:
+def _joined(fixes: list[RunObservation]) -> list[RunObservation]:
     """A run is cited once, so its citation takes in the first fix of each command that it mended."""
     steps: dict[str, dict[str, Sequence[int]]] = {}
     for fix in fixes:
@@ -193,7 +193,7 @@ def _joined(fixes: list[Seen]) -> list[Seen]:
     ]
 
 
-def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
+def weigh(subject: str, seen: list[RunObservation]) -> Iterator[Lesson]:
     if not (fixes := [item for item in seen if "kind" in item.facts]):
         return
     firm = [fix for way in _ways(fixes) if _is_firm(way) for fix in way]
@@ -207,7 +207,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     hosts = {fix.by.host for fix in fixes}
     signs = ("not permitted" in fix.facts["message"] or "sandbox" in fix.facts["change"] for fix in fixes)
     walled = hosts == {"codex"} and all(signs)
-    runs, topics = len(once(fixes)), facts(fixes, "topic")
+    runs, topics = len(one_per_family(fixes)), facts(fixes, "topic")
     messages = (facts([fix for fix in fixes if fix.facts["head"] == head], "message")[0] for head in heads)
     page = Proposal(
         key=subject,

@@ -10,7 +10,7 @@ from zlib import crc32
 
 from wikitrace.format.markup import code
 from wikitrace.format.steps import leaves
-from wikitrace.learn.rules.lesson import Seen, Sighting, listed, once
+from wikitrace.learn.rules.lesson import Observation, RunObservation, listed, one_per_family
 from wikitrace.model.trace import Trace
 
 _COMPARED = 20
@@ -21,14 +21,14 @@ _PROSE = 60  # a longer value is worded anew in every run
 class Parting(NamedTuple):
     """What sets a failed run apart from every successful run of its task."""
 
-    failed: Seen
-    nearest: Seen
+    failed: RunObservation
+    nearest: RunObservation
     extra: list[str]
     missing: list[str]
     arguments: list[tuple[str, str]]
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     """For each thing that the run did: the steps of its first time, and a digest of each argument."""
     if "task_id" not in trace.header:
         return
@@ -40,10 +40,10 @@ def observe(trace: Trace) -> Iterator[Sighting]:
                 if not isinstance(value, str) or len(value) < _PROSE:
                     digest = sum(crc32(leaf.encode(errors="replace")) for leaf in leaves(value))
                     digests[name] = digests.get(name, 0) + digest
-    yield Sighting(trace.domain or str(trace.header.get("source")), (), "", acts)
+    yield Observation(trace.domain or str(trace.header.get("source")), (), "", acts)
 
 
-def _differing(failed: Seen, other: Seen) -> set[tuple[str, str]]:
+def _differing(failed: RunObservation, other: RunObservation) -> set[tuple[str, str]]:
     shared = (
         (act, digests, other.facts[act][1])
         for act, (_, digests) in failed.facts.items()
@@ -52,9 +52,9 @@ def _differing(failed: Seen, other: Seen) -> set[tuple[str, str]]:
     return {(act, name) for act, ours, theirs in shared for name in ours if ours[name] != theirs.get(name)}
 
 
-def partings(seen: list[Seen]) -> Iterator[Parting]:
-    tasks: dict[tuple[str, str], list[Seen]] = defaultdict(list)
-    for item in once(seen):
+def partings(seen: list[RunObservation]) -> Iterator[Parting]:
+    tasks: dict[tuple[str, str], list[RunObservation]] = defaultdict(list)
+    for item in one_per_family(seen):
         tasks[item.by.task, item.by.outcome].append(item)
     for (task, outcome), runs in tasks.items():
         if outcome != "failure" or not (good := tasks.get((task, "success"))):

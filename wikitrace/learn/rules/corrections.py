@@ -8,7 +8,7 @@ from wikitrace.format.markup import code, quoted
 from wikitrace.format.text import one_line
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.learn.rules import causality as ties
-from wikitrace.learn.rules.lesson import Lesson, Seen, Sighting, facts, once
+from wikitrace.learn.rules.lesson import Lesson, Observation, RunObservation, facts, one_per_family
 from wikitrace.model import failures, speech
 from wikitrace.model.calls import REFUSED, WORKED, Attempt
 from wikitrace.model.passages import PERSON, typed_sentences
@@ -41,14 +41,14 @@ def _is_replacement(said: str, old: Command, new: Command) -> bool:
     return same_job or (speech.denies(said) and old_named)
 
 
-def _objection(stopped: Attempt, step: int, said: str, following: list[Attempt]) -> Sighting | None:
+def _objection(stopped: Attempt, step: int, said: str, following: list[Attempt]) -> Observation | None:
     instead = next((attempt for attempt in following if attempt.doing), None)
     ran = [command.words for attempt in following if attempt.fate == WORKED for command in attempt.doing]
     for old in (command for command in stopped.doing if command.words not in ran):  # or it was only put off
         about = {"said": said, "stopped": old.head, "command": str(old)}
         if instead and instead.fate == WORKED and _is_replacement(said, old, new := instead.doing[0]):
             steps = sorted({stopped.call, step, *instead.steps})
-            return Sighting(
+            return Observation(
                 f"avoid {old.head}",
                 steps,
                 said,
@@ -56,11 +56,11 @@ def _objection(stopped: Attempt, step: int, said: str, following: list[Attempt])
             )
         denied = any(_names(part, old.head.split()[-1]) for part in speech.denied_parts(said))
         if stopped.fate == REFUSED and denied and not re.search(_SEQUENCE, said):
-            return Sighting(f"avoid {old.head}", (stopped.call, step), said, about)
+            return Observation(f"avoid {old.head}", (stopped.call, step), said, about)
     return None
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     if "task_id" in trace.header:  # a benchmark's user is a customer, and the next one wants something else
         return
     calls = [attempt.call for attempt in trace.attempts]
@@ -80,10 +80,10 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             continue
         for said in orders:
             if speech.is_standing_order(said) and said.count(" ") >= 2 and not ties.orders_evasion(said):
-                yield Sighting(f"said {failures.signature(said)}", (step,), said, {"said": said})
+                yield Observation(f"said {failures.signature(said)}", (step,), said, {"said": said})
 
 
-def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
+def weigh(subject: str, seen: list[RunObservation]) -> Iterator[Lesson]:
     lasting = [item for item in seen if _is_lasting(item.quote)]
     said = facts(lasting or seen, "said")[0]
     if not (stopped := facts(seen, "stopped")):
@@ -97,7 +97,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
     body = f"The user objected to {code(one_line(facts(seen, 'command')[0], _LONGEST))}."
     body += f" {code(instead[0])} was run in its place." if instead else ""
     # A replacement that was named while the call was refused is more than a passing remark.
-    firm = bool(lasting or facts(seen, "refused")) or len(once(seen)) > 1
+    firm = bool(lasting or facts(seen, "refused")) or len(one_per_family(seen)) > 1
     page = Proposal(
         key=subject,
         title=f"{advice}, as this user asked: {quoted(said)}",
@@ -110,7 +110,7 @@ def weigh(subject: str, seen: list[Seen]) -> Iterator[Lesson]:
         triggers=(stopped[0],),
     )
     # A bare "don't" is about the task at hand, unless it is said again in a way that names the whole command.
-    named_again = len(once(item for item in seen if _names(item.quote, stopped[0]))) > 1
+    named_again = len(one_per_family(item for item in seen if _names(item.quote, stopped[0]))) > 1
     yield Lesson(page, seen, ready=bool(instead or lasting) or named_again)
 
 

@@ -12,8 +12,8 @@ from wikitrace.model.failures import is_commonplace
 HOSTS = frozenset({"claude-code", "codex", "gemini", "cursor", "opencode"})
 
 
-class Sighting(NamedTuple):
-    """What one run shows. All the sightings of a rule's `subject` are weighed together."""
+class Observation(NamedTuple):
+    """What one run shows. All the observations of a rule's `subject` are weighed together."""
 
     subject: str
     steps: Sequence[int]
@@ -30,7 +30,7 @@ class Witness(NamedTuple):
     person: str  # the login name of whoever ran it, or nothing
 
 
-class Seen(NamedTuple):
+class RunObservation(NamedTuple):
     by: Witness
     steps: Sequence[int]
     quote: str
@@ -39,36 +39,36 @@ class Seen(NamedTuple):
 
 class Lesson(NamedTuple):
     page: Proposal  # without citations
-    support: Sequence[Seen]
-    against: Sequence[Seen] = ()
+    support: Sequence[RunObservation]
+    against: Sequence[RunObservation] = ()
     ready: bool = True  # there is enough to start a page; one that exists is kept up to date anyway
 
 
-def once(seen: Iterable[Seen]) -> list[Seen]:
+def one_per_family(seen: Iterable[RunObservation]) -> list[RunObservation]:
     """The first of each family."""
-    first: dict[str, Seen] = {}
+    first: dict[str, RunObservation] = {}
     for item in seen:
         first.setdefault(item.by.family, item)
     return list(first.values())
 
 
-def mostly_failed(support: Iterable[Seen], against: Iterable[Seen]) -> bool:
+def mostly_failed(support: Iterable[RunObservation], against: Iterable[RunObservation]) -> bool:
     """Tell whether a remedy was in vain in more sessions than it helped."""
     helped = {item.by.family for item in support}
     return len({item.by.family for item in against} - helped) > len(helped)
 
 
-def ranked(seen: Iterable[Seen], value: Callable[[Seen], Any]) -> list[Any]:
+def ranked(seen: Iterable[RunObservation], value: Callable[[RunObservation], Any]) -> list[Any]:
     """The values that these runs show, commonest first. The order in which they came makes no difference."""
     votes = Counter(item for item, _ in {(value(one), one.by.family) for one in seen})
     return sorted(filter(None, votes), key=lambda item: (-votes[item], len(str(item)), item))
 
 
-def facts(seen: Iterable[Seen], name: str) -> list[Any]:
+def facts(seen: Iterable[RunObservation], name: str) -> list[Any]:
     return ranked(seen, lambda item: item.facts.get(name))
 
 
-def error_triggers(seen: Iterable[Seen]) -> tuple[str, ...]:
+def error_triggers(seen: Iterable[RunObservation]) -> tuple[str, ...]:
     """Return the words of the commonest two errors, unless any program may print them."""
     distinct = {words.casefold(): words for words in facts(seen, "trigger")[:2] if not is_commonplace(words)}
     return tuple(distinct.values())

@@ -7,17 +7,17 @@ from dataclasses import replace
 from wikitrace.format.citation import Citation
 from wikitrace.format.frontmatter import Value
 from wikitrace.format.page import OUTDATED, Page
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 from wikitrace.learn.pages import rewording
 from wikitrace.learn.pages.merge import Merge, Proposal
 from wikitrace.learn.rules.cache import Cache
-from wikitrace.learn.rules.lesson import Lesson, Seen, Witness, once
+from wikitrace.learn.rules.lesson import Lesson, RunObservation, Witness, one_per_family
 from wikitrace.store.change import Change
 from wikitrace.trust.citations import BadCitation, cite
 from wikitrace.trust.flags import recent_runs
 
 
-class Ballot:
+class LessonWriter:
     """`fresh` holds the runs that were just read. The others have had their say on the pages that exist."""
 
     def __init__(self, change: Change, cache: Cache, fresh: set[str]) -> None:
@@ -26,7 +26,7 @@ class Ballot:
         self._tasks = {cache.runs[id].task for id in fresh} - {""}
         self._runs = recent_runs(change.store)
 
-    def cast(self, lesson: Lesson) -> None:
+    def write(self, lesson: Lesson) -> None:
         ref = self.merge.ref_of(lesson.page.key)
         if not any(self.is_news(item.by) for item in (*lesson.support, *lesson.against)) and (
             ref or not self._fresh
@@ -37,17 +37,17 @@ class Ballot:
             return
         if page and lesson.ready:
             page = self._renewed(page, lesson.page)
-        support = once(lesson.support)
+        support = one_per_family(lesson.support)
         backing = {item.by.family for item in support}
-        against = [item for item in once(lesson.against) if item.by.family not in backing]
+        against = [item for item in one_per_family(lesson.against) if item.by.family not in backing]
         if page:
             support = [item for item in support if self.is_news(item.by) and not self._echoes(item, page)]
             against = [item for item in against if self.is_news(item.by)]
         whole = page is None or self._knows_all_of(page, lesson.page.key)
         proposal = replace(
             lesson.page,
-            when=one_line(inert(lesson.page.when)),
-            tally=inert(lesson.page.tally) if whole else "",
+            when=one_line(strip_controls(lesson.page.when)),
+            tally=strip_controls(lesson.page.tally) if whole else "",
             evidence=tuple(self._cited(support)),
             against=tuple(self._cited(against)),
         )
@@ -74,12 +74,12 @@ class Ballot:
         """A new run of a task can change what its other runs show."""
         return by.run.id in self._fresh or by.task in self._tasks
 
-    def _echoes(self, item: Seen, page: Page) -> bool:
+    def _echoes(self, item: RunObservation, page: Page) -> bool:
         """The run had been shown this page, so doing as it says is no new evidence."""
         run = self._runs(item.by.run) if page.kind != "preference" else None  # a person's words always count
         return run is not None and self.merge.exposure.was_shown(run, page, item.steps[-1])
 
-    def _cited(self, seen: Iterable[Seen]) -> Iterator[Citation]:
+    def _cited(self, seen: Iterable[RunObservation]) -> Iterator[Citation]:
         for item in seen:
             if (run := self._runs(item.by.run)) and self.change.read(run.key.summary) is not None:
                 with suppress(BadCitation):

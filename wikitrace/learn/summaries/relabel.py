@@ -8,7 +8,7 @@ from wikitrace.format.page import parse_page, replace_line
 from wikitrace.format.refs import RunKey, page_path
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.summary import parse_summary, render_summary
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 from wikitrace.learn.pages.merge import commit_message
 from wikitrace.learn.summaries.summarize import ensure_summary, put_summary, summarize
 from wikitrace.model.trace import Trace
@@ -37,7 +37,7 @@ def set_outcome(store: Store, run: str, value: str, *, why: str = "", disputed: 
     if value not in OUTCOMES:
         raise WikiError(f"{value[:40]!r} is no outcome. Use one of {', '.join(OUTCOMES)}.")
     key = find_run(store, run)
-    why, disputed = (one_line(store.redactor.text(inert(text)), 300) for text in (why, disputed))
+    why, disputed = (one_line(store.redactor.text(strip_controls(text)), 300) for text in (why, disputed))
     with store.write(commit_message(f"Label run {key.short} as {value}", [key.id], "note")) as change:
         refs = relabel(change, key, Outcome(value, why or "set later", disputed))
     pages = filter(None, map(store.page, refs))

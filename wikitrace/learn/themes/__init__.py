@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from wikitrace.learn.rules.cache import Cache
-from wikitrace.learn.rules.lesson import Seen, Sighting
+from wikitrace.learn.rules.lesson import Observation, RunObservation
 from wikitrace.learn.themes import causes, failures, procedures, requests, subjects
 from wikitrace.learn.themes.theme import HasKey, Occurrence, Theme
 from wikitrace.model.trace import Trace
@@ -17,9 +17,9 @@ __all__ = ["KINDS", "Occurrence", "Theme", "changed_themes"]
 
 
 class Kind(Protocol):
-    def observe(self, trace: Trace) -> Iterator[Sighting]: ...
+    def observe(self, trace: Trace) -> Iterator[Observation]: ...
 
-    def themes(self, subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]: ...
+    def themes(self, subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]: ...
 
 
 KINDS: dict[str, Kind] = {

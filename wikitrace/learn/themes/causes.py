@@ -6,7 +6,7 @@ from wikitrace.format.markup import code
 from wikitrace.format.steps import ids_in
 from wikitrace.format.text import count
 from wikitrace.learn.pages.merge import Proposal
-from wikitrace.learn.rules.lesson import Lesson, Seen, Sighting, facts, once
+from wikitrace.learn.rules.lesson import Lesson, Observation, RunObservation, facts, one_per_family
 from wikitrace.learn.themes.theme import HasKey, Theme, occurrence_of
 from wikitrace.model import failures
 from wikitrace.model.calls import FAILED, WORKED, Attempt
@@ -21,7 +21,7 @@ def _shared_argument(first: Attempt, second: Attempt) -> str:
     return next((name for name, value in scalars if ids_in(value) and second.input.get(name) == value), "")
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     """Yield each pair of tools that changed one thing in turn, with what came of the second."""
     done: list[Attempt] = []
     pairs: set[tuple[str, str]] = set()
@@ -41,19 +41,19 @@ def observe(trace: Trace) -> Iterator[Sighting]:
                     [str(trace.header.get("suite", "")), *sorted((first.tool, second.tool))]
                 ).strip()
                 quote = failures.quote_of(second.error) or second.tool
-                yield Sighting(subject, sorted({*first.steps, *second.steps}), quote, about)
+                yield Observation(subject, sorted({*first.steps, *second.steps}), quote, about)
         done += [second] if second.fate == WORKED and not second.writes else []
 
 
-def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
+def themes(subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]:
     for first in facts(seen, "first"):
         this_way = [item for item in seen if item.facts["first"] == first]
         message = next(iter(facts(this_way, "message")), None)
-        refused = once(item for item in this_way if item.facts["message"] == message)
+        refused = one_per_family(item for item in this_way if item.facts["message"] == message)
         lost = {item.by.task or item.by.family for item in refused if item.by.outcome == "failure"}
         accepted = [item for item in this_way if not item.facts["message"]]
-        if len(lost) > 1 and len(once(accepted)) * 4 <= len(refused):
-            other_way = once(
+        if len(lost) > 1 and len(one_per_family(accepted)) * 4 <= len(refused):
+            other_way = one_per_family(
                 item for item in seen if item.facts["first"] != first and not item.facts["message"]
             )
             lesson = _lesson(refused, other_way, len(lost))
@@ -63,7 +63,7 @@ def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
             )
 
 
-def _lesson(refused: list[Seen], other_way: list[Seen], tasks: int) -> Lesson:
+def _lesson(refused: list[RunObservation], other_way: list[RunObservation], tasks: int) -> Lesson:
     about = refused[0].facts
     first, second, message = (code(about[name]) for name in ("first", "second", "message"))
     title = f"After {first}, {second} fails on the same {code(about['argument'])}"

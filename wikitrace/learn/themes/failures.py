@@ -14,7 +14,7 @@ from wikitrace.learn.pages.merge import Proposal
 from wikitrace.learn.rules import call_fixes
 from wikitrace.learn.rules.command_diff import blamed, culprit
 from wikitrace.learn.rules.command_fixes import fix_of
-from wikitrace.learn.rules.lesson import Lesson, Seen, Sighting, facts, listed, once
+from wikitrace.learn.rules.lesson import Lesson, Observation, RunObservation, facts, listed, one_per_family
 from wikitrace.learn.themes.denials import UNCLEAR, denial
 from wikitrace.learn.themes.recovery import Recovery, recovery_from
 from wikitrace.learn.themes.theme import HasKey, Theme, most_typical_first, occurrence_of
@@ -41,9 +41,9 @@ _WALL = (
 )
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     """Yield each problem once: its first meeting that was got past, or else its first."""
-    found: dict[str, Sighting] = {}
+    found: dict[str, Observation] = {}
     tries: Counter[str] = Counter()
     for index, failed in enumerate(trace.attempts):
         for problem in failed.problems:
@@ -51,13 +51,13 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             tries[problem.signature] += 1
             if tries[problem.signature] > _TRIES or (known and known.facts["did"]):
                 continue
-            sighting = _sighting(trace, index, problem)
-            if sighting and (sighting.subject not in found or sighting.facts["gone_at"]):
-                found[sighting.subject] = sighting
+            observation = _observation(trace, index, problem)
+            if observation and (observation.subject not in found or observation.facts["gone_at"]):
+                found[observation.subject] = observation
     yield from found.values()
 
 
-def _sighting(trace: Trace, index: int, problem: Problem) -> Sighting | None:
+def _observation(trace: Trace, index: int, problem: Problem) -> Observation | None:
     failed, kind = trace.attempts[index], problem.kind
     if failures.is_transient(problem.line) or (failed.fetches and not failed.answer.get("error")):
         return None
@@ -83,7 +83,7 @@ def _sighting(trace: Trace, index: int, problem: Problem) -> Sighting | None:
         "topic": command.toolchain if command else trace.domain or "tools",
         "other_keys": _other_keys(trace, index) if kind in (ERROR, SLIP) else [],
     }
-    return Sighting(problem.signature, sorted(steps), problem.line, about | recovery._asdict())
+    return Observation(problem.signature, sorted(steps), problem.line, about | recovery._asdict())
 
 
 def _other_keys(trace: Trace, index: int) -> list[str]:
@@ -115,8 +115,10 @@ def _found_elsewhere(trace: Trace, index: int, path: str) -> Recovery:
     return Recovery(calls=2)
 
 
-def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
-    sessions = once(sorted(seen, key=lambda item: (not item.facts["did"], not item.facts["gone_at"])))
+def themes(subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]:
+    sessions = one_per_family(
+        sorted(seen, key=lambda item: (not item.facts["did"], not item.facts["gone_at"]))
+    )
     if len(sessions) < 2 or subject == UNCLEAR:
         return
     kind = facts(sessions, "kind")[0]
@@ -138,7 +140,7 @@ def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
     yield Theme("failure", key, title, occurrences, cost, lesson, tuple(others), twins, is_slip=is_slip)
 
 
-def last_precedent(subject: str, seen: list[Seen]) -> Precedent | None:
+def last_precedent(subject: str, seen: list[RunObservation]) -> Precedent | None:
     """Return the latest time that this failure was got past in a way worth telling another session."""
     worth = (item for item in seen if item.facts["gone_at"] and item.facts["kind"] in (RULE, ERROR, DENIED))
     told = [item for item in worth if item.facts["did"] or item.facts["said"]]
@@ -158,7 +160,7 @@ def last_precedent(subject: str, seen: list[Seen]) -> Precedent | None:
     )
 
 
-def _remedy_recurs(passed: list[Seen]) -> bool:
+def _remedy_recurs(passed: list[RunObservation]) -> bool:
     """Whether two sessions did the same about it, or explained it in the same words."""
     done = Counter(word for item in passed for word in set(item.facts["new_words"]))
     known = term_set(" ".join(f"{item.quote} {item.facts['head']}" for item in passed)) | PLAIN
@@ -167,7 +169,7 @@ def _remedy_recurs(passed: list[Seen]) -> bool:
     return max(done.values(), default=0) >= max(2, len(passed) / 3) or alike >= max(1, len(said) / 3)
 
 
-def _deserves_page(subject: str, kind: str, sessions: list[Seen]) -> bool:
+def _deserves_page(subject: str, kind: str, sessions: list[RunObservation]) -> bool:
     passed = [item for item in sessions if item.facts["gone_at"]]
     if kind == DENIED:
         return True
@@ -189,13 +191,13 @@ def _deserves_page(subject: str, kind: str, sessions: list[Seen]) -> bool:
     return bool(told and passed)
 
 
-def _message_gave_the_fix(item: Seen) -> bool:
+def _message_gave_the_fix(item: RunObservation) -> bool:
     """Whether the checker's own message had the words of the edit that satisfied it."""
     new = set(item.facts["new_words"]) - term_set(item.facts["trigger"])
     return bool(new) and len(new & term_set(item.quote)) * 3 >= len(new)
 
 
-def _title(kind: str, sessions: list[Seen]) -> str:
+def _title(kind: str, sessions: list[RunObservation]) -> str:
     head = code(facts(sessions, "head")[0])
     if kind == MISSING:
         instead = facts(sessions, "did")
@@ -216,7 +218,7 @@ def _title(kind: str, sessions: list[Seen]) -> str:
     return f"{head} keeps failing with {code(one_line(message, 90))}"
 
 
-def _example(item: Seen) -> str:
+def _example(item: RunObservation) -> str:
     told, parts = item.facts, []
     adds = term_set(told["said"]) - term_set(f"{item.quote} {told['did']}") - PLAIN
     if told["said"] and (adds or not told["did"]):
@@ -230,7 +232,7 @@ def _example(item: Seen) -> str:
     return " ".join(parts)
 
 
-def _lesson(key: str, title: str, kind: str, sessions: list[Seen]) -> Lesson:
+def _lesson(key: str, title: str, kind: str, sessions: list[RunObservation]) -> Lesson:
     passed = [item for item in sessions if item.facts["gone_at"]]
     examples = list(dict.fromkeys(filter(None, map(_example, sessions))))[:_EXAMPLES]
     if kind == MISSING:
@@ -264,7 +266,7 @@ def _lesson(key: str, title: str, kind: str, sessions: list[Seen]) -> Lesson:
     return Lesson(page, sessions)
 
 
-def _triggers(sessions: list[Seen]) -> tuple[str, ...]:
+def _triggers(sessions: list[RunObservation]) -> tuple[str, ...]:
     """Words that any program may print are no trigger, so they are widened to what the sessions share."""
     triggers = facts(sessions, "trigger")[:1]
     if triggers and failures.is_commonplace(triggers[0]):

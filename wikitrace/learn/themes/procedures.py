@@ -8,7 +8,7 @@ from itertools import groupby
 from wikitrace.format.markup import code
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.learn.rules import causality as ties
-from wikitrace.learn.rules.lesson import Lesson, Seen, Sighting, listed, once
+from wikitrace.learn.rules.lesson import Lesson, Observation, RunObservation, listed, one_per_family
 from wikitrace.learn.themes.theme import (
     HasKey,
     Theme,
@@ -34,7 +34,7 @@ _EVERYDAY = (
 _ROUTINE = r"\b(?:install|build)$"  # these may be steps, but make no procedure by themselves
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     """Yield the uncommon commands that worked within each of the person's turns, if there are several."""
     for _, attempts in groupby(trace.attempts, lambda attempt: attempt.turn):
         worked = [attempt for attempt in attempts if attempt.fate == WORKED]
@@ -52,7 +52,7 @@ def observe(trace: Trace) -> Iterator[Sighting]:
                 "edited": sorted(edited)[:_FILES],
             }
             cited = sorted({ending.result, *(attempt.call for attempt, _ in steps.values())})
-            yield Sighting(last, cited, last, about | conclusion_after(trace, ending.result))
+            yield Observation(last, cited, last, about | conclusion_after(trace, ending.result))
 
 
 def _is_step(command: Command, attempt: Attempt) -> bool:
@@ -60,9 +60,9 @@ def _is_step(command: Command, attempt: Attempt) -> bool:
     return uncommon and command.head in attempt.line and not ties.names_evasion(attempt.line)
 
 
-def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
+def themes(subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]:
     """The procedure that ends in one command has the steps that most of its sessions took."""
-    sessions = once(most_typical_first(seen, lambda item: " ".join(item.facts["heads"])))
+    sessions = one_per_family(most_typical_first(seen, lambda item: " ".join(item.facts["heads"])))
     usual = [
         head
         for head in sessions[0].facts["heads"]

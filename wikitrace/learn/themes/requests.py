@@ -12,7 +12,7 @@ from wikitrace.format.text import count
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.learn.rules import causality as ties
 from wikitrace.learn.rules import corrections
-from wikitrace.learn.rules.lesson import Lesson, Seen, Sighting, listed, once, ranked
+from wikitrace.learn.rules.lesson import Lesson, Observation, RunObservation, listed, one_per_family, ranked
 from wikitrace.learn.themes.theme import (
     PERSONS_TURN,
     HasKey,
@@ -43,7 +43,7 @@ _SAME_QUESTION = 0.65  # questions that share less are about one subject at most
 _FEW_SESSIONS = 40  # in a longer history, two or three sessions often ask alike by chance
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     """Yield each sentence that the person typed. All are weighed together, and the questions apart too."""
     if "task_id" in trace.header:  # a benchmark's user is a customer, and the next one wants something else
         return
@@ -60,10 +60,10 @@ def observe(trace: Trace) -> Iterator[Sighting]:
             if about["mood"] == REQUEST:
                 about["ran"] = _ran_after(trace, passage.step)
             if about["mood"] == QUESTION:
-                yield Sighting(
+                yield Observation(
                     QUESTION, (passage.step,), sentence, about | conclusion_after(trace, passage.step)
                 )
-            yield Sighting(REQUEST, (passage.step,), sentence if about["mood"] == REQUEST else "", about)
+            yield Observation(REQUEST, (passage.step,), sentence if about["mood"] == REQUEST else "", about)
 
 
 def _ran_after(trace: Trace, step: int) -> dict[str, str]:
@@ -85,22 +85,22 @@ def _mood(sentence: str) -> str:
     return REQUEST if lasting and speech.is_request(sentence) else REMARK
 
 
-def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
+def themes(subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]:
     if subject == QUESTION:
         yield from _questions(seen, has_key)
         return
     requests = [item for item in seen if item.facts["mood"] == REQUEST]
     others = [item for item in seen if item.facts["mood"] != REQUEST]
-    is_short = len(once(seen)) <= _FEW_SESSIONS
+    is_short = len(one_per_family(seen)) <= _FEW_SESSIONS
     ran = Counter(head for item in requests for head in item.facts["ran"])
     everyday = {head for head, times in ran.items() if times > max(_SURE, _EVERYDAY * len(requests))}
     for group in groups("request", requests, others, has_key):
         yield _request(group, is_short, everyday)
 
 
-def _questions(questions: list[Seen], has_key: HasKey) -> Iterator[Theme]:
+def _questions(questions: list[RunObservation], has_key: HasKey) -> Iterator[Theme]:
     for group in groups("question", questions, [], has_key, _SAME_QUESTION):
-        asked = once(most_typical_first(group.members, lambda item: item.quote))
+        asked = one_per_family(most_typical_first(group.members, lambda item: item.quote))
         cost = PERSONS_TURN * (len(asked) - 1) / 2
         yield Theme("subject", group.key, f"“{asked[0].quote}”", list(map(occurrence_of, asked)), cost)
 
@@ -111,10 +111,12 @@ def _request(group: Group, is_short_history: bool, everyday: set[str]) -> Theme:
     against = [item for item in ordered if _is_denied(item.quote, group)]
     asking = [item for item in ordered if item not in against]
     main, opposite = (
-        (against, asking) if len(once(against)) >= min(2, len(once(asking)) + 1) else (asking, against)
+        (against, asking)
+        if len(one_per_family(against)) >= min(2, len(one_per_family(asking)) + 1)
+        else (asking, against)
     )
     main.sort(key=_distraction)
-    sessions = once(main)
+    sessions = one_per_family(main)
     text = f"“{sessions[0].quote}”"
     lasts = _lasts(sessions, is_short_history) and not _is_chore(group)
     lesson = _lesson(group.key, sessions, main, opposite, everyday) if lasts else None
@@ -134,7 +136,7 @@ def _request(group: Group, is_short_history: bool, everyday: set[str]) -> Theme:
     )
 
 
-def _lasts(sessions: list[Seen], is_short_history: bool) -> bool:
+def _lasts(sessions: list[RunObservation], is_short_history: bool) -> bool:
     """Whether it was asked often enough, and for long enough, to outlive one piece of work."""
     # Sessions that open with the same words are one task, run again.
     occasions = len({item.facts.get("opening", item.by.family) for item in sessions})
@@ -144,7 +146,7 @@ def _lasts(sessions: list[Seen], is_short_history: bool) -> bool:
     return min(occasions, len(days)) >= 3 and (days[-1] - days[0]).days > _WORKING_WEEK
 
 
-def _distraction(item: Seen) -> int:
+def _distraction(item: RunObservation) -> int:
     """How much a sentence says beside the wish, so that the plainest can be a page's title."""
     words = term_set(item.quote)
     return abs(len(words) - _FOCUSED) // 3 + 2 * bool(words & _CHORES) + (" or " in item.quote)
@@ -162,7 +164,7 @@ def _is_denied(sentence: str, group: Group) -> bool:
     return any(set(group.pair) <= {*terms(part)[:4]} for part in speech.denied_parts(sentence))
 
 
-def _other_wordings(lead: str, members: list[Seen]) -> list[str]:
+def _other_wordings(lead: str, members: list[RunObservation]) -> list[str]:
     """Those that add most to the title: an order that stands first, then the typical ones."""
     chosen = [lead]
     for item in sorted(members, key=lambda item: not speech.is_standing_order(item.quote)):
@@ -172,7 +174,7 @@ def _other_wordings(lead: str, members: list[Seen]) -> list[str]:
     return chosen[1:]
 
 
-def _how_it_was_done(sessions: list[Seen], everyday: set[str]) -> Iterator[str]:
+def _how_it_was_done(sessions: list[RunObservation], everyday: set[str]) -> Iterator[str]:
     """Yield a line for each command that followed the request in most of its sessions."""
     ran = Counter(head for item in sessions for head in item.facts["ran"] if head not in everyday)
     for head, times in ran.most_common(2):
@@ -182,18 +184,22 @@ def _how_it_was_done(sessions: list[Seen], everyday: set[str]) -> Iterator[str]:
             yield f"- In {times} of them the agent then ran {code(head)}, as in {code(typed)}."
 
 
-def _typed(head: str, item: Seen) -> str:
+def _typed(head: str, item: RunObservation) -> str:
     return str(item.facts["ran"][head])
 
 
 def _lesson(
-    key: str, sessions: list[Seen], members: list[Seen], opposite: list[Seen], everyday: set[str]
+    key: str,
+    sessions: list[RunObservation],
+    members: list[RunObservation],
+    opposite: list[RunObservation],
+    everyday: set[str],
 ) -> Lesson:
     lead, days = sessions[0].quote, sorted(item.by.run.day for item in sessions)
     people = ranked(sessions, lambda item: item.by.person)[:4]
     lines = [f"- Also: {quoted(words)}" for words in _other_wordings(lead, members)]
     lines += (
-        [f"- The opposite, in {count(len(once(opposite)), 'session')}: {quoted(opposite[0].quote)}"]
+        [f"- The opposite, in {count(len(one_per_family(opposite)), 'session')}: {quoted(opposite[0].quote)}"]
         if opposite
         else []
     )

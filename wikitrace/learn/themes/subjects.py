@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from wikitrace.format.markup import code
-from wikitrace.learn.rules.lesson import Seen, Sighting, once
+from wikitrace.learn.rules.lesson import Observation, RunObservation, one_per_family
 from wikitrace.learn.themes.theme import HasKey, Theme, occurrence_of
 from wikitrace.model.calls import Attempt
 from wikitrace.model.passages import AGENT
@@ -30,7 +30,7 @@ def _searched(attempt: Attempt) -> str:
     return " ".join(word for command in searches for word in command.words[1:] if "/" not in word)
 
 
-def observe(trace: Trace) -> Iterator[Sighting]:
+def observe(trace: Trace) -> Iterator[Observation]:
     """Yield each name that the agent searched for and then drew a conclusion about, with its last one."""
     first: dict[str, Attempt] = {}
     searches: Counter[str] = Counter()
@@ -49,11 +49,11 @@ def observe(trace: Trace) -> Iterator[Sighting]:
                     }
     for name, (said, step) in concluded.items():
         about = {"said": said, "said_at": step, "searches": searches[name]}
-        yield Sighting(name, (first[name].call, step), name, about)
+        yield Observation(name, (first[name].call, step), name, about)
 
 
-def themes(subject: str, seen: list[Seen], has_key: HasKey) -> Iterator[Theme]:
-    sessions = once(sorted(seen, key=lambda item: item.by.run.day, reverse=True))
+def themes(subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]:
+    sessions = one_per_family(sorted(seen, key=lambda item: item.by.run.day, reverse=True))
     if len(sessions) > 1:
         cost = sum(min(item.facts["searches"], _DEAREST) for item in sessions[:-1])
         text = f"{code(subject)}: “{sessions[0].facts['said']}”"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
-from wikitrace.learn.rules.lesson import Lesson, Seen
+from wikitrace.learn.rules.lesson import Lesson, RunObservation
 from wikitrace.model.account import gist_of
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
@@ -60,7 +60,7 @@ class Theme(NamedTuple):
 
 
 def conclusion_after(trace: Trace, step: int) -> dict[str, object]:
-    """Return, as a sighting's `said` and `said_at`, the agent's last words in the turn that holds a step."""
+    """Return, as an observation's `said` and `said_at`, the agent's last words in a step's turn."""
     last = 0
     for number in trace.talk[bisect_right(trace.talk, step) :]:
         if trace.steps[number]["kind"] == "user":
@@ -76,13 +76,15 @@ def as_typed(trace: Trace, command: Command) -> str:
     return one_line(trace.relative(" ".join(words)), 100)
 
 
-def occurrence_of(seen: Seen) -> Occurrence:
+def occurrence_of(seen: RunObservation) -> Occurrence:
     told = {name: seen.facts[name] for name in ("said", "said_at", "did", "did_at") if name in seen.facts}
     return Occurrence(seen.by.run, seen.steps, seen.by.person, seen.quote, **told)
 
 
-def most_typical_first(seen: Iterable[Seen], text: Callable[[Seen], str], sample: int = 40) -> list[Seen]:
-    """Order sightings by how much their text has in common with that of the other sessions."""
+def most_typical_first(
+    seen: Iterable[RunObservation], text: Callable[[RunObservation], str], sample: int = 40
+) -> list[RunObservation]:
+    """Order observations by how much their text has in common with that of the other sessions."""
     items = sorted(seen, key=lambda item: (item.by.run.day, item.by.run.id, item.steps[0]), reverse=True)
     words = [term_set(text(item)) for item in items]
     others = [(item.by.family, terms) for item, terms in zip(items, words, strict=True) if terms][:sample]

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wikitrace.learn.rules.lesson import Seen
+from wikitrace.learn.rules.lesson import RunObservation
 from wikitrace.learn.themes.theme import HasKey
 from wikitrace.model.words import PLAIN, terms
 
@@ -30,7 +30,7 @@ _ASSENT = frozenset(
 
 class Group(NamedTuple):
     key: str
-    members: list[Seen]
+    members: list[RunObservation]
     pair: Pair
 
 
@@ -57,7 +57,11 @@ def _pairs(clause: list[str]) -> Iterator[Pair]:
 
 
 def groups(
-    prefix: str, wanted: list[Seen], others: list[Seen], has_key: HasKey, least: float = 0.4
+    prefix: str,
+    wanted: list[RunObservation],
+    others: list[RunObservation],
+    has_key: HasKey,
+    least: float = 0.4,
 ) -> Iterator[Group]:
     """Group the `wanted` sentences. A pair that the `others` use too is only a subject.
 
@@ -108,7 +112,7 @@ def groups(
 
 
 def _alike(
-    wanted: list[Seen], clauses: dict[int, list[str]], rarity: dict[str, float], least: float
+    wanted: list[RunObservation], clauses: dict[int, list[str]], rarity: dict[str, float], least: float
 ) -> list[int]:
     """Return the clauses that are much like one of another session. The fewer the sessions, the more so."""
     families = {number: wanted[number].by.family for number in clauses}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.recall.index.cues import takes_in
 from wikitrace.recall.index.database import WORDS, Db, cached, differs, mirror, sweep, writing
 from wikitrace.store import Store, files
@@ -63,7 +63,9 @@ def candidates(db: Db, numbers: Iterable[int]) -> dict[int, Candidate]:
 
 def cued(db: Db, kind: str, cue: str) -> list[tuple[int, str]]:
     """Return the number of each page that has this cue, with the cue's detail."""
-    return db.execute("SELECT id, detail FROM cues WHERE kind = ? AND cue = ?", (kind, inert(cue))).fetchall()
+    return db.execute(
+        "SELECT id, detail FROM cues WHERE kind = ? AND cue = ?", (kind, strip_controls(cue))
+    ).fetchall()
 
 
 def is_current(store: Store, page: Candidate) -> bool:
@@ -118,13 +120,13 @@ def is_behind(store: Store) -> bool:
     return with_catalog(store, lambda _: store.index_behind)
 
 
-def with_catalog(store: Store, read: Callable[[Db], T], *, hurried: bool = False) -> T:
-    """A hurried reader of a large wiki looks at the files only after a commit, and checks its own hits."""
+def with_catalog(store: Store, read: Callable[[Db], T], *, skip_file_scan: bool = False) -> T:
+    """With `skip_file_scan`, the files are scanned only after a commit, and the caller checks its hits."""
 
     def work(db: Db) -> T:
         commit = files.stamp(store.root / ".git/index")
         swept, pages = db.execute("SELECT stamp, pages FROM swept").fetchone()
-        if not hurried or pages <= _SMALL or swept != commit:
+        if not skip_file_scan or pages <= _SMALL or swept != commit:
             stamps = sweep(store.root / "insights", ".md")
             if _mirror(store, db, stamps) and len(stamps) > _SMALL and swept != commit:
                 with writing(db):

@@ -160,13 +160,13 @@ def mirror(
     """
     if not differs(db, stamps):
         return
-    from wikitrace.store.parallel import spread
+    from wikitrace.store.parallel import parallel_map
 
     known = dict(db.execute("SELECT name, stamp FROM files"))
     changed = [*(known.keys() - stamps.keys()), *(n for n, stamp in stamps.items() if known.get(n) != stamp)]
     changed = sorted((name for name in changed if not only or name in only), reverse=True)
     jobs = {name: (name,) for name in reversed(changed) if name in stamps and not (grows and name in known)}
-    with spread(read, list(jobs.values())) as results:
+    with parallel_map(read, list(jobs.values())) as results:
         while changed:
             with writing(db):
                 end = time.monotonic() + _BATCH

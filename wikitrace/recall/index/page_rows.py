@@ -11,7 +11,7 @@ from wikitrace.format.citation import Citation
 from wikitrace.format.markup import with_refs
 from wikitrace.format.page import LISTED, Page
 from wikitrace.format.steps import Step, text_of
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.model.failures import is_trouble
 from wikitrace.recall.index import catalog, cues, word_rows
 from wikitrace.recall.index.cues import Cue
@@ -53,7 +53,7 @@ def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
     if rows.details and number:
         db.execute("INSERT INTO details VALUES (?, ?, ?, ?)", (number, *rows.details))
         word_rows.put(db, number, list(rows.words))
-    cued = [(cue.kind, inert(cue.text), number, inert(cue.detail)) for cue in rows.cues]
+    cued = [(cue.kind, strip_controls(cue.text), number, strip_controls(cue.detail)) for cue in rows.cues]
     db.executemany("INSERT OR IGNORE INTO cues VALUES (?, ?, ?, ?)", cued)
     if rows.opener:
         db.execute("INSERT INTO openers VALUES (?, ?, ?, ?, ?)", (number, *rows.opener))
@@ -79,7 +79,7 @@ class PageReader:
         paths = [c.run.trajectory for c in page.evidence] + [f"../{path}" for path in named_files(page)]
         depends = json.dumps({path: files.stamp(f"{self.store.root}/{path}") for path in paths})
         flags = flags_of(self.store, page, self.runs)
-        facts = map(inert, (page.title, page.when, page.status, page.front.text("key")))
+        facts = map(strip_controls, (page.title, page.when, page.status, page.front.text("key")))
         entry = (*facts, standing(page, flags), " ".join(flags), depends)
         spans, held = self._spans(page), held_back(self.store, page)
         if page.status not in LISTED:  # its errors are kept, so that no precedent brings its remedy back
@@ -95,7 +95,7 @@ class PageReader:
                 {str(step["tool"]).lower() for span in spans for step in span.values() if "tool" in step}
             ),
         }
-        details = (seen, inert(with_refs(page.body))[:_BODY], json.dumps(scope))
+        details = (seen, strip_controls(with_refs(page.body))[:_BODY], json.dumps(scope))
 
         # A correction is heard wherever the page that it corrects was.
         corrected = self._corrected(page)
@@ -156,7 +156,13 @@ def _bonus(page: Page, found: set[Cue]) -> float:
 def _own_words(page: Page) -> list[str]:
     """Only the first quotes count, or a page with many would hold any query's words by chance."""
     quotes = list(dict.fromkeys(citation.quote for citation in page.evidence))[:2]
-    return [page.ref, inert(with_refs(page.body)), *quotes, *page.triggers, *page.front.items("paths")]
+    return [
+        page.ref,
+        strip_controls(with_refs(page.body)),
+        *quotes,
+        *page.triggers,
+        *page.front.items("paths"),
+    ]
 
 
 def _last_day(page: Page) -> int:

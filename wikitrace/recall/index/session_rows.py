@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from wikitrace.format.markup import with_refs
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.model.account import Account, gist_of
 from wikitrace.model.calls import CHANGE, FAILED, REFUSED, WORKED, Attempt
 from wikitrace.model.passages import AGENT, person_of
@@ -96,7 +96,7 @@ def _read(store: Store, file: str) -> Entry | Row | None:
     name, suffix = posixpath.splitext(file)
     with suppress(OSError):
         if suffix == ".md" and (summary := store.summary(run_key(name))):
-            return inert(with_refs(summary.title)), inert(summary.outcome), summary.edited
+            return strip_controls(with_refs(summary.title)), strip_controls(summary.outcome), summary.edited
         if suffix == ".jsonl" and (run := store.run(run_key(name))):
             return entry_of(Trace(run))
     return None
@@ -147,21 +147,24 @@ def entry_of(trace: Trace) -> Entry:
         "closed": [closing.step for closing in account.closings],
     }
     rows: dict[str, list[Row]] = {
-        "closings": [(step, inert(text)) for step, text in gists.items()],
+        "closings": [(step, strip_controls(text)) for step, text in gists.items()],
         "touches": list(_touches(account)),
         "edits": edits,
-        "commits": [(one.step, one.sha, inert(one.subject), inert(one.time)) for one in account.commits],
-        "pulls": [(pull.step, inert(pull.url)) for pull in account.pull_requests],
+        "commits": [
+            (one.step, one.sha, strip_controls(one.subject), strip_controls(one.time))
+            for one in account.commits
+        ],
+        "pulls": [(pull.step, strip_controls(pull.url)) for pull in account.pull_requests],
         "names": _names(account, edited_at, gists),
     }
     packed = (json.dumps(value, separators=(",", ":")) for value in (facts, talk))
-    row = (*(inert(str(value)) for value in about), len(run), *packed)
+    row = (*(strip_controls(str(value)) for value in about), len(run), *packed)
     return Entry(f"{run.key.day}/{run.key.id}", run.size, row, rows)
 
 
 def _path(trace: Trace, attempt: Attempt, named: str) -> str:
     path = posixpath.join(trace.relative(attempt.folder), trace.relative(named)).replace("\\", "/")
-    return inert(posixpath.normpath(path))
+    return strip_controls(posixpath.normpath(path))
 
 
 def _touches(account: Account) -> Iterator[Row]:
@@ -201,7 +204,9 @@ def _edits(account: Account) -> tuple[list[Row], dict[str, int]]:
         added = array("I", sorted(line_marks(changed.added))).tobytes()
         for path in {_path(account.trace, attempt, name) for name in attempt.writes}:
             base = posixpath.basename(path)
-            rows.append((attempt.call, base, path, inert(str(attempt.answer.get("time", ""))), added))
+            rows.append(
+                (attempt.call, base, path, strip_controls(str(attempt.answer.get("time", ""))), added)
+            )
             first.setdefault(base, attempt.call)
         if not all(name.endswith(_PROSE_FILES) for name in attempt.writes):
             code = "\n".join([*changed.added, *changed.removed])

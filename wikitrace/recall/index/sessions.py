@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 from zlib import crc32
 
 from wikitrace.format.refs import RunKey
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.model.symbols import names_of, paths_in, symbols_in
 from wikitrace.recall.index.database import Db, cached, differs, sweep_runs
 from wikitrace.store import Store
@@ -155,7 +155,9 @@ def editors_of(store: Store, db: Db, file: str, folder: Path | None = None) -> l
     if found := project_file(store.project, file, folder):
         touched = touches(store, db, found[1])
     else:
-        path = posixpath.normpath(inert(file).replace("\\", "/")).removeprefix(f"{store.project.as_posix()}/")
+        path = posixpath.normpath(strip_controls(file).replace("\\", "/")).removeprefix(
+            f"{store.project.as_posix()}/"
+        )
         touched = touches(store, db, path, by_ending=True)
     return [touch for touch in touched if "edited" in touch.steps]
 

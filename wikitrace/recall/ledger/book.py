@@ -10,7 +10,7 @@ from functools import partial
 
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.refs import RunKey
-from wikitrace.format.text import inert, one_line, wt
+from wikitrace.format.text import one_line, strip_controls, wt
 from wikitrace.model.words import PLAIN, term_set
 from wikitrace.recall.index.database import Db, cached, mirror, sweep_runs
 from wikitrace.recall.ledger.decision import DECIDED, KINDS, Decision
@@ -74,13 +74,16 @@ def add(
     """Record an entry. `at` is a run or one of its steps; `supersedes` is the id of an earlier entry."""
     if kind not in KINDS:
         raise WikiError(f"There is no kind {kind!r}. Use one of {', '.join(KINDS)}.")
-    if not (text := one_line(inert(text))):
+    if not (text := one_line(strip_controls(text))):
         raise WikiError(f"The entry is empty. Say what was decided: {wt('ledger add TEXT')}.")
     if supersedes and all(entry.id != supersedes for entry in _book(store)):
         raise NotFound(
             f"No entry has the id {supersedes!r}. {wt('ledger')} shows it at the start of each line."
         )
-    words = {"text": store.redactor.text(text), "reason": store.redactor.text(one_line(inert(reason)))}
+    words = {
+        "text": store.redactor.text(text),
+        "reason": store.redactor.text(one_line(strip_controls(reason))),
+    }
     row = {
         "id": f"entry-{os.urandom(3).hex()}",
         "kind": kind,
@@ -113,7 +116,7 @@ def _place(store: Store, ref: str | None) -> dict[str, object]:
 
 
 def _added(row: dict[str, object]) -> Decision:
-    kind, text, reason, id = (one_line(inert(str(row.get(name) or ""))) for name in _FIELDS)
+    kind, text, reason, id = (one_line(strip_controls(str(row.get(name) or ""))) for name in _FIELDS)
     step, run = row.get("step"), str(row.get("run") or "")[:8]
     return Decision(kind or DECIDED, text, reason, "added", step if isinstance(step, int) else 0, run, id)
 

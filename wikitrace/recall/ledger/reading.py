@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from wikitrace.format.steps import Step
-from wikitrace.format.text import inert, one_line
+from wikitrace.format.text import one_line, strip_controls
 from wikitrace.model.passages import AGENT, PERSON, PLAN, PROGRAM, passages_at
 from wikitrace.recall.ledger.decision import DECIDED, REQUIRED, RULED_OUT, Decision
 from wikitrace.recall.ledger.statements import Statement, statements
@@ -41,7 +41,16 @@ def from_steps(numbered: Iterable[tuple[int, Step]], run: str = "") -> list[Deci
             reason = said.reason or (earlier.reason if earlier else "")
             name = f"{run}:{number}" if run else f"step {number}"
             lasts = said.lasts or bool(earlier and earlier.lasts)
-            entry = Decision(said.kind, inert(said.text), inert(reason), by, number, run, name, lasts=lasts)
+            entry = Decision(
+                said.kind,
+                strip_controls(said.text),
+                strip_controls(reason),
+                by,
+                number,
+                run,
+                name,
+                lasts=lasts,
+            )
             found[key] = entry
             if by == "event":
                 events.link(step, entry)

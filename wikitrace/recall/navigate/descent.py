@@ -10,7 +10,7 @@ from wikitrace.format.markup import code, with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.refs import parse_span
 from wikitrace.format.summary import Summary
-from wikitrace.format.text import clip, count, one_line, room, tokens, wt
+from wikitrace.format.text import chars_for_tokens, clip, count, one_line, tokens, wt
 from wikitrace.recall.navigate.excerpt import Excerpt
 from wikitrace.recall.shown import Shown, reach_run, tags
 from wikitrace.store import Store
@@ -130,7 +130,7 @@ def _evidence(store: Store, citation: Citation, against: bool) -> Evidence:
 def _with_steps(store: Store, page: Page, citation: Citation, bare: Evidence, budget: int) -> Evidence:
     if budget <= 0:
         return bare
-    why = _sentences(bare.why, max(room(budget) // 3, 60))
+    why = _sentences(bare.why, max(chars_for_tokens(budget) // 3, 60))
     try:
         run = reach_run(store, citation.run)
     except NotFound as error:
@@ -140,9 +140,9 @@ def _with_steps(store: Store, page: Page, citation: Citation, bare: Evidence, bu
             bare, why=why, problem="These steps are in a longer copy of the run, on another machine."
         )
     problem = citation_problem(run, citation)
-    limit = room(budget - tokens(why + problem) - 20)
+    limit = chars_for_tokens(budget - tokens(why + problem) - 20)
     if limit < _SHREDS + min(len(citation.quote), 100):
-        spare = max(room(budget - 20) - len(citation.quote + problem), 120)
+        spare = max(chars_for_tokens(budget - 20) - len(citation.quote + problem), 120)
         return replace(bare, why=_sentences(bare.why, spare), problem=problem)
     excerpt = Excerpt(run, citation, page)
     while True:

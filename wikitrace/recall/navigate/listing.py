@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.markup import PROMOTED
 from wikitrace.format.page import LISTED
-from wikitrace.format.text import clip, count, one_line, room, tokens, wt
+from wikitrace.format.text import chars_for_tokens, clip, count, one_line, tokens, wt
 from wikitrace.recall.index.catalog import Entry, best, current_flags, entries
 from wikitrace.recall.shown import Shown, tags
 from wikitrace.store import Store
@@ -38,7 +38,7 @@ def core_text(store: Store, budget: int | None = None) -> str:
     if "(proof: " in text:
         text = re.sub(PROMOTED, lambda line: line[0] + _doubts(store, line[1]), text)
     if budget is not None and tokens(text) > budget:
-        return clip(text, room(budget) - 60, (0, 0)) + f"\n{wt('open core')} prints the rest."
+        return clip(text, chars_for_tokens(budget) - 60, (0, 0)) + f"\n{wt('open core')} prints the rest."
     return text
 
 
@@ -68,7 +68,7 @@ def ls(store: Store, topic: str = "", *, budget: int | None = None, everything: 
     tree = ""
     if omitted + unread and topics and left is not None:
         tree = "Topics: " + ", ".join(f"{name} ({number})" for name, number in topics.most_common())
-        tree = one_line(tree, room(max(left // 3, 20)))
+        tree = one_line(tree, chars_for_tokens(max(left // 3, 20)))
         spare = left - tokens(tree) - sum(map(_cost, shown))
         while shown and spare < 0:
             spare, omitted = spare + _cost(shown.pop()), omitted + 1

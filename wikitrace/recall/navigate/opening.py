@@ -11,7 +11,7 @@ from wikitrace.format.markup import code, with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey, Span
 from wikitrace.format.steps import label_of, text_of
-from wikitrace.format.text import count, one_line, room, tokens, typed, wt
+from wikitrace.format.text import chars_for_tokens, count, one_line, tokens, typed, wt
 from wikitrace.model.passages import passages_at, speaker_name
 from wikitrace.recall.shown import Shown, reach_run
 from wikitrace.store import Run, Store
@@ -85,7 +85,7 @@ def _paged(text: str, budget: int) -> list[str]:
     budget = max(budget - 35, 10)
     parts, start = [], 0
     while start < len(text):
-        part = text[start : start + room(budget)]
+        part = text[start : start + chars_for_tokens(budget)]
         part = part[: len(part) * budget // max(tokens(part), budget)]
         if start + len(part) < len(text) and (end := part.rfind("\n", len(part) // 2)) > 0:
             part = part[: end + 1]

@@ -6,7 +6,7 @@ from functools import cache
 from wikitrace.format.markup import with_refs
 from wikitrace.format.refs import RunKey, Span
 from wikitrace.format.steps import Step, command_of, label_of, text_of
-from wikitrace.format.text import count, one_line, room, tokens, wt
+from wikitrace.format.text import chars_for_tokens, count, one_line, tokens, wt
 from wikitrace.recall.shown import Shown, reach_run
 from wikitrace.store import Run, Store
 
@@ -47,7 +47,7 @@ def outline(store: Store, key: RunKey, span: Span, budget: int) -> Outline:
         for name in ("parent", "continues")
         if name in run.header
     ]
-    head += [f"Why: {one_line(why, room(budget) // 6)}"] if why else []
+    head += [f"Why: {one_line(why, chars_for_tokens(budget) // 6)}"] if why else []
 
     steps = {number: run[number] for number in span} if span else dict(run.numbered())
     lines = _fit(run, steps, budget - tokens("\n".join(head)) - 55)

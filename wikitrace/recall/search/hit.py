@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from wikitrace.format.text import count, inert, room, share
+from wikitrace.format.text import chars_for_tokens, count, share, strip_controls
 
 _LEAST_TEXT = 80
 
@@ -48,12 +48,12 @@ def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> s
     shown = list(hits)
     frames = [_size(_head(hit) + _foot(hit, explain)) + 8 for hit in hits]
     texts = [_indented(hit.text).rstrip() for hit in hits]
-    while len(shown) > 1 and sum(frames[: len(shown)]) + _LEAST_TEXT * len(shown) > room(budget):
+    while len(shown) > 1 and sum(frames[: len(shown)]) + _LEAST_TEXT * len(shown) > chars_for_tokens(budget):
         shown.pop()
     left_out = (
         f"{count(len(hits) - len(shown), 'more hit')} did not fit the budget." if hits[len(shown) :] else ""
     )
-    spare = room(budget) - sum(frames[: len(shown)]) - len(left_out)
+    spare = chars_for_tokens(budget) - sum(frames[: len(shown)]) - len(left_out)
     blocks = []
     for hit, text, size in zip(
         shown, texts, share([_size(t) for t in texts[: len(shown)]], spare), strict=False
@@ -62,7 +62,7 @@ def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> s
         turns = text.split("\n") if hit.layer == "steps" else [text]
         cut = map(_cut, turns, share([_size(turn) for turn in turns], size - len(turns) + 1))
         blocks.append("\n".join(filter(None, (_head(hit), *cut, _foot(hit, explain)))))
-    return inert("\n\n".join([*blocks, left_out]).rstrip())
+    return strip_controls("\n\n".join([*blocks, left_out]).rstrip())
 
 
 def _cut(text: str, size: int) -> str:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from functools import partial
 
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.model.failures import is_trouble, problems_in
 from wikitrace.recall.index import cues
 from wikitrace.recall.index.catalog import (
@@ -28,7 +28,7 @@ ORDER BY standing DESC LIMIT ?"""
 _TEXTS = """SELECT id, title || '. ' || "when" || '. ' || body FROM files JOIN details USING (id)"""
 
 
-def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False) -> list[Found]:
+def find_pages(store: Store, query: Query, limit: int, *, skip_file_scan: bool = False) -> list[Found]:
     errors = [problem.signature for problem in problems_in(query.text)] if is_trouble(query.text) else []
     near = {}
     if query.embed:
@@ -41,8 +41,8 @@ def find_pages(store: Store, query: Query, limit: int, *, hurried: bool = False)
         pages = candidates(db, matches).items()
         return [(page, matches[n], {"error": float(n in cited), **near.get(n, {})}) for n, page in pages]
 
-    rows = with_catalog(store, read, hurried=hurried)
-    if hurried and not all(is_current(store, page) for page, _, _ in rows):
+    rows = with_catalog(store, read, skip_file_scan=skip_file_scan)
+    if skip_file_scan and not all(is_current(store, page) for page, _, _ in rows):
         rows = with_catalog(store, read)
     rows = [row for row in rows if applies(row[0], query)]
     branches = _branches(
@@ -90,7 +90,7 @@ def _show(store: Store, page: Candidate, terms: set[str]) -> Shown | None:
     flags = current_flags(store, entry) + ["candidate"] * (entry.status == "candidate")
     when = f"When: {entry.when}\n" if entry.when else ""
     text = when + ("" if page.body == entry.title else page.body)
-    return Shown(entry.title, inert(text).strip(), tuple(flags), terms)
+    return Shown(entry.title, strip_controls(text).strip(), tuple(flags), terms)
 
 
 def applies(page: Candidate, query: Query) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from wikitrace.format.text import clip, inert, one_line, sentences
+from wikitrace.format.text import clip, one_line, sentences, strip_controls
 from wikitrace.model.prose import joined, without_emphasis
 from wikitrace.model.words import PLAIN, term_set
 
@@ -17,7 +17,7 @@ _DENIAL = r"(?i)(?:\bnot|n['’]t|\bno longer|\bnever) (?:actually |really )?([\
 
 def excerpt(text: str, weights: Mapping[str, float], limit: int) -> str:
     """Return the run of whole sentences, within about `limit` characters, that holds most of the terms."""
-    bare = re.sub(r"(?m)^\s*(?:#+ |```.*|[-|:`─= ]{3,}$)", "", without_emphasis(inert(text)))
+    bare = re.sub(r"(?m)^\s*(?:#+ |```.*|[-|:`─= ]{3,}$)", "", without_emphasis(strip_controls(text)))
     parts = [one_line(part) for part in sentences(bare) if part.strip()]
     held = [term_set(part) & weights.keys() for part in parts]
     best, chosen = -1.0, range(0)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from wikitrace.errors import WikiError
-from wikitrace.format.text import inert, one_line, wt
+from wikitrace.format.text import one_line, strip_controls, wt
 from wikitrace.model.words import likeness
 from wikitrace.recall.search.found import Found
 from wikitrace.recall.search.gate import fit_of
@@ -73,7 +73,9 @@ def remark_on(store: Store, text: str, hits: "list[Hit]", ungated: str) -> str:
 
     matched = {word for hit in hits for word in hit.matched}
     words = [word for word in lacking_words(store, text) if word not in matched]
-    lacking = f"No run speaks of: {inert(one_line(', '.join(words[:_LACKING]), 200))}." if words else ""
+    lacking = (
+        f"No run speaks of: {strip_controls(one_line(', '.join(words[:_LACKING]), 200))}." if words else ""
+    )
     if hits:
         return lacking and f"{lacking} These hits fit only the other words."
     nearest = f"Try other words, or {ungated} for the nearest." if ungated else ""

@@ -6,7 +6,7 @@ from itertools import islice
 
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import label_of, text_of
-from wikitrace.format.text import clip, inert, one_line
+from wikitrace.format.text import clip, one_line, strip_controls
 from wikitrace.model.run import Run
 from wikitrace.model.words import term_set
 from wikitrace.recall.search.found import Found, Shown
@@ -91,7 +91,7 @@ class _Passages:
         return pieces[match.part] if match.part < len(pieces) else Piece(self.shelf, "", "")
 
     def _speaker(self, match: Match) -> str:
-        return one_line(inert(self._piece(match).speaker), 80) + ", later" * (match is self.later)
+        return one_line(strip_controls(self._piece(match).speaker), 80) + ", later" * (match is self.later)
 
     def _found(self, turns: list[Match], show: "partial[Shown | None]") -> Found:
         best = turns[0]
@@ -128,7 +128,7 @@ def _is_after(match: Match, other: Match) -> bool:
 def _title(store: Store, run: Run) -> str:
     lines = (store.read(run.key.summary) or "").split("\n")
     heading = next((line[2:].replace("\\", "") for line in lines if line.startswith("# ")), "")
-    return one_line(inert(heading or text_of(run.header)), 70)
+    return one_line(strip_controls(heading or text_of(run.header)), 70)
 
 
 def _find_exact(store: Store, query: Query, text: str, limit: int) -> list[Found]:
@@ -139,8 +139,8 @@ def _find_exact(store: Store, query: Query, text: str, limit: int) -> list[Found
     for run, number, step, match in islice(steps_with(store, text, any_case=False), 200 * limit):
         if run.key in found or step.get("inherited") or step["kind"] == "event" or is_ours(run, step):
             continue
-        words = inert(one_line(clip(match.string, _SHOWN, match.span())))
-        shown = Shown(one_line(inert(label_of(step)), 80), words, (), term_set(words))
+        words = strip_controls(one_line(clip(match.string, _SHOWN, match.span())))
+        shown = Shown(one_line(strip_controls(label_of(step)), 80), words, (), term_set(words))
         held = [term for term in query.words if term in shown.terms]
         signals = {"literal": 1.0, "coverage": len(held) / (len(query.words) or 1)}
         down = f"open {run.key.ref(range(number - 1, min(number + 1, len(run)) + 1))}"

@@ -77,18 +77,18 @@ def _write(db: Db, name: str, stamp: int | None, rows: _Rows | None) -> None:
 def _read(store: Store, name: str) -> _Rows | None:
     from wikitrace.format.frontmatter import parse_front
     from wikitrace.format.markup import with_refs
-    from wikitrace.format.text import inert
+    from wikitrace.format.text import strip_controls
 
     with suppress(OSError):
         if (text := store.read(f"summaries/{name}.md")) is None:
             return None
         # Read as plain lines and not as tasks, so that whatever a person wrote in it is found too.
-        front = parse_front(text := inert(text))
+        front = parse_front(text := strip_controls(text))
         rows = text[front.body :].split("\n")
         links = [row for row in rows if row.startswith("- [") and "/insights/" in row]
         lines = (with_refs(row).strip("#- ").replace("**", "") for row in rows if row not in links)
         title, *rest = [line for line in lines if line not in ("", "What happened", "Insights")] or [""]
-        outcome = inert(front.text("outcome"))
+        outcome = strip_controls(front.text("outcome"))
         facts = f"{outcome} {front.text('source')} {front.text('task_id')} {date_words(name)}"
         words = word_rows.columns_of(title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))
         return (title, outcome, "\n".join(rest)), words

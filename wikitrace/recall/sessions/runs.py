@@ -7,7 +7,7 @@ from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES
-from wikitrace.format.text import count, inert, one_line, tokens, wt
+from wikitrace.format.text import count, one_line, strip_controls, tokens, wt
 from wikitrace.format.times import parse_since
 from wikitrace.recall.index.database import Db
 from wikitrace.recall.index.sessions import Touch, editors_of, run_key, with_sessions
@@ -82,8 +82,8 @@ class Runs:
         for longest in (1000, 200) if len(self.runs) * 20 < self._budget else ():
             text = "\n".join([*(line for run in self.runs for line in run.lines(longest)), *more])
             if tokens(text) <= self._budget:
-                return inert(text)
-        return inert(self._a_line_each())
+                return strip_controls(text)
+        return strip_controls(self._a_line_each())
 
     def _a_line_each(self) -> str:
         lines: list[str] = []

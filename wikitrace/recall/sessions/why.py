@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wikitrace.errors import NotFound, WikiError
-from wikitrace.format.text import count, inert, one_line, tokens, typed, wt
+from wikitrace.format.text import count, one_line, strip_controls, tokens, typed, wt
 from wikitrace.model.symbols import defined_in, symbols_in
 from wikitrace.recall.index.database import Db
 from wikitrace.recall.index.sessions import editors_of, run_key, with_sessions
@@ -75,7 +75,7 @@ class Why:
             unnamed = len(self.runs) - whole - len(brief)
             more = f"{count(unnamed, 'more session')}. " if unnamed else ""
             lines.append(f"{more}Raise --budget for the reasons of them all.")
-        return inert("\n".join(lines if self.runs else [*lines, self._if_none]))
+        return strip_controls("\n".join(lines if self.runs else [*lines, self._if_none]))
 
 
 class _Search(NamedTuple):
@@ -90,7 +90,7 @@ def why(store: Store, target: str, *, budget: int | None = None, folder: Path | 
 
     A file is looked for from `folder`, then from the top of the project, and only inside the project.
     """
-    target, budget = inert(target).strip().strip("`"), budget or BUDGET
+    target, budget = strip_controls(target).strip().strip("`"), budget or BUDGET
     if not target:
         raise WikiError(f"Name a file, FILE:LINE, a commit or a symbol, as in {wt('why src/app.py:12')}.")
     search = _search(store, target, folder)

@@ -10,7 +10,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from wikitrace.format.text import inert
+from wikitrace.format.text import strip_controls
 from wikitrace.recall.links import Link, leads_to
 from wikitrace.trust.quotes import find_quote
 
@@ -57,21 +57,21 @@ def _target(path: str, href: str, label: str) -> str:
 
 def block(text: str, path: str = "core.md") -> Markup:
     """`path` is the file that the text comes from, for its relative links."""
-    return _render(_MARKDOWN.parse(inert(text)), path)
+    return _render(_MARKDOWN.parse(strip_controls(text)), path)
 
 
 def inline(text: str, path: str = "core.md") -> Markup:
-    return _render(_MARKDOWN.parseInline(inert(text)), path)
+    return _render(_MARKDOWN.parseInline(strip_controls(text)), path)
 
 
 def title(text: str) -> Markup:
     """Code spans only, so that it can stand inside a link."""
-    return Markup(re.sub(r"(`+)(.+?)\1", r"<code>\2</code>", escape(inert(text))))
+    return Markup(re.sub(r"(`+)(.+?)\1", r"<code>\2</code>", escape(strip_controls(text))))
 
 
 def marked(text: str, words: str) -> Markup:
     """Plain text, with a quote lit."""
-    text = inert(text)
+    text = strip_controls(text)
     start, end = find_quote(text, words) or (0, 0)
     lit = f"<mark>{escape(text[start:end])}</mark>" if end else ""
     return Markup(escape(text[:start]) + lit + escape(text[end:]))

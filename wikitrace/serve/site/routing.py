@@ -13,7 +13,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from wikitrace.errors import NotFound, WikiError
-from wikitrace.format.text import count, inert, one_line
+from wikitrace.format.text import count, one_line, strip_controls
 from wikitrace.serve.site import lessons, prose, runs
 from wikitrace.store import Store
 
@@ -40,7 +40,7 @@ _VIEWS: dict[str, tuple[str, View]] = {
 
 
 def _printable(value: object) -> object:
-    return inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return strip_controls(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def routes(root: Path) -> list[BaseRoute]:

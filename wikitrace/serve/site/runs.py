@@ -8,7 +8,7 @@ from wikitrace.errors import NotFound
 from wikitrace.evaluate.impact import impact, plots
 from wikitrace.format.refs import parse_span
 from wikitrace.format.steps import label_of, text_of
-from wikitrace.format.text import clip, inert
+from wikitrace.format.text import clip, strip_controls
 from wikitrace.recall.shown import reach_run
 from wikitrace.serve.site.paging import paged
 from wikitrace.store import Run, Store
@@ -29,7 +29,9 @@ def listing(store: Store, ref: str, query: dict[str, str]) -> dict[str, Any]:
 
 def measures(store: Store, ref: str, query: dict[str, str]) -> dict[str, Any]:
     result = impact(store, query.get("since"))
-    drawn = [Markup(inert(svg)) for svg in plots(result).values()]  # the drawing escapes its own text
+    drawn = [
+        Markup(strip_controls(svg)) for svg in plots(result).values()
+    ]  # the drawing escapes its own text
     return {"impact": result, "plots": drawn, "report": str(result).partition("\n\n")[2]}
 
 

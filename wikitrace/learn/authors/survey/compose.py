@@ -6,7 +6,7 @@ from string import Template
 from typing import NamedTuple
 
 from wikitrace.format.refs import RunKey
-from wikitrace.format.text import count, room, wt
+from wikitrace.format.text import chars_for_tokens, count, wt
 from wikitrace.learn.authors import instructions
 from wikitrace.learn.authors.survey.coverage import Coverage
 from wikitrace.learn.authors.survey.held import page_titles, written_rules
@@ -47,7 +47,7 @@ def _size(text: object) -> int:
 def survey(queue: Queue, keys: Sequence[RunKey], budget: int, reply: int = 0) -> Survey:
     """Cover as many of the runs as fit, in their order. `reply` is a model's limit in tokens, or 0."""
     store, names = queue.store, _short_names(queue.store)
-    left = room(budget) - _size(instructions.SURVEY) - _size(_form("", reply)) - _FRAME
+    left = chars_for_tokens(budget) - _size(instructions.SURVEY) - _size(_form("", reply)) - _FRAME
     # The lists of what is held are chosen last, by what is shown, but their room is set aside first.
     for_pages, for_rules = (
         _size(page_titles(store, "", left // 16)),
