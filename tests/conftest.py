@@ -32,13 +32,16 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run real clients, browsers and installs")
+    parser.addoption("--exhaustive", action="store_true", help="--slow, with every fault and client test")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        for item in items:
-            if item.get_closest_marker("slow"):
-                item.add_marker(pytest.mark.skip(reason="slow: pass --slow to run it"))
+    if config.getoption("--exhaustive"):
+        return
+    left_out = ["exhaustive"] if config.getoption("--slow") else ["exhaustive", "slow"]
+    waiting = {item for item in items if any(map(item.get_closest_marker, left_out))}
+    config.hook.pytest_deselected(items=list(waiting))
+    items[:] = [item for item in items if item not in waiting]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -121,12 +121,11 @@ def test_bad_input_is_refused(wt, store, given, words):
     assert words in wt("eval", *given, code=1).output
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_plancraft_itself(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     python = tmp_path / "venv" / ("Scripts" if sys.platform == "win32" else "bin") / "python"
-    if subprocess.run([python, "-m", "pip", "install", "-q", f"{ROOT}[plancraft]"]).returncode:
-        pytest.skip("PlanCraft could not be installed")
+    subprocess.run([python, "-m", "pip", "install", "-q", f"{ROOT}[plancraft]"], check=True)
     given = ["eval", "--difficulty", "easy", "--learn", "150", "--tasks", "50", "--json"]
     done = subprocess.run([python, "-m", "wikitrace", *given], check=True, capture_output=True)
     counts = solved(json.loads(done.stdout))

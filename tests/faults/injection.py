@@ -135,4 +135,4 @@ class Trials:
 
 
 def samples(size):
-    return pytest.mark.parametrize("sample", [size, pytest.param(0, marks=pytest.mark.slow, id="all")])
+    return pytest.mark.parametrize("sample", [size, pytest.param(0, marks=pytest.mark.exhaustive, id="all")])

@@ -30,7 +30,7 @@ def attend(start, commands, pause):
 
 
 @needs_fork
-@pytest.mark.parametrize("rounds", [1, pytest.param(4, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [1, pytest.param(4, marks=pytest.mark.exhaustive)])
 def test_with_32_at_once_every_write_lands_and_no_read_fails(store, wt, rounds):
     key, page = learn(store, session("first")), only_page(store).ref
     reads = [("ls",), ("open", page), ("descend", page), ("recall", "PYTHONPATH check.py"), ("check",)]
@@ -90,7 +90,9 @@ def size(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-@pytest.mark.parametrize(("captures", "words"), [(25, 2000), pytest.param(300, 200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("captures", "words"), [(25, 2000), pytest.param(300, 200, marks=pytest.mark.exhaustive)]
+)
 @pytest.mark.parametrize("live", [True, False])
 def test_the_repositories_stay_packed_while_a_session_grows(store, live, captures, words):
     """The words are random, so one whole copy of the run is about half its size."""

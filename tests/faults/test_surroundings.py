@@ -55,7 +55,8 @@ def prompt(store):
 
 
 @pytest.mark.parametrize(
-    "damage", [name if name == "garbage" else pytest.param(name, marks=pytest.mark.slow) for name in DAMAGES]
+    "damage",
+    [name if name == "garbage" else pytest.param(name, marks=pytest.mark.exhaustive) for name in DAMAGES],
 )
 def test_nothing_under_local_is_needed(store, wt, tmp_path, damage):
     learn(store, session("first"))
@@ -116,7 +117,7 @@ def with_own_mounts(steps):
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("caches", ["stale", pytest.param("none", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("caches", ["stale", pytest.param("none", marks=pytest.mark.exhaustive)])
 def test_a_read_only_wiki_is_read_afresh_and_refuses_writes(store, wt, caches):
     learn(store, session("first"))
     wt("recall", "calc")
@@ -134,7 +135,9 @@ def test_a_read_only_wiki_is_read_afresh_and_refuses_writes(store, wt, caches):
     assert contents(store) == before
 
 
-@pytest.mark.parametrize("free", [32, *(pytest.param(n, marks=pytest.mark.slow) for n in range(0, 160, 12))])
+@pytest.mark.parametrize(
+    "free", [32, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(0, 160, 12))]
+)
 def test_a_disk_that_is_really_full(store, wt, project, free):
     """`free` is in KiB, so the disk fills at another point of the work each time."""
     learn(store, session("first"))

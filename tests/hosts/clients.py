@@ -11,8 +11,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pytest
-
 from tests.scripted_model import Call
 from wikitrace.store.lock import file_lock
 
@@ -36,8 +34,7 @@ def install(package, program):
 
 
 def node():
-    if not (shutil.which("node") and shutil.which("npm")):
-        pytest.skip("the real clients come from npm: install Node.js to test with them")
+    assert shutil.which("node") and shutil.which("npm"), "the real clients come from npm: install Node.js"
     version = subprocess.run(["node", "--version"], capture_output=True, text=True).stdout
     return shutil.which("node") if int(version[1:].split(".")[0]) >= OLDEST_NODE else install(NODE, "node")
 

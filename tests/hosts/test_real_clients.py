@@ -15,11 +15,17 @@ from wikitrace.store import Store
 pytestmark = pytest.mark.slow
 
 
-def clients(*kinds):
-    return pytest.mark.parametrize("client", kinds, indirect=True, ids=[kind.host for kind in kinds])
+ALL = (ClaudeCode, Codex, Gemini, OpenCode)
 
 
-every_client = clients(ClaudeCode, Codex, Gemini, OpenCode)
+def clients(*kinds, sampled=()):
+    """Run a test on these clients: with --slow on the `sampled` ones, and with --exhaustive on all."""
+    marks = {kind: () if kind in sampled else pytest.mark.exhaustive for kind in kinds}
+    cases = [pytest.param(kind, id=kind.host, marks=marks[kind]) for kind in kinds]
+    return pytest.mark.parametrize("client", cases, indirect=True)
+
+
+every_client = clients(*ALL)
 
 
 @pytest.fixture
@@ -41,7 +47,7 @@ def injected(heard):
     return "\n".join(re.findall(r"(?s)<wikitrace>\n(.*?)</wikitrace>", html.unescape(heard)))
 
 
-@every_client
+@clients(*ALL, sampled=ALL)
 def test_a_fix_reaches_the_next_session_and_is_not_learned_again(client):
     assert client.wt("doctor", code=1)["problems"]
     first = client.session(PROMPT, client.shell(FAILING), client.shell(FIXED), "It passes.")
@@ -92,7 +98,7 @@ def test_a_known_bad_call_gets_its_lesson_and_a_noted_file_its_gist(client):
     assert "Proof: `" in injected(heard[2]) and "Proof: `" not in injected(heard[1])
 
 
-@every_client
+@clients(*ALL, sampled=(ClaudeCode, Codex))
 def test_a_trigger_and_a_flagged_lesson_reach_the_model(client):
     make_page(client.store, "tags", title="Sign every tag", body="Pass --sign.", triggers=["git tag"])
     doubtful = {"status": "candidate", "thin": "one run", "triggers": ["quarterly ledger"]}

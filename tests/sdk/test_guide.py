@@ -53,8 +53,7 @@ def test_the_recipe_for_mini_swe_agent(store, project, tmp_path):
     # Its model clients are large, and the deterministic model needs none of them.
     packages = ["mini-swe-agent==2.4.6", "python-dotenv", "platformdirs"]
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "mini"]
-    if (done := subprocess.run([*pip, *packages], capture_output=True, text=True)).returncode:
-        pytest.skip(f"mini-swe-agent could not be installed: {done.stderr[-200:]}")
+    subprocess.run([*pip, *packages], check=True)
     (project / "src").mkdir()
     (project / "src/calc.py").write_text("")
     (project / "check.py").write_text("import calc\nprint('all 3 checks passed')\n")

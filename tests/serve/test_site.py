@@ -80,8 +80,8 @@ def test_a_wrong_address_gets_the_nearest_page(store, site):
 
 @contextmanager
 def browsing(root):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
+    chromium = shutil.which("chromium")
+    assert chromium, "the browser tests need chromium on the PATH"
     from playwright.sync_api import sync_playwright
 
     command = [sys.executable, "-m", "wikitrace", "serve", "--wiki", os.fspath(root), "--port", "0", "--json"]

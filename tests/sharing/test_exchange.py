@@ -225,7 +225,7 @@ for turn in range(int(sys.argv[3])):
 """
 
 
-@pytest.mark.parametrize("turns", [1, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("turns", [1, pytest.param(3, marks=pytest.mark.exhaustive)])
 def test_eight_clones_that_learn_edit_and_sync_at_once_end_identical(team, store, turns, pytestconfig):
     write(store, "insights/contested.md", "# Contested\n\nThe first wording.\n")
     sync(store, team.url)

@@ -41,7 +41,11 @@ def add_server(client, trace):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "tools_left"),
-    [(ClaudeCode, set()), (Codex, {"apply_patch", "tool_search"}), (Gemini, set())],
+    [
+        (ClaudeCode, set()),
+        pytest.param(Codex, {"apply_patch", "tool_search"}, marks=pytest.mark.exhaustive),
+        pytest.param(Gemini, set(), marks=pytest.mark.exhaustive),
+    ],
     ids=["claude", "codex", "gemini"],
 )
 def test_a_client_distils_with_its_tools_off_now_and_when_a_session_ends(

@@ -241,12 +241,6 @@ def test_the_reranker_reorders_and_leaves_the_gate_alone(store, monkeypatch):
 
 @pytest.mark.slow
 def test_meaning_finds_what_shares_no_word(learned):
-    from wikitrace.recall.search.models import embedder
-
-    try:
-        embedder()
-    except WikiError as error:
-        pytest.skip(f"the model cannot be fetched: {error}")
     make_page(learned, "db", title="Back up the database before a schema migration", body="")
     query = "snapshot postgres prior to altering tables"
     assert refs(learned, query, gate=False) == []
