@@ -6,7 +6,7 @@ from wikitrace.errors import NotFound
 from wikitrace.format.markup import slug
 from wikitrace.format.refs import parse_span, show_span
 from wikitrace.format.steps import dump_line, load_step
-from wikitrace.format.text import clip, share, strip_controls
+from wikitrace.format.text import clip, fitting, share, strip_controls
 
 
 def test_spans_read_and_print():
@@ -47,3 +47,9 @@ def test_file_names_are_portable():
     assert [slug(text) for text in ("Run the: tests?", "CON", "../..", "不要 push")] == [
         "run-tests", "con-page", "page", "不要-push",
     ]  # fmt: skip
+
+
+def test_a_budget_keeps_the_first_items_and_skips_none():
+    assert fitting(["one", "three", "x"], 10) == ["one", "three"]
+    assert fitting(["one", "three", "x"], 9) == ["one"]
+    assert fitting(["one", "three"], 0, at_least=1) == ["one"]

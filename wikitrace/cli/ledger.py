@@ -3,7 +3,7 @@
 import click
 
 from wikitrace.cli.common import budget_option, command, emit, notice, open_store, wants_json
-from wikitrace.format.text import count, tokens, wt
+from wikitrace.format.text import count, fitting, line_tokens, wt
 from wikitrace.recall import ledger
 from wikitrace.store import Store
 
@@ -51,13 +51,9 @@ def ledger_command(
 
 def _list(store: Store, query: str, run: str | None, limit: int | None, budget: int | None) -> None:
     found = ledger.entries(store, query, run=run)
-    shown: list[ledger.Decision] = []
-    left = budget or store.settings["budget.recall"]
-    for entry in found[:limit]:
-        left -= tokens(f"{entry}\n")
-        if left < 0 and shown and (budget or not (limit or wants_json())):
-            break
-        shown.append(entry)
+    shown = found[:limit]
+    if budget or not (limit or wants_json()):
+        shown = fitting(shown, budget or store.settings["budget.recall"], line_tokens, at_least=1)
     omitted = len(found) - len(shown)
     more = [f"{count(omitted, 'more entry', 'more entries')}: give a query, --run or --limit."] * bool(
         omitted

@@ -7,13 +7,13 @@ from wikitrace.compaction.archive import Archive
 from wikitrace.compaction.event_rules import Judge
 from wikitrace.compaction.events import EventLog
 from wikitrace.compaction.policy import RECENT
-from wikitrace.compaction.receipts import fitting, is_receipt, lines_in, receipt, values_in, worth_keeping
+from wikitrace.compaction.receipts import is_receipt, lines_in, receipt, values_in, worth_keeping
 from wikitrace.compaction.results import Receipt
 from wikitrace.compaction.shrinking import LONG
 from wikitrace.compaction.sizes import Item, size_of
 from wikitrace.compaction.view import View
 from wikitrace.format.steps import leaves
-from wikitrace.format.text import count, one_line
+from wikitrace.format.text import count, fitting, one_line
 
 _NOTE = 400  # characters of values, or of decisions given up, that a receipt holds
 _PAGE = 200  # events to a listed receipt

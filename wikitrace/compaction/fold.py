@@ -13,9 +13,16 @@ from wikitrace.compaction.exchanges import (
     outdated,
     variant_that_passed,
 )
-from wikitrace.compaction.receipts import fitting, is_id, is_receipt, worth_keeping
+from wikitrace.compaction.receipts import is_id, is_receipt, worth_keeping
 from wikitrace.format.steps import leaves
-from wikitrace.format.text import chars_for_tokens, clip, one_line, share, strip_controls
+from wikitrace.format.text import (
+    chars_for_tokens,
+    clip,
+    fitting,
+    one_line,
+    share,
+    strip_controls,
+)
 from wikitrace.model.failures import failure_lines
 from wikitrace.recall.ledger import from_steps
 from wikitrace.store import Run
@@ -150,11 +157,7 @@ def _size(*lines: str) -> int:
 def _section(name: str, lines: list[str], size: int) -> list[str]:
     if _size(name, *lines) <= size:
         return [f"{name}:", *lines]
-    kept, size = [], size - _size(name) - _MORE
-    for line in reversed(lines):
-        if (size := size - _size(line)) < 0:
-            break
-        kept.append(line)
+    kept = fitting(reversed(lines), size - _size(name) - _MORE, _size)
     return [f"{name}:", f"- and {len(lines) - len(kept):,} earlier", *reversed(kept)] if kept else []
 
 

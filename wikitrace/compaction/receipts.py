@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from wikitrace.format.text import count
+from wikitrace.format.text import count, fitting
 
 _WORD = re.compile(r"[\w./#@~+-]{4,200}")
 _TELLING = re.compile(r"[\d_/@]|[a-z][A-Z]|\w\.[a-z]{1,4}$|^[A-Z]{6}$")
@@ -43,16 +43,6 @@ def worth_keeping(text: str, known: set[str]) -> list[str]:
 
     kept = set(fitting(sorted(new, key=rank), max(_LEAST, len(text) // _SHARE)))
     return [value for value in new if value in kept]
-
-
-def fitting(texts: Iterable[str], room: int) -> list[str]:
-    """The first few, with a separator each."""
-    kept = []
-    for text in texts:
-        if (room := room - len(text) - 1) < 0:
-            break
-        kept.append(text)
-    return kept
 
 
 def receipt(what: str, ref: str, values: Iterable[str] = (), excerpt: str = "") -> str:

@@ -6,9 +6,9 @@ from typing import Any
 
 from wikitrace.compaction.conversation import Piece
 from wikitrace.compaction.exchanges import FENCED, Exchange
-from wikitrace.compaction.receipts import fitting, lines_in, receipt
+from wikitrace.compaction.receipts import lines_in, receipt
 from wikitrace.format.steps import as_json, leaves
-from wikitrace.format.text import clip, count, one_line
+from wikitrace.format.text import clip, count, fitting, one_line
 from wikitrace.model.failures import failure_lines
 
 LONG = 160  # A text no longer than this is left alone: its receipt would save too little.

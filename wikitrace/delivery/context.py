@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wikitrace.delivery import earlier
 from wikitrace.delivery.lessons import Lessons
-from wikitrace.format.text import chars_for_tokens, clip, one_line, tokens, wt
+from wikitrace.format.text import chars_for_tokens, clip, fitting, line_tokens, one_line, tokens, wt
 from wikitrace.recall import ledger
 from wikitrace.recall.ledger.book import matching
 from wikitrace.recall.navigate.listing import core_text
@@ -58,12 +58,12 @@ def context_block(
         "", [("core", clip(core.strip(), chars_for_tokens(block.left // 2), (0, 0)))] if core.strip() else []
     )
     book = ledger.entries(store, run=run)
-    fitting = [entry for entry in matching(book, query) if is_new(entry.id, entry.text)][:_ENTRIES]
+    asked_for = [entry for entry in matching(book, query) if is_new(entry.id, entry.text)][:_ENTRIES]
     lessons = Lessons(store, host, known=exclude)
     pages = {lesson.ref: lesson for lesson in (*lessons.for_prompt(query), *lessons.always())}
     pages = {ref: lesson for ref, lesson in pages.items() if is_new(ref, lesson.title)}
     spare = min(block.left // 3, sum(tokens(lesson.with_proof()) for lesson in pages.values()))
-    block.add("Decisions:", [(entry.id, f"- {entry}") for entry in fitting], spare)
+    block.add("Decisions:", [(entry.id, f"- {entry}") for entry in asked_for], spare)
     steps = [
         hit for hit in _steps(store, query, run) if hit.ref not in block.refs and is_new(hit.ref, hit.text)
     ]
@@ -74,7 +74,7 @@ def context_block(
     quotes = earlier.for_prompt(store, query, [*exclude, *([find_run(store, run).id] if run else [])])
     block.add("", [(quote.ref, quote.text) for quote in quotes if quote.ref not in window])
     # A rule holds whatever the question, and a question may share no word with the decision that answers it.
-    rest = (e for e in book if not (e.superseded_by or e in fitting) and (run or e.by == "added"))
+    rest = (e for e in book if not (e.superseded_by or e in asked_for) and (run or e.by == "added"))
     others = sorted((e for e in rest if is_new(e.id, e.text)), key=lambda e: e.by in ("agent", "program"))
     heading, spare = ("Also in force:", block.left - budget // 3) if query else ("Decisions:", 0)
     block.add(heading, [(entry.id, f"- {entry}") for entry in others], max(spare, 0))
@@ -89,15 +89,13 @@ class _Block:
         self.refs: list[str] = []
 
     def add(self, heading: str, items: list[tuple[str, str]], spare: int = 0) -> None:
-        """The first of the items that fit and leave `spare` tokens. Each is a ref and its text."""
-        lines, left = [], self.left - tokens(f"{heading}\n\n")
-        for ref, text in items:
-            if (left := left - tokens(f"{text}\n")) < spare:
-                break
-            lines.append(text)
-            self.refs.append(ref)
-            self.left = left
-        self.parts += ["\n".join([heading, *lines]).strip()] if lines else []
+        """Add the first of the items that fit and leave `spare` tokens. Each is a ref and its text."""
+        left = self.left - tokens(f"{heading}\n\n")
+        lines = fitting((text for _, text in items), left - spare, line_tokens)
+        if lines:
+            self.left = left - sum(map(line_tokens, lines))
+            self.refs += [ref for ref, _ in items[: len(lines)]]
+            self.parts.append("\n".join([heading, *lines]).strip())
 
 
 def _plain(text: str) -> str:

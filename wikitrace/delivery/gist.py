@@ -16,7 +16,7 @@ from pathlib import Path
 from wikitrace.delivery.file_outline import Part, outline
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.page import LISTED
-from wikitrace.format.text import chars_for_tokens, count, one_line, typed, wt
+from wikitrace.format.text import chars_for_tokens, count, fitting, one_line, typed, wt
 from wikitrace.recall.index.database import Db
 from wikitrace.recall.index.sessions import Touch, touches, with_sessions
 from wikitrace.store import Store
@@ -233,12 +233,10 @@ def _note(store: Store, path: str, digest: str, size: int) -> dict[str, str]:
 
 
 def _fit(store: Store, parts: list[Part], left: int) -> list[Part]:
-    """Outer parts first, so that a cut outline still spans the file."""
-    kept = []
-    for part in sorted(parts, key=lambda part: part.depth):
-        text = one_line(store.redactor.text(part.text[:4000]), 100)
-        left -= len(text) + 7 + 2 * part.depth
-        if left < 0:
-            break
-        kept.append(Part(part.line, part.depth, text))
+    """Return the parts that fit, outer ones first, so that a cut outline still spans the file."""
+    lines = (
+        Part(part.line, part.depth, one_line(store.redactor.text(part.text[:4000]), 100))
+        for part in sorted(parts, key=lambda part: part.depth)
+    )
+    kept = fitting(lines, left, lambda part: len(part.text) + 7 + 2 * part.depth)
     return sorted(kept, key=lambda part: part.line)

@@ -14,7 +14,7 @@ from zlib import crc32
 from wikitrace.delivery import earlier
 from wikitrace.delivery.lessons import Lesson, Lessons
 from wikitrace.delivery.loops import Watch
-from wikitrace.format.text import clip, strip_controls, tokens
+from wikitrace.format.text import clip, fitting, strip_controls, tokens
 from wikitrace.model.calls import FAILED, LOOK, Attempt, Call, digest
 from wikitrace.model.own_calls import memory_reads
 from wikitrace.store import Run, Store
@@ -236,10 +236,8 @@ def _ledger(store: Store, run: Run, budget: int) -> _Part:
     """The newest entries that are still in force."""
     from wikitrace.recall.ledger import entries
 
-    lines = []
-    for entry in entries(store, run=run.key.id):
-        if not entry.superseded_by and (budget := budget - tokens(line := clip(str(entry), 400))) >= 0:
-            lines.append(line)
+    in_force = (entry for entry in entries(store, run=run.key.id) if not entry.superseded_by)
+    lines = fitting((clip(str(entry), 400) for entry in in_force), budget, tokens)
     return _Part("ledger", "\n".join(["Ledger:", *reversed(lines)]) if lines else "")
 
 

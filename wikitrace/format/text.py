@@ -2,7 +2,10 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # Code and JSON take more tokens than prose. This errs on the side of the budget.
 BYTES_PER_TOKEN = 3.5
@@ -19,6 +22,29 @@ def tokens(text: str) -> int:
 def chars_for_tokens(budget: int) -> int:
     """How many characters of plain text fit in a budget of tokens."""
     return int(budget * BYTES_PER_TOKEN)
+
+
+def line_chars(line: object) -> int:
+    """Return the characters that something takes when it is printed with a separator after it."""
+    return len(str(line)) + 1
+
+
+def line_tokens(line: object) -> int:
+    """Return the tokens that something takes when it is printed on a line of its own."""
+    return tokens(f"{line}\n")
+
+
+def fitting(
+    items: Iterable[T], budget: float, size: Callable[[T], int] = line_chars, *, at_least: int = 0
+) -> list[T]:
+    """Return the first items whose sizes add up to `budget` or less, and `at_least` so many in any case."""
+    kept: list[T] = []
+    for item in items:
+        budget -= size(item)
+        if budget < 0 and len(kept) >= at_least:
+            break
+        kept.append(item)
+    return kept
 
 
 def one_line(text: str, limit: int | None = None) -> str:

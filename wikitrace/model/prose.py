@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from wikitrace.format.text import one_line, sentences
+from wikitrace.format.text import fitting, one_line, sentences
 from wikitrace.model.words import term_set
 
 _LONGEST_READ = 20_000
@@ -93,11 +93,7 @@ def _close_lead_in(found: list[Sentence]) -> None:
 
 def whole(parts: Iterable[str], limit: int) -> str:
     """Join as many of the first sentences as fit in about `limit` characters. Only a very long one is cut."""
-    kept: list[str] = []
-    for part in parts:
-        if kept and sum(map(len, kept)) + len(part) > limit:
-            break
-        kept.append(one_line(part, 2 * limit))
+    kept = [one_line(part, 2 * limit) for part in fitting(parts, limit, len, at_least=1)]
     while len(kept) > 1 and kept[-1].endswith(":"):  # it leads to something that is left out
         kept.pop()
     return joined(kept)

@@ -7,7 +7,7 @@ from string import Template
 from wikitrace.errors import WikiError
 from wikitrace.format.page import LISTED
 from wikitrace.format.refs import RunKey, parse_span
-from wikitrace.format.text import chars_for_tokens, clip, count, one_line, wt
+from wikitrace.format.text import chars_for_tokens, clip, count, fitting, one_line, wt
 from wikitrace.learn.authors import digest, instructions
 from wikitrace.learn.authors.contrast import contrast
 from wikitrace.learn.authors.survey.compose import Survey, survey
@@ -125,8 +125,8 @@ def _pages(store: Store, run: Run, lines: list[digest.Line], limit: int) -> str:
     for entry in dict.fromkeys([*cited[:4], *near]):
         marks = ", ".join([*entry.flags.split(), *(["cites this run"] if entry in cited else [])])
         row = f"- {entry.ref}: {one_line(entry.title, 160)}" + (f" ({marks})" if marks else "")
-        rows += [row] if sum(map(len, rows)) + len(row) < limit else []
-    return "\n".join(rows)
+        rows.append(row)
+    return "\n".join(fitting(rows, limit))
 
 
 def _form(run: Run, ref: str, failed: bool, tools: bool) -> str:

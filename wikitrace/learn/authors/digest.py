@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wikitrace.format.steps import Step, command_of, label_of, leaves, text_of
-from wikitrace.format.text import one_line
+from wikitrace.format.text import fitting, one_line
 from wikitrace.learn.authors.shrink import shrink, without_repeats
 from wikitrace.store import Run
 from wikitrace.trust.origin import is_ours, is_outside
@@ -108,16 +108,14 @@ def _cost(lines: Sequence[Line], unit: int) -> int:
 
 def fitting_end(lines: Sequence[Line], task_starts: Sequence[int], room: int) -> int:
     """Where the first part ends: after a task if one fits, else a turn, else a call. 0 if all fits."""
-    used = 0
-    for index, line in enumerate(lines):
-        used += _cost([line], _LEAST_UNIT)
-        if used > room and index > 3:
-            near = lines[index // 3 + 1 : index + 1]
-            tasks = [start for start in task_starts if near[0].step <= start <= line.step]
-            turns = [other.step for other in near if other.label == "user"]
-            calls = [other.step for other in near if other.label == "call"]
-            return (tasks or turns or calls or [line.step])[-1] - 1
-    return 0
+    cut = len(fitting(lines, room, lambda line: _cost([line], _LEAST_UNIT), at_least=4))
+    if cut == len(lines):
+        return 0
+    near, step = lines[cut // 3 + 1 : cut + 1], lines[cut].step
+    tasks = [start for start in task_starts if near[0].step <= start <= step]
+    turns = [line.step for line in near if line.label == "user"]
+    calls = [line.step for line in near if line.label == "call"]
+    return (tasks or turns or calls or [step])[-1] - 1
 
 
 def render(run: Run, lines: Sequence[Line], room: int) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from wikitrace.format.steps import Record, compact_json, records_about
-from wikitrace.format.text import clip, count, share
+from wikitrace.format.text import clip, count, fitting, share
 from wikitrace.store import Run
 from wikitrace.trust.quotes import find_quote
 
@@ -89,6 +89,5 @@ def cut_records(text: str, ids: list[str], names: Collection[str], limit: int) -
         kept = {name: value for name, value in found[id].items() if name in names or str(value) == id}
         shown = compact_json(found[id]) if kept.keys().isdisjoint(names) else f"{compact_json(kept)[:-1]},…}}"
         shown = shown if id in shown else f"{compact_json(id)}:{shown}"
-        if not lines or sum(map(len, lines)) + len(shown) + 3 <= limit:
-            lines.append(f"… {clip(shown, limit - 2, (max(shown.find(id) - 20, 0), len(shown)))}")
-    return "\n".join(lines)
+        lines.append(f"… {clip(shown, limit - 2, (max(shown.find(id) - 20, 0), len(shown)))}")
+    return "\n".join(fitting(lines, limit, at_least=1))

@@ -9,7 +9,7 @@ from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import with_refs
 from wikitrace.format.steps import Step, label_of
-from wikitrace.format.text import clip, count, one_line, tokens, typed, wt
+from wikitrace.format.text import clip, count, fitting, one_line, tokens, typed, wt
 from wikitrace.model.passages import passages_at
 from wikitrace.model.run import Run
 from wikitrace.recall.search.exact import steps_with
@@ -47,16 +47,15 @@ def grep(store: Store, text: str, *, layer: str | None = None, budget: int | Non
     layers["steps"] = _steps(store, text)
     left = (budget or store.settings["budget.grep"]) - 45
     wanted = [layer] if layer else list(LAYERS)
-    hits, omitted = [], 0
-    for done, name in enumerate(wanted):
+    hits: list[Match] = []
+    omitted = 0
+    for name in wanted:
+        matches = list(layers[name])
         # A layer may take half of what is left, so that a common word still reaches the steps.
-        floor, full = 0 if done == len(wanted) - 1 else left // 2, False
-        for match in layers[name]:
-            if full := full or left - tokens(_row(match)) < floor:
-                omitted += 1
-            else:
-                hits.append(match)
-                left -= tokens(_row(match))
+        kept = fitting(matches, left if name == wanted[-1] else left - left // 2, _cost)
+        left -= sum(map(_cost, kept))
+        hits += kept
+        omitted += len(matches) - len(kept)
     more = f"{count(omitted, 'more match', 'more matches')}: raise --budget, or pick a --layer.\n"
     first = wt(f"open {typed(hits[0].ref)}") if hits else wt("recall QUERY")
     ending = f"{more if omitted else ''}Next: {first}" if hits or omitted else f"No match. Next: {first}"
@@ -66,6 +65,10 @@ def grep(store: Store, text: str, *, layer: str | None = None, budget: int | Non
 def _row(match: Match) -> str:
     folded = f"  (in {match.copies} steps)" if match.copies > 1 else ""
     return f"{match.ref}  {match.text}{folded}\n"
+
+
+def _cost(match: Match) -> int:
+    return tokens(_row(match))
 
 
 def _snippet(text: str, pattern: re.Pattern[str]) -> str:

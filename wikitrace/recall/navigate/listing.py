@@ -1,5 +1,6 @@
 """`wt ls`: core.md and a line for each lesson, or past the budget the topics and the best lessons."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.markup import PROMOTED
 from wikitrace.format.page import LISTED
-from wikitrace.format.text import chars_for_tokens, clip, count, one_line, tokens, wt
+from wikitrace.format.text import chars_for_tokens, clip, count, fitting, line_tokens, one_line, tokens, wt
 from wikitrace.recall.index.catalog import Entry, best, current_flags, entries
 from wikitrace.recall.shown import Shown, tags
 from wikitrace.store import Store
@@ -61,18 +62,16 @@ def ls(store: Store, topic: str = "", *, budget: int | None = None, everything: 
     topics: Counter[str] = Counter()
     for folder in sorted(folders.keys() - {prefix}):
         topics[prefix + folder[len(prefix) :].partition("/")[0]] += folders[folder]
-    unread = sum(folders.values()) - len(pages)
+    total = sum(folders.values())
 
-    left = None if everything else budget - tokens(core) - _FOOTER
-    shown, omitted = _fit(store, pages, left)
+    left = math.inf if everything else budget - tokens(core) - _FOOTER
+    shown = fitting((_insight(store, entry) for entry in pages), left, _cost)
     tree = ""
-    if omitted + unread and topics and left is not None:
+    if len(shown) < total and topics:
         tree = "Topics: " + ", ".join(f"{name} ({number})" for name, number in topics.most_common())
-        tree = one_line(tree, chars_for_tokens(max(left // 3, 20)))
-        spare = left - tokens(tree) - sum(map(_cost, shown))
-        while shown and spare < 0:
-            spare, omitted = spare + _cost(shown.pop()), omitted + 1
-    omitted += unread
+        tree = one_line(tree, chars_for_tokens(int(max(left // 3, 20))))
+        shown = fitting(shown, left - tokens(tree), _cost)
+    omitted = total - len(shown)
     shown.sort(key=lambda insight: insight.ref.rpartition("/")[0])
     parts = [core, tree, "\n".join(map(_line, shown)), _footer(shown, omitted, prefix, bool(topics))]
     return Listing(core, shown, omitted, dict(topics), _shown="\n\n".join(filter(None, parts)))
@@ -95,15 +94,8 @@ def _prefix(store: Store, topic: str) -> str:
     raise NotFound(f"No single topic is called {name!r}. {advice}")
 
 
-def _fit(store: Store, pages: list[Entry], left: int | None) -> tuple[list[Insight], int]:
-    """The best pages that fit, and how many did not."""
-    shown: list[Insight] = []
-    for done, entry in enumerate(pages):
-        insight = Insight(entry.ref, entry.title, entry.when, entry.status, current_flags(store, entry))
-        if left is not None and (left := left - _cost(insight)) < 0:
-            return shown, len(pages) - done
-        shown.append(insight)
-    return shown, 0
+def _insight(store: Store, entry: Entry) -> Insight:
+    return Insight(entry.ref, entry.title, entry.when, entry.status, current_flags(store, entry))
 
 
 def _line(insight: Insight) -> str:
@@ -111,7 +103,7 @@ def _line(insight: Insight) -> str:
 
 
 def _cost(insight: Insight) -> int:
-    return tokens(_line(insight) + "\n")
+    return line_tokens(_line(insight))
 
 
 def _footer(shown: list[Insight], omitted: int, prefix: str, has_topics: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from wikitrace.format.text import chars_for_tokens, count, share, strip_controls
+from wikitrace.format.text import chars_for_tokens, count, fitting, share, strip_controls
 
 _LEAST_TEXT = 80
 
@@ -45,19 +45,18 @@ def _foot(hit: Hit, explain: bool) -> str:
 
 def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> str:
     """Within about `budget` tokens: texts are cut first, then the last hits. The first always shows."""
-    shown = list(hits)
-    frames = [_size(_head(hit) + _foot(hit, explain)) + 8 for hit in hits]
-    texts = [_indented(hit.text).rstrip() for hit in hits]
-    while len(shown) > 1 and sum(frames[: len(shown)]) + _LEAST_TEXT * len(shown) > chars_for_tokens(budget):
-        shown.pop()
-    left_out = (
-        f"{count(len(hits) - len(shown), 'more hit')} did not fit the budget." if hits[len(shown) :] else ""
-    )
-    spare = chars_for_tokens(budget) - sum(frames[: len(shown)]) - len(left_out)
+    total = chars_for_tokens(budget)
+
+    def frame(hit: Hit) -> int:
+        return _size(_head(hit) + _foot(hit, explain)) + 8
+
+    shown = fitting(hits, total, lambda hit: frame(hit) + _LEAST_TEXT, at_least=1)
+    omitted = len(hits) - len(shown)
+    left_out = f"{count(omitted, 'more hit')} did not fit the budget." if omitted else ""
+    texts = [_indented(hit.text).rstrip() for hit in shown]
+    sizes = share([_size(text) for text in texts], total - sum(map(frame, shown)) - len(left_out))
     blocks = []
-    for hit, text, size in zip(
-        shown, texts, share([_size(t) for t in texts[: len(shown)]], spare), strict=False
-    ):
+    for hit, text, size in zip(shown, texts, sizes, strict=True):
         # In a dialogue the answer is as likely the last turn as the first, so each gives up its share.
         turns = text.split("\n") if hit.layer == "steps" else [text]
         cut = map(_cut, turns, share([_size(turn) for turn in turns], size - len(turns) + 1))

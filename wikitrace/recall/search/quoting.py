@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from wikitrace.format.text import clip, one_line, sentences, strip_controls
+from wikitrace.format.text import clip, fitting, one_line, sentences, strip_controls
 from wikitrace.model.prose import joined, without_emphasis
 from wikitrace.model.words import PLAIN, term_set
 
@@ -22,9 +22,7 @@ def excerpt(text: str, weights: Mapping[str, float], limit: int) -> str:
     held = [term_set(part) & weights.keys() for part in parts]
     best, chosen = -1.0, range(0)
     for first in range(len(parts)):
-        last, size = first + 1, len(parts[first])
-        while last < len(parts) and (size := size + len(parts[last]) + 1) <= limit:
-            last += 1
+        last = first + len(fitting(parts[first:], limit + 1, at_least=1))
         # An answer follows the words of its question, so the excerpt should open with them.
         score = sum(map(weights.__getitem__, set().union(*held[first:last]))) + 0.01 * bool(held[first])
         if score > best:

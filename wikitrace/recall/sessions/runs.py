@@ -7,7 +7,7 @@ from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES
-from wikitrace.format.text import count, one_line, strip_controls, tokens, wt
+from wikitrace.format.text import count, fitting, one_line, strip_controls, tokens, wt
 from wikitrace.format.times import parse_since
 from wikitrace.recall.index.database import Db
 from wikitrace.recall.index.sessions import Touch, editors_of, run_key, with_sessions
@@ -86,13 +86,7 @@ class Runs:
         return strip_controls(self._a_line_each())
 
     def _a_line_each(self) -> str:
-        lines: list[str] = []
-        room = self._budget
-        for run in self.runs:
-            room -= tokens(run.line)
-            if room < 0 and lines:
-                break
-            lines.append(run.line)
+        lines = fitting((run.line for run in self.runs), self._budget, tokens, at_least=1)
         hidden = len(self.runs) - len(lines) + self.omitted
         more = f"{count(hidden, 'more run')}. " if hidden else ""
         hint = "For conclusions and what is left, narrow with --since, --file or --limit, or raise --budget."

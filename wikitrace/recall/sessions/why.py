@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wikitrace.errors import NotFound, WikiError
-from wikitrace.format.text import count, one_line, strip_controls, tokens, typed, wt
+from wikitrace.format.text import count, fitting, one_line, strip_controls, tokens, typed, wt
 from wikitrace.model.symbols import defined_in, symbols_in
 from wikitrace.recall.index.database import Db
 from wikitrace.recall.index.sessions import editors_of, run_key, with_sessions
@@ -61,18 +61,12 @@ class Why:
             lines.append(
                 f"Commit {self.commit['sha'][:8]} of {self.commit['time'][:10]}: {self.commit['subject']}"
             )
-        room = self._budget - min(sum(tokens(cause.line) for cause in self.runs), self._budget // 2)
-        whole = 0
-        for cause in self.runs:
-            room -= tokens(str(cause)) - tokens(cause.line)
-            if room < 0 and whole:
-                break
-            lines.append(str(cause))
-            whole += 1
-        brief = self.runs[whole:][: self._budget // 60]
-        lines += [cause.line for cause in brief]
-        if whole < len(self.runs):
-            unnamed = len(self.runs) - whole - len(brief)
+        spare = self._budget - min(sum(tokens(cause.line) for cause in self.runs), self._budget // 2)
+        whole = fitting(self.runs, spare, lambda cause: tokens(str(cause)) - tokens(cause.line), at_least=1)
+        brief = self.runs[len(whole) :][: self._budget // 60]
+        lines += [*map(str, whole), *(cause.line for cause in brief)]
+        if len(whole) < len(self.runs):
+            unnamed = len(self.runs) - len(whole) - len(brief)
             more = f"{count(unnamed, 'more session')}. " if unnamed else ""
             lines.append(f"{more}Raise --budget for the reasons of them all.")
         return strip_controls("\n".join(lines if self.runs else [*lines, self._if_none]))

@@ -6,7 +6,7 @@ from string import Template
 from typing import NamedTuple
 
 from wikitrace.format.refs import RunKey
-from wikitrace.format.text import chars_for_tokens, count, wt
+from wikitrace.format.text import chars_for_tokens, count, fitting, wt
 from wikitrace.learn.authors import instructions
 from wikitrace.learn.authors.survey.coverage import Coverage
 from wikitrace.learn.authors.survey.held import page_titles, written_rules
@@ -57,14 +57,10 @@ def survey(queue: Queue, keys: Sequence[RunKey], budget: int, reply: int = 0) ->
 
     themes, shown = _themes(queue, names, left * 3 // 4)
     left -= _size(themes)
-    sessions: list[_Session] = []
-    for key in keys:
-        session = _session(queue, require_run(store, key), names[key.id])
-        if _size(session) > left:
-            sessions = sessions or [_first_part(session, left)]
-            break
-        sessions.append(session)
-        left -= _size(session)
+    waiting = (_session(queue, require_run(store, key), names[key.id]) for key in keys)
+    sessions = fitting(waiting, left, _size, at_least=1)
+    if _size(sessions[0]) > left:
+        sessions = [_first_part(sessions[0], left)]
 
     last = sessions[-1]
     ref = f"{last.key.id}:{last.first}-{last.last}"
@@ -118,14 +114,11 @@ def _session(queue: Queue, run: Run, name: str) -> _Session:
 
 def _first_part(session: _Session, limit: int) -> _Session:
     """As many whole steps as fit. Of a first step that is too long by itself, the lines that fit."""
-    limit -= _size(session.heading)
-    for at, line in enumerate(session.lines):
-        if (limit := limit - _size(line)) < 0:
-            last = line.step - 1 if session.lines[0].step < line.step else line.step
-            return session._replace(
-                last=last, lines=[kept for kept in session.lines[:at] if kept.step <= last]
-            )
-    return session
+    lines = fitting(session.lines, limit - _size(session.heading), _size)
+    if len(lines) == len(session.lines):
+        return session
+    last = max(session.lines[len(lines)].step - 1, session.lines[0].step)
+    return session._replace(last=last, lines=[line for line in lines if line.step <= last])
 
 
 def _form(ref: str, reply: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from wikitrace.format.page import AUTHORED, LISTED
-from wikitrace.format.text import one_line, sentences
+from wikitrace.format.text import fitting, one_line, sentences
 from wikitrace.model.words import PLAIN, term_set
 from wikitrace.recall.index.catalog import entries
 from wikitrace.store import Store
@@ -44,9 +44,5 @@ def _nearest(texts: Iterable[str], shown: str, limit: int) -> list[str]:
         words = term_set(text) - PLAIN
         return max(len(words & line) for line in lines) / (len(words) + 3)
 
-    rows = []
-    for text in sorted(texts, key=nearness, reverse=True):
-        if (limit := limit - len(text.encode()) - 3) < 0:
-            break
-        rows.append(f"- {text}")
-    return rows
+    rows = (f"- {text}" for text in sorted(texts, key=nearness, reverse=True))
+    return fitting(rows, limit, lambda row: len(row.encode()) + 1)
