@@ -76,7 +76,7 @@ def test_a_page_is_not_compiled_back_but_its_name_is_free(store, tmp_path):
     page = only_page(store)
     edit(second, page.path, "# ", "# Really: ")
     forget(first, page.ref, yes=True)
-    assert not in_files(first, page.front.text("key"))
+    assert not in_files(first, page.key)
     learn(first, session("two"))
     assert not first.page_files()
     settle(first, second)

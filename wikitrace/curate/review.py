@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import newline_of, parse_front, set_field
 from wikitrace.format.markup import with_refs
-from wikitrace.format.page import LISTED, Page, page_lines, parse_page
+from wikitrace.format.page import LISTED, Page, page_lines, parse_page, set_status
 from wikitrace.format.text import count, wt
 from wikitrace.learn.pages.mentions import project_file
 from wikitrace.recall.navigate.descent import Descent, descend_page
@@ -68,7 +68,7 @@ def _objections(page: Page) -> int:
 def _reasons(store: Store, page: Page) -> list[str]:
     causes = {
         "rewording": bool(page.proposed),
-        "conflict": _objections(page) > page.front.number("reviewed"),
+        "conflict": _objections(page) > page.reviewed,
         "always": page.asks_always,
         "candidate": page.status == "candidate",
         "stale": bool(changed_files(store, page)),
@@ -122,9 +122,9 @@ def decide(store: Store, ref: str, verdict: str) -> Reviewed:
         elif verdict == "reject" and page.asks_always and page.status == "active":
             text = set_field(text, "always", False)
         elif verdict in ("reject", "retire"):
-            text = set_field(text, "status", "retired")
+            text = set_status(text, "retired")
         if verdict in ("accept", "pin"):
-            text = set_field(set_field(set_field(text, "status", "active"), "thin", None), "outside", None)
+            text = set_field(set_field(set_status(text, "active"), "thin", None), "outside", None)
             text = set_field(text, "reviewed", _objections(page) or None)
             if page.asks_always:
                 text = set_field(text, "always", True)

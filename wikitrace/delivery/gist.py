@@ -51,7 +51,7 @@ def lessons(store: Store, path: str) -> list[Lesson]:
     found = []
     for ref in store.page_files():
         if name in (store.read(f"insights/{ref}.md") or "") and (page := store.page(ref)):
-            words = _mentions(" ".join([page.title, page.when, page.body, *page.front.items("paths")]), name)
+            words = _mentions(" ".join([page.title, page.when, page.body, *page.paths]), name)
             named = path in named_files(page) or any(
                 f"/{path}".endswith("/" + w.removeprefix("./")) for w in words
             )

@@ -75,7 +75,7 @@ class Rehearsal:
 
     def _just_heard(self, session: Session, step: int) -> list[Heard]:
         refs, session.named = session.named, []
-        names = ((ref, page.front.text("key") if (page := self._store.page(ref)) else ref) for ref in refs)
+        names = ((ref, page.key if (page := self._store.page(ref)) else ref) for ref in refs)
         return [Heard(step, step > 0 or ref in session.heard, name) for ref, name in names]
 
     def _call(self, session: Session, attempt: Attempt) -> list[str]:

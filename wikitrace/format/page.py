@@ -6,7 +6,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from wikitrace.format.citation import Citation, parse_citation
-from wikitrace.format.frontmatter import Front, Value, newline_of, parse_front, render_front
+from wikitrace.format.frontmatter import Front, Value, newline_of, parse_front, render_front, set_field
 from wikitrace.format.refs import page_path
 from wikitrace.format.text import one_line
 
@@ -17,7 +17,6 @@ SECTIONS = ("Evidence", "Against", "Proposed")
 ASKED = "proposed"  # the value of `always` while it waits for a person
 _YES, _NO = ("true", "yes"), ("false", "no")
 AUTHORED = "lesson:"  # how the key starts on a page that no rule wrote
-OUTDATED = "outdated"  # the field of a page that was retired because the rules no longer make it
 
 _HEADING = re.compile(r"(#{1,2}) +(.*\S)")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
@@ -25,8 +24,10 @@ _CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^>{7} ", re.MULTILINE)
 
 
 class Page(NamedTuple):
+    """A page as it was read. To change one, patch its text."""
+
     ref: str
-    front: Front
+    front: Front  # the frontmatter as written, with any fields that a person added
     title: str
     body: str  # the lesson: all but the frontmatter, the title and the sections below
     evidence: list[Citation]
@@ -34,6 +35,34 @@ class Page(NamedTuple):
     objections: list[str]  # the other lines under Against: pages that disagree, a person's doubts
     proposed: str
     problems: list[tuple[int, str]]  # line numbers, and what is wrong there
+
+    # When it applies
+    when: str
+    kind: str  # one of KINDS, or nothing
+    triggers: list[str]  # literal strings, one of which in a prompt, a call or a result brings it up
+    always: bool  # every session hears the whole lesson at its start
+    asks_always: bool  # an agent or a model asked for `always`, and nothing has granted it yet
+    hosts: list[str]
+    paths: list[str]
+
+    # Where it stands
+    status: str  # one of STATUSES
+    pinned: bool
+    into: str  # the ref of the page that it was merged into
+    outdated: str  # set if it was retired because the rules no longer make it
+    corrects: str  # the ref of the page that it corrects
+    reviewed: int  # how many of its objections a person has read
+
+    # What backs it
+    tally: str
+    thin: str  # why the lesson is thin
+    outside: str  # what fetched content it derives from
+    awaits: list[str]  # quotes that no stored run has shown yet
+    files: list[str]  # `path@digest` of each project file that it names
+
+    # Who wrote it
+    key: str  # the same for the same lesson, on any machine; a person's page has none
+    stored_seal: str  # ends in `seal` for as long as no person has reworded the page
 
     @property
     def path(self) -> str:
@@ -44,46 +73,11 @@ class Page(NamedTuple):
         return [*self.evidence, *self.against]
 
     @property
-    def when(self) -> str:
-        return one_line(self.front.text("when"))
-
-    @property
-    def kind(self) -> str:
-        """One of KINDS, or nothing."""
-        kind = self.front.text("kind").lower()
-        return kind if kind in KINDS else ""
-
-    @property
-    def triggers(self) -> list[str]:
-        """Literal strings, one of which in a prompt, a call or a result brings the page up."""
-        return self.front.items("triggers")
-
-    @property
-    def always(self) -> bool:
-        """Whether every session hears the whole lesson at its start."""
-        return self.front.text("always").lower() in _YES
-
-    @property
-    def asks_always(self) -> bool:
-        """Whether an agent or a model asked for `always`, and nothing has granted it yet."""
-        return self.front.text("always").lower() == ASKED
-
-    @property
-    def status(self) -> str:
-        """A page that does not say was written by a person, and people win."""
-        status = self.front.text("status").lower()
-        return status if status in STATUSES else "candidate" if status else "active"
-
-    @property
     def seal(self) -> str:
-        """A digest of its words. While the field `seal` equals it, no person has reworded the page."""
+        """A digest of its words as they are now."""
         labels = f"{self.front.text('kind')} {self.front.text('triggers')}"
         words = " ".join(f"{self.title} {self.body} {self.when} {labels}".split())
         return f"s{crc32(words.encode(errors='replace')):08x}"
-
-    @property
-    def pinned(self) -> bool:
-        return self.front.text("pinned").lower() not in ("", "false", "no")
 
     @property
     def seen(self) -> int:
@@ -142,6 +136,8 @@ def parse_page(ref: str, text: str) -> Page:
             prose[part].append(row)
     body = "\n".join(prose["body"]).strip()
     title = "".join(prose["title"]) or front.text("title") or one_line(body.partition("\n")[0], 120)
+    kind, always = front.text("kind").lower(), front.text("always").lower()
+    status = front.text("status").lower() or "active"  # a page that does not say is a person's
     return Page(
         ref=ref,
         front=front,
@@ -152,11 +148,38 @@ def parse_page(ref: str, text: str) -> Page:
         objections=[row for row in prose["Against"] if row.strip()],
         proposed="\n".join(prose["Proposed"]).strip(),
         problems=problems,
+        when=one_line(front.text("when")),
+        kind=kind if kind in KINDS else "",
+        triggers=front.items("triggers"),
+        always=always in _YES,
+        asks_always=always == ASKED,
+        hosts=front.items("hosts"),
+        paths=front.items("paths"),
+        status=status if status in STATUSES else "candidate",
+        pinned=front.text("pinned").lower() not in ("", *_NO),
+        into=front.text("into"),
+        outdated=front.text("outdated"),
+        corrects=front.text("corrects"),
+        reviewed=front.number("reviewed"),
+        tally=front.text("tally"),
+        thin=front.text("thin"),
+        outside=front.text("outside"),
+        awaits=front.items("awaits"),
+        files=front.items("files"),
+        key=front.text("key"),
+        stored_seal=front.text("seal"),
     )
 
 
 def render_page(title: str, body: str, fields: Mapping[str, Value]) -> str:
     return f"{render_front(fields)}# {one_line(title)}\n" + (f"\n{body.strip()}\n" if body.strip() else "")
+
+
+def set_status(text: str, status: str, *, into: str = "", outdated: str = "") -> str:
+    """Give a page one of STATUSES. The fields that explained its old status go with it."""
+    text = set_field(text, "status", status)
+    text = set_field(text, "into", into or None)
+    return set_field(text, "outdated", outdated or None)
 
 
 def add_line(text: str, section: str, line: str) -> str:

@@ -6,8 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from wikitrace.errors import NotFound, WikiError
-from wikitrace.format.frontmatter import parse_front
-from wikitrace.format.page import Page
+from wikitrace.format.page import Page, parse_page
 from wikitrace.format.refs import RunKey, page_path, ref_of
 from wikitrace.format.text import wt
 from wikitrace.importing.trajectory import next_part
@@ -33,7 +32,7 @@ def named(store: Store, ref: str) -> list[Row]:
             return past
         raise
     if isinstance(found, Page):
-        return _page(store, found.ref, found.front.text("key"))
+        return _page(store, found.ref, found.key)
     if found.span:
         raise WikiError(
             f"Single steps cannot go. Forget the run with {wt(f'forget {found.run.short}')}, "
@@ -57,7 +56,7 @@ def _from_the_past(store: Store, ref: str) -> list[Row]:
     if len(paths) == 1:
         commit = store.git.run("log", "-1", "--diff-filter=AM", "--format=%H", "--", *paths).strip()
         path = paths.pop()
-        return _page(store, ref_of(path), parse_front(store.git.run("show", f"{commit}:{path}")).text("key"))
+        return _page(store, ref_of(path), parse_page("", store.git.run("show", f"{commit}:{path}")).key)
     pages = [row for row in rows if "run" not in row and digest("/" + name_of(name)) in row.get("pages", ())]
     return [{"pages": row["pages"], "lesson": row.get("lesson", "")} for row in pages[:1]]
 

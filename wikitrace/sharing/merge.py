@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from zlib import crc32
 
-from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.page import parse_page
 from wikitrace.format.refs import page_path, ref_of
 from wikitrace.sharing.moves import fold_twins, name_of, page_keys, recount, relink, relocated
@@ -53,7 +52,7 @@ def merge(store: Store, theirs: str, eraser: Eraser, merged: Merged) -> None:
 
 
 def _key(text: str | None) -> str:
-    return parse_front(text or "").text("key")
+    return parse_page("", text or "").key
 
 
 def _step_aside(store: Store, added: dict[str, str]) -> None:

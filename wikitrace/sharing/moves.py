@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from wikitrace.format.frontmatter import parse_front, set_field
+from wikitrace.format.frontmatter import set_field
 from wikitrace.format.markup import linked_pages, page_link
 from wikitrace.format.page import parse_page, replace_line
 from wikitrace.format.refs import page_path, ref_of, way_up
@@ -36,8 +36,8 @@ def page_keys(change: Change) -> dict[str, str]:
         if (text := change.read(path)) is None:
             keys.pop(path, None)
         else:
-            front = parse_front(text)
-            keys[path] = front.text("key") * (front.text("status") != "merged")
+            page = parse_page(ref_of(path), text)
+            keys[path] = "" if page.status == "merged" else page.key
     return keys
 
 
@@ -91,11 +91,11 @@ def fold_twins(change: Change, shared: Collection[str] = ()) -> dict[str, tuple[
 def _without_copies(change: Change, paths: list[str]) -> list[str]:
     """A copy that a person made to say something else is a lesson of its own, so it loses the key."""
     pages = [parse_page(ref_of(path), change.read(path) or "") for path in paths]
-    first = next((page for page in pages if page.front.text("seal") == page.seal), pages[0])
+    first = next((page for page in pages if page.stored_seal == page.seal), pages[0])
     said, twins = stems(f"{first.title} {first.body}"), []
     for page in pages:
         words = stems(f"{page.title} {page.body}")
-        if page.front.text("seal") != page.seal and 2 * len(words & said) < min(len(words), len(said)):
+        if page.stored_seal != page.seal and 2 * len(words & said) < min(len(words), len(said)):
             change.put(
                 page.path, set_field(set_field(change.read(page.path) or "", "key", None), "seal", None)
             )

@@ -136,7 +136,7 @@ def _renamed(store: Store, name: str, refs: Iterable[str]) -> Page | None:
         row.get("key") for row in store.records("lessons") if str(row.get("ref")).rpartition("/")[2] == name
     }
     pages = map(store.page, sorted(refs)) if keys else ()
-    return next((page for page in pages if page and page.front.text("key") in keys), None)
+    return next((page for page in pages if page and page.key in keys), None)
 
 
 def _missing(store: Store, name: str, *, pages: bool = True, runs: bool = True) -> NotFound:

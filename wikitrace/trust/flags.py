@@ -40,7 +40,7 @@ def file_digest(path: Path) -> str:
 
 def named_files(page: Page) -> dict[str, str]:
     """Project files that the page depends on, with their digests at the time of its evidence."""
-    named = (item.rpartition("@") for item in page.front.items("files"))
+    named = (item.rpartition("@") for item in page.files)
     return {path: digest for path, _, digest in named if path and ".." not in path and path[0] != "/"}
 
 
@@ -56,10 +56,10 @@ def flags_of(store: Store, page: Page, runs: Runs | None = None) -> dict[str, st
     reasons = {
         "failed-run": "failure" in outcomes and "success" not in outcomes and "no successful run backs it",
         "conflict": bool(page.against or page.objections) and "there is evidence against it",
-        "thin": page.front.text("thin") or (claimed and "it rests on the agent's own claim"),
+        "thin": page.thin or (claimed and "it rests on the agent's own claim"),
         "stale": bool(changed) and f"{', '.join(changed)} changed since its evidence",
         "unsourced": _unsourced(store, page, runs or store.run),
-        "outside": page.front.text("outside"),
+        "outside": page.outside,
     }
     return {flag: reason for flag, reason in reasons.items() if isinstance(reason, str) and reason}
 
@@ -78,11 +78,11 @@ def _unsourced(store: Store, page: Page, runs: Runs) -> str:
 
 def held_back(store: Store, page: Page) -> str:
     """Return why a listed page must not be offered unasked, or nothing. Other doubts only flag a page."""
-    if outside := page.front.text("outside"):
+    if outside := page.outside:
         return outside
     if page.status != "candidate":
         return ""
-    if (thin := page.front.text("thin")) in (UNSAFE, REMOVED):
+    if (thin := page.thin) in (UNSAFE, REMOVED):
         return thin
     if not page.evidence:
         return "it has no proof yet"

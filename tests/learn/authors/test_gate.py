@@ -143,7 +143,7 @@ TALK = [
 def test_a_true_quote_can_make_a_thin_lesson(store, stored, answer, title, steps, quote, reason):
     written = answer(stored(TALK), steps, quote, title=title)
     assert (written.status, written.flags) == ("candidate", ("thin",))
-    assert reason in store.page(written.ref).front.text("thin")
+    assert reason in store.page(written.ref).thin
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_a_standing_rule_or_an_error_is_enough(stored, answer, title, steps, quo
 
 def test_doing_a_thing_unasked_drops_no_safeguard(store, stored, answer):
     written = answer(stored(TALK), "4-5", "does not add up", title="Test each payment without being asked")
-    assert "safeguard" not in store.page(written.ref).front.text("thin")
+    assert "safeguard" not in store.page(written.ref).thin
 
 
 def test_the_author_of_a_guess_is_shown_what_followed(stored, answer):

@@ -92,7 +92,7 @@ def test_one_error_is_one_page_whose_words_follow_the_evidence(store):
     add(store, pay("certificate_33", CERTIFICATE.title(), "B2"), pay("credit_card_44", booking="B2"))
     (page,) = learn(store)
     assert "`gift_card_…` or `credit_card_…`" in page.title and page.seen == 2
-    assert page.front.text("tally") == "got past in 2 of 2 runs with this error"
+    assert page.tally == "got past in 2 of 2 runs with this error"
 
 
 def test_an_exact_remedy_that_meets_the_same_error_is_against(store):

@@ -127,7 +127,7 @@ def test_the_page_holds_the_failing_command_the_error_and_four_steps(store):
 
 def test_a_tool_argument_is_a_lesson_for_its_host_only(store):
     add(store, *FIXES["Run `git add` with `sandbox_permissions: require_escalated`"], source="codex")
-    assert learn(store)[0].front.items("hosts") == ["codex"]
+    assert learn(store)[0].hosts == ["codex"]
 
 
 def test_one_remedy_for_two_commands_is_one_page_that_cites_both(store):
@@ -159,7 +159,7 @@ def test_a_run_in_which_the_remedy_fails_is_against_it_even_if_it_came_first(sto
 def test_a_remedy_from_the_web_waits_for_review(store):
     add(store, FIX[0], use("WebFetch", "Set PYTHONPATH=src", url="https://example.org"), FIX[1])
     (page,) = learn(store)
-    assert page.status == "candidate" and page.front.text("outside")
+    assert page.status == "candidate" and page.outside
 
 
 def test_a_wall_that_two_runs_meet_is_a_thin_dead_end(store):

@@ -126,7 +126,7 @@ class Author:
     def _cite(self, page: Page, proofs: list[Proof]) -> list[Proof]:
         """Add citations. A page that an author left thin or unproved meets the gate again."""
         self._summarise(proofs)
-        thin = page.front.text("thin")
+        thin = page.thin
         unproved = page.status == "candidate" and not page.evidence
         verdict = self._judge(page, proofs) if is_authored(page) and (thin or unproved) else None
         proofs = widened(proofs, verdict) if verdict else proofs
@@ -170,7 +170,7 @@ class Author:
         if page.front.text("always") and not page.asks_always:
             return ("A person turned `always` off for this page, so it stays off.",)
         lesson = Draft(page.title, page.body, triggers=tuple(page.triggers))
-        doubted = page.front.text("thin") or page.front.text("outside")
+        doubted = page.thin or page.outside
         if not doubted and earns_always(self.store, lesson, self._with_stored(page, proofs)):
             self.merge.set(ref, "always", True)
             return ()

@@ -98,7 +98,7 @@ def _replace(author: Author, old: Page, draft: Draft, proofs: list[Proof], trust
     if author.merge.ref_of(proposal.key) or proposal.key == lesson_key(old.title):
         proposal = replace(proposal, key=lesson_key(f"{old.ref} {draft.text}"))
     again = author.merge.page(author.merge.ref_of(lesson_key(draft.title)))
-    if again and again.front.text("corrects") == old.ref and again.status != "retired":
+    if again and again.corrects == old.ref and again.status != "retired":
         written = author.support(again, widened(proofs, proposal), draft)
     else:
         topic = draft.topic or old.ref.rpartition("/")[0]
@@ -146,7 +146,7 @@ def _start(author: Author, draft: Draft, proposal: Proposal, proofs: list[Proof]
     if trusted:
         author.merge.set(written.ref, "seal", None)
     elif not proofs:
-        author.merge.set(written.ref, "status", "candidate")
+        author.merge.set_status(written.ref, "candidate")
     return written
 
 
@@ -158,7 +158,7 @@ def _join(author: Author, page: Page, draft: Draft, proofs: list[Proof]) -> Writ
     else:
         written = author.refine(page, replace(draft, title=""), proofs, keep=True)
     if author.person and not author.living(page.ref).evidence and page.status == "candidate":
-        author.merge.set(page.ref, "status", "active")
+        author.merge.set_status(page.ref, "active")
     return replace(written, remarks=(f"That page already says: {page.title}", *written.remarks))
 
 

@@ -14,7 +14,7 @@ from wikitrace.learn.pages.merge import Merge
 def await_quote(merge: Merge, ref: str, quote: str) -> None:
     page = merge.page(ref)
     assert page is not None
-    merge.set(ref, "awaits", list(dict.fromkeys([*page.front.items("awaits"), quote]))[-3:])
+    merge.set(ref, "awaits", list(dict.fromkeys([*page.awaits, quote]))[-3:])
 
 
 def resolve_waiting(merge: Merge, runs: Sequence[RunKey]) -> None:
@@ -23,7 +23,7 @@ def resolve_waiting(merge: Merge, runs: Sequence[RunKey]) -> None:
     for entry in merge.pages if runs else ():
         if "unsourced" not in entry.flags or (page := merge.page(entry.ref)) is None:
             continue
-        for quote in page.front.items("awaits") if page.status != "retired" else ():
+        for quote in page.awaits if page.status != "retired" else ():
             with suppress(Refused):
                 if proof := search_runs(store, runs_with(store, quote, runs), quote):
                     _resolve(author, author.living(page.ref), proof)
@@ -42,10 +42,10 @@ def _resolve(author: Author, page: Page, proof: Proof) -> None:
 def overturn(author: Author, ref: str, proofs: Sequence[Proof]) -> bool:
     """Cite a correction's proof against the page that it corrects, which yields only to an active one."""
     page = author.merge.page(ref)
-    old = author.merge.page(page.front.text("corrects")) if page else None
+    old = author.merge.page(page.corrects) if page else None
     if page is None or old is None or old.status == "retired":
         return False
     author.oppose(old.ref, proofs)
     if page.status == "active":
-        author.merge.set(old.ref, "status", "demoted")
+        author.merge.set_status(old.ref, "demoted")
     return page.status == "active"

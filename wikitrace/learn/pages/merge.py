@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from wikitrace.format.citation import Citation
 from wikitrace.format.frontmatter import Value, set_field
 from wikitrace.format.markup import slug
-from wikitrace.format.page import Page, add_line, parse_page, render_page, replace_line
+from wikitrace.format.page import Page, add_line, parse_page, render_page, replace_line, set_status
 from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.summary import add_insight, parse_summary
 from wikitrace.learn.pages.mentions import project_file, project_files
@@ -81,15 +81,15 @@ class Merge:
             self._oppose(page.ref, citation)
         if proposal.tally:
             self.set(page.ref, "tally", proposal.tally)
-        if page.front.text("thin") and evidence and not (proposal.thin or proposal.outside):
+        if page.thin and evidence and not (proposal.thin or proposal.outside):
             self.lift(page)
         return page.ref
 
     def lift(self, page: Page) -> None:
         """Take `thin` off a page, and make a candidate active unless it waits for a person."""
         self.set(page.ref, "thin", None)
-        if page.status == "candidate" and not self._held(page.front.text("outside")):
-            self.set(page.ref, "status", "active")
+        if page.status == "candidate" and not self._held(page.outside):
+            self.set_status(page.ref, "active")
 
     def _wanted(self, page: Page, citations: Sequence[Citation]) -> list[Citation]:
         """Less those that `wt revert` took off the page."""
@@ -120,7 +120,7 @@ class Merge:
             if (text := self.change.read(page_path(ref))) is None:
                 ref = self._moves.get(ref, "")
             elif (page := parse_page(ref, text)).status == "merged":
-                ref = page.front.text("into")
+                ref = page.into
             else:
                 return page
         return None
@@ -148,6 +148,9 @@ class Merge:
 
     def set(self, ref: str, key: str, value: Value | None) -> None:
         self.patch(ref, lambda text: set_field(text, key, value))
+
+    def set_status(self, ref: str, status: str, *, outdated: str = "") -> None:
+        self.patch(ref, lambda text: set_status(text, status, outdated=outdated))
 
     def status_for(self, proposal: Proposal) -> str:
         return "candidate" if proposal.thin or self._held(proposal.outside) else "active"

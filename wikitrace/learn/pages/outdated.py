@@ -5,7 +5,7 @@ Today's rules give each page a `kind`. One that has none, once its runs were rea
 
 from collections.abc import Collection
 
-from wikitrace.format.page import AUTHORED, LISTED, OUTDATED, Page
+from wikitrace.format.page import AUTHORED, LISTED, Page
 from wikitrace.learn.pages.merge import Merge
 from wikitrace.learn.pages.rewording import untouched
 
@@ -22,8 +22,7 @@ def retire_outdated(merge: Merge, known: Collection[str], fresh: Collection[str]
             continue
         runs = {citation.run.id for citation in page.citations}
         if runs <= {*known} and not runs.isdisjoint(fresh) and _is_unclaimed(merge, page):
-            merge.set(page.ref, "status", "retired")
-            merge.set(page.ref, OUTDATED, "the rules no longer make this page")
+            merge.set_status(page.ref, "retired", outdated="the rules no longer make this page")
             retired.append(page.ref)
     return retired
 

@@ -28,7 +28,7 @@ def seal(merge: Merge, ref: str, mark: str = "") -> None:
 
 def _mark(merge: Merge, page: Page) -> str | None:
     """Return the mark on the page's seal, or None if a person has edited the page since."""
-    sealed = page.front.text("seal")
+    sealed = page.stored_seal
     intact = sealed.endswith(page.seal) and words_of(page) in (merge.change.read(page.path) or "")
     return sealed.removesuffix(page.seal) if intact else None
 
@@ -40,7 +40,7 @@ def untouched(merge: Merge, page: Page) -> bool:
 
 def is_authored(page: Page) -> bool:
     """Tell whether its words came through the gate, and not from a rule or an editor."""
-    return page.front.text("key").startswith(AUTHORED) or page.front.text("seal").startswith(_REWORDED)
+    return page.key.startswith(AUTHORED) or page.stored_seal.startswith(_REWORDED)
 
 
 def lesson_of(page: Page) -> str:
@@ -99,8 +99,8 @@ def reword(merge: Merge, page: Page, proposal: Proposal, *, keep: bool = False) 
     if (proposal.title, proposal.body) == (page.title, old) and proposal.when in ("", page.when):
         return "", ""
     if _may_apply(merge, page, proposal, keep):
-        put_words(merge, page, proposal, "" if page.front.text("key").startswith(AUTHORED) else _REWORDED)
-        if not is_authored(page) and page.front.text("thin") and not proposal.thin:
+        put_words(merge, page, proposal, "" if page.key.startswith(AUTHORED) else _REWORDED)
+        if not is_authored(page) and page.thin and not proposal.thin:
             merge.lift(page)
         return "reworded", ""
     if proposal.when not in ("", page.when):
@@ -116,7 +116,7 @@ def reword(merge: Merge, page: Page, proposal: Proposal, *, keep: bool = False) 
 
 def _may_apply(merge: Merge, page: Page, proposal: Proposal, keep: bool) -> bool:
     """A rule's words give way to any that are as well founded. An author's must survive in the new ones."""
-    no_worse = not proposal.thin or (bool(page.front.text("thin")) and proposal.thin != UNSAFE)
+    no_worse = not proposal.thin or (bool(page.thin) and proposal.thin != UNSAFE)
     held = proposal.outside or merge.change.store.settings["compile.review"]
     if _mark(merge, page) is None or held or not (proposal.evidence and no_worse):
         return False

@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from wikitrace.format.citation import Citation
-from wikitrace.format.frontmatter import Value
-from wikitrace.format.page import OUTDATED, Page
+from wikitrace.format.page import Page
 from wikitrace.format.text import one_line, strip_controls
 from wikitrace.learn.pages import rewording
 from wikitrace.learn.pages.merge import Merge, Proposal
@@ -56,19 +55,18 @@ class LessonWriter:
 
     def _renewed(self, page: Page, proposal: Proposal) -> Page | None:
         """Give an earlier release's page today's fields, and bring it back if it was retired as outdated."""
-        if page.kind or page.front.text("key") != proposal.key or not rewording.untouched(self.merge, page):
+        if page.kind or page.key != proposal.key or not rewording.untouched(self.merge, page):
             return page
-        fields: dict[str, Value | None] = {"kind": proposal.kind, "triggers": list(proposal.triggers) or None}
-        if page.front.text(OUTDATED):
-            fields |= {OUTDATED: None, "status": self.merge.status_for(proposal)}
-        for name, value in fields.items():
-            self.merge.set(page.ref, name, value)
+        self.merge.set(page.ref, "kind", proposal.kind)
+        self.merge.set(page.ref, "triggers", list(proposal.triggers) or None)
+        if page.outdated:
+            self.merge.set_status(page.ref, self.merge.status_for(proposal))
         rewording.seal(self.merge, page.ref)
         return self.merge.page(page.ref)
 
     def _knows_all_of(self, page: Page, key: str) -> bool:
         """Counts and wording from a part of the evidence must not replace those from all of it."""
-        return page.front.text("key") == key and all(cited.run.id in self._known for cited in page.evidence)
+        return page.key == key and all(cited.run.id in self._known for cited in page.evidence)
 
     def is_news(self, by: Witness) -> bool:
         """A new run of a task can change what its other runs show."""

@@ -1,6 +1,6 @@
 """Finds the page that holds a theme, under its own key or under that of another rule."""
 
-from wikitrace.format.page import LISTED, OUTDATED
+from wikitrace.format.page import LISTED
 from wikitrace.learn.pages.merge import Merge
 from wikitrace.learn.themes.theme import Theme
 
@@ -14,7 +14,7 @@ def is_taken(merge: Merge, theme: Theme) -> bool:
     """Tell whether a theme's lesson is kept under another key, or was removed on purpose under one."""
     for key in () if merge.ref_of(theme.key) else theme.old_keys:
         page = merge.page(merge.ref_of(key))
-        if not is_known(merge, key) or (page and page.front.text(OUTDATED)):
+        if not is_known(merge, key) or (page and page.outdated):
             continue
         if page is None or page.status not in LISTED or key in theme.twin_keys:
             return True

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wikitrace.format.frontmatter import set_field
-from wikitrace.format.page import LISTED, Page, parse_page
+from wikitrace.format.page import LISTED, Page, parse_page, set_status
 from wikitrace.format.text import count
 from wikitrace.learn.upkeep.record import Use, helps, records, wilson
 from wikitrace.store import Store
@@ -79,9 +79,7 @@ def _due(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
 
 
 def _awaits_review(store: Store, page: Page) -> bool:
-    return bool(page.front.text("outside") or store.settings["compile.review"]) or page.front.text(
-        "thin"
-    ) in (UNSAFE, REMOVED)
+    return bool(page.outside or store.settings["compile.review"]) or page.thin in (UNSAFE, REMOVED)
 
 
 def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
@@ -90,7 +88,7 @@ def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
         return None
     cited = [c.run for c in page.evidence if c.basis != "agent-claimed" and c.outcome != "failure"]
     helped = {use.run for use in uses if use.helped and use.run}
-    if page.front.text("thin") and not helped:  # whoever cited those runs has weighed them already
+    if page.thin and not helped:  # whoever cited those runs has weighed them already
         return None
     keys = {*cited, *(key for key in (store.summary_files() if helped else ()) if key.id in helped)}
     if len(keys) < _SUPPORT or (kinds := len(set(map(Lineage(store).occasion, keys)))) < _SUPPORT:
@@ -104,7 +102,7 @@ def _move(store: Store, ref: str, uses: Sequence[Use]) -> Moved | None:
             return None
         if not (verdict := _due(store, page, [use for use in uses if use.time[:19] > since])):
             return None
-        text = set_field(change.read(page.path) or "", "status", verdict.status)
+        text = set_status(change.read(page.path) or "", verdict.status)
         supported = (page.status, verdict.status) == ("candidate", "active")
         change.put(page.path, set_field(text, "thin", None) if supported else text)
         verb = (

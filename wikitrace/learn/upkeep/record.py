@@ -35,9 +35,9 @@ def wilson(hits: int, total: int, z: float = 1.96) -> tuple[float, float]:
 def living_page(store: Store, ref: str) -> Page:
     """The page that holds a lesson now, wherever it was moved or merged to."""
     page, tried = find_page(store, ref), set()
-    while page.status == "merged" and page.front.text("into") and page.ref not in tried:
+    while page.status == "merged" and page.into and page.ref not in tried:
         tried.add(page.ref)
-        page = find_page(store, page.front.text("into"))
+        page = find_page(store, page.into)
     return page
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.markup import linked_pages, slug
-from wikitrace.format.page import AUTHORED, LISTED, Page, add_line, parse_page
+from wikitrace.format.page import AUTHORED, LISTED, Page, add_line, parse_page, set_status
 from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.text import count, one_line, wt
 from wikitrace.learn.pages.likeness import same_lesson, shared_quote, stems
@@ -84,14 +84,14 @@ def _duplicates(store: Store, pages: list[Page], ours: set[str]) -> Iterator[tup
 
 
 def _same(page: Page, other: Page) -> bool:
-    keys = {page.front.text("key"), other.front.text("key")}
+    keys = {page.key, other.key}
     if len(keys) == 2 and all(key and not key.startswith(AUTHORED) for key in keys):
         return False  # the rules told these apart, though their titles come from one mould
-    scoped = any(page.front.items(name) != other.front.items(name) for name in ("hosts", "paths"))
+    scoped = (page.hosts, page.paths) != (other.hosts, other.paths)
     opposed = other.ref in linked_pages("\n".join(page.objections))
     if page.always and not other.always:
         return False
-    if scoped or opposed or page.proposed or page.front.text("outside") or other.front.problem:
+    if scoped or opposed or page.proposed or page.outside or other.front.problem:
         return False
     return same_lesson(page.title, other.title, shared_quote(page.evidence, other.evidence))
 
@@ -123,9 +123,7 @@ def _merge(change: Change, old: str, new: str, home: str) -> None:
     if not set(page.triggers) <= set(keeper.triggers):
         text = set_field(text, "triggers", list(dict.fromkeys([*keeper.triggers, *page.triggers])))
     change.put(keeper.path, text)
-    change.put(
-        page.path, set_field(set_field(change.read(page.path) or "", "status", "merged"), "into", home)
-    )
+    change.put(page.path, set_status(change.read(page.path) or "", "merged", into=home))
 
 
 def _move(change: Change, moves: dict[str, str]) -> None:

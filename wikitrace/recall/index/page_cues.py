@@ -52,7 +52,7 @@ class UsualCalls:
 
 def cues_of(page: Page, spans: list[Span], usual: UsualCalls) -> set[Cue]:
     """Return all that brings a page up. `spans` are the steps that it cites."""
-    found = {Cue(cues.PATH, glob) for glob in page.front.items("paths")}
+    found = {Cue(cues.PATH, glob) for glob in page.paths}
     problems = list(_problems(page, spans))
     for problem in () if _is_about_a_call(page, spans) else problems:
         found.add(Cue(cues.ERROR, problem.signature))

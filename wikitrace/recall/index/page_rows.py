@@ -79,7 +79,7 @@ class PageReader:
         paths = [c.run.trajectory for c in page.evidence] + [f"../{path}" for path in named_files(page)]
         depends = json.dumps({path: files.stamp(f"{self.store.root}/{path}") for path in paths})
         flags = flags_of(self.store, page, self.runs)
-        facts = map(strip_controls, (page.title, page.when, page.status, page.front.text("key")))
+        facts = map(strip_controls, (page.title, page.when, page.status, page.key))
         entry = (*facts, standing(page, flags), " ".join(flags), depends)
         spans, held = self._spans(page), held_back(self.store, page)
         if page.status not in LISTED:  # its errors are kept, so that no precedent brings its remedy back
@@ -88,8 +88,8 @@ class PageReader:
             return Rows(entry, cues=frozenset(errors))
         scope = {
             "held": [held] if held else [],
-            "hosts": page.front.items("hosts"),
-            "paths": page.front.items("paths"),
+            "hosts": page.hosts,
+            "paths": page.paths,
             "files": list(named_files(page)),
             "tools": sorted(
                 {str(step["tool"]).lower() for span in spans for step in span.values() if "tool" in step}
@@ -120,7 +120,7 @@ class PageReader:
         """The page that it corrects, the one that that page corrected, and so on."""
         chain = [page]
         for _ in range(_CORRECTIONS):
-            name = chain[-1].front.text("corrects")
+            name = chain[-1].corrects
             old = self.store.page(name) if name and ".." not in name else None
             if old is None or any(old.ref == known.ref for known in chain):
                 break
@@ -140,7 +140,7 @@ class PageReader:
 def _tier(page: Page) -> int:
     if page.always or page.pinned:
         return catalog.ALWAYS if page.always else catalog.PINNED
-    return catalog.LEARNED if page.evidence and page.front.text("seal") else catalog.BY_A_PERSON
+    return catalog.LEARNED if page.evidence and page.stored_seal else catalog.BY_A_PERSON
 
 
 def _bonus(page: Page, found: set[Cue]) -> float:
@@ -161,7 +161,7 @@ def _own_words(page: Page) -> list[str]:
         strip_controls(with_refs(page.body)),
         *quotes,
         *page.triggers,
-        *page.front.items("paths"),
+        *page.paths,
     ]
 
 

@@ -73,7 +73,7 @@ class Eraser:
         if not self._lessons and not any(run in text for run in self.runs):
             return False
         page = parse_page("", text)
-        key, cited = page.front.text("key"), {citation.run.id for citation in page.evidence}
+        key, cited = page.key, {citation.run.id for citation in page.evidence}
         alone = bool(cited) and cited <= self.runs and page.seen == len(cited)
         return bool(key) and (alone or digest(key) in self._lessons)
 

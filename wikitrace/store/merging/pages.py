@@ -72,7 +72,7 @@ def merge_page(base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
 
 
 def _by_rules(page: Page) -> bool:
-    return page.front.text("seal") == page.seal and not page.front.text("key").startswith(AUTHORED)
+    return page.stored_seal == page.seal and not page.key.startswith(AUTHORED)
 
 
 def _author(old: _Version, mine: _Version, other: _Version) -> _Version | None:
