@@ -283,3 +283,19 @@ def test_a_page_that_was_removed_is_not_made_again_from_more_sessions(store, way
     (store.root / page.path).unlink() if way == "deleted" else Wiki().forget(page.ref, yes=True)
     dump(store)
     assert learn(store) == []
+
+
+def test_an_authors_lesson_takes_the_place_of_the_page_that_quotes_it(store):
+    runs = [lint(store, module) for module in ("cart", "bill")]
+    (page,) = learn(store)
+    evidence = [f"{runs[0].short}:3 B904 Raise exceptions with"]
+    lessons = [
+        {"title": title, "kind": "pitfall", "triggers": [trigger], "evidence": evidence}
+        for title, trigger in (
+            ("Remove an unused import of os", "F401"),
+            ("Chain a raised exception", "B904"),
+        )
+    ]
+    other, same = Wiki().submit({"changes": lessons}).changes
+    assert (other.action, same.action, same.ref) == ("added", "reworded", page.ref)
+    assert (store.page(page.ref).title, store.page(page.ref).seen) == ("Chain a raised exception", 2)

@@ -11,8 +11,8 @@ from wikitrace.errors import WikiError
 from wikitrace.format.text import count, wt
 from wikitrace.learn import compiling
 from wikitrace.learn.authors.survey.queue import awaiting
-from wikitrace.learn.llm.backend import open_backend
 from wikitrace.learn.llm.config import Config, available_models, config_path, names_a_model, user_settings
+from wikitrace.learn.llm.meter import open_backend
 from wikitrace.store import Store
 
 if TYPE_CHECKING:

@@ -34,12 +34,20 @@ _STANDING = (
     r"|we (?:must not|don['’]t ever)\b|from now on\b|going forward\b|in (?:the )?future\b"
     r"|in this (?:repo|repository|project|codebase),? (?:we )?(?:always|never|only|use|don['’]?t|do not)\b"
 )
+_LASTING = (
+    r"(?i)\b(?:always|never(?! mind)|from now on|going forward|in (?:the )?future|every time|as a rule"
+    r"|remember (?:that|to)|(?:in )?this (?:repo|repository|project|codebase)(?:,| uses| we)"
+    r"|we (?:use|prefer|don['’]t use|do not use))\b"
+)
+_COMPLAINT = r"(?i)\b(?:it|this|that|they|i|i['’]ve)(?: is| was|['’]s| have| has)? (?:always|never)\b"
+_ASSENT = r"(?i)\W*(?:y|yes|yeah?|yep|yup|sure|ok|okay|agreed|go|do it|please do|sounds good)\b"
 _STANDING_ELSEWHERE = (
     r"(?i)\b(?:immer|niemals|ab jetzt|toujours|désormais|siempre|sempre|nunca|всегда|никогда)\b"
     r"|以后|永远|总是|常に|今後|항상"
 )
 _FOR_NOW = (
-    r"(?i)\b(?:for now|right now|yet|this time|today|just this|for this (?:one|task|change|pr)|at the moment"
+    r"(?i)\b(?:for now|right now|yet|this time|today|just this|this once|for this (?:one|task|change|pr)"
+    r"|(?:at|for) the moment"
     r"|diesmal|erst ?mal|pour l['’]instant|por ahora|пока)\b|暂时|这次|今回"
 )
 _DENIAL = (
@@ -83,6 +91,16 @@ def is_standing_order(sentence: str) -> bool:
 def says_always(text: str) -> bool:
     """Tell whether a remark has a word such as `always`, in a language whose orders are not told by shape."""
     return bool(re.search(_STANDING_ELSEWHERE, text))
+
+
+def sounds_lasting(sentence: str) -> bool:
+    """Tell whether any part of a sentence reaches beyond the task. `It always hangs` only complains."""
+    return bool(re.search(_LASTING, re.sub(_COMPLAINT, "", sentence))) or says_always(sentence)
+
+
+def is_assent(text: str) -> bool:
+    """Tell whether a turn opens with a yes."""
+    return bool(re.match(_ASSENT, text))
 
 
 def is_for_now(text: str) -> bool:

@@ -13,7 +13,6 @@ from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.evaluate.ladder.protocol import Act, Environment, Lesson, View
-from wikitrace.learn.llm.backend import open_backend
 from wikitrace.learn.llm.config import Config
 from wikitrace.learn.llm.meter import Meter
 
@@ -39,7 +38,7 @@ class ModelAgent:
         )
         self.name = config.name or config.command
         self.tokens = 0
-        self._meter, self._max_calls = Meter(config, open_backend(config)), max_calls
+        self._meter, self._max_calls = Meter(config), max_calls
         self._rules, self._pattern = environment.rules, getattr(environment, "pattern", "")
 
     def start(self, view: View) -> Callable[[], Act]:

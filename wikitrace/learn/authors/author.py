@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wikitrace.format.markup import page_link
-from wikitrace.format.page import ASKED, Page, add_line
+from wikitrace.format.page import ASKED, LISTED, Page, add_line
 from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.text import wt
 from wikitrace.learn.authors.draft import Draft, Proof, Refused
@@ -12,7 +12,7 @@ from wikitrace.learn.authors.gate import admit
 from wikitrace.learn.authors.gate.doubts import earns_always, is_unsafe, outside_reason, what_followed
 from wikitrace.learn.authors.gate.proofs import stored_proofs
 from wikitrace.learn.authors.gate.wording import check_labels
-from wikitrace.learn.pages.filing import neighbour, topic_for, twin
+from wikitrace.learn.pages.filing import concludes, neighbour, topic_for, twin
 from wikitrace.learn.pages.likeness import contradicts, differ_in_case, lesson_key, same_lesson
 from wikitrace.learn.pages.merge import Merge, Proposal
 from wikitrace.learn.pages.rewording import add_link, is_authored, label, lesson_of, reword, seal, untouched
@@ -62,6 +62,8 @@ class Author:
         page = self.merge.page(ref)
         if self.merge.forgot(proposal.key) and not page:
             return Written("dropped", "", remarks=("A page that said this was forgotten on purpose.",))
+        if not ref and (quoting := self._quoting_page(proposal)):
+            return self.refine(quoting, draft, proofs)
         if not ref:
             return self.relate(self.start(draft, proposal, proofs))
         if page is None or page.status == "retired":
@@ -71,6 +73,20 @@ class Author:
         else:
             written = self.support(page, widened(proofs, proposal), draft)
         return replace(written, remarks=(f"That page already says: {page.title}", *written.remarks))
+
+    def _quoting_page(self, proposal: Proposal) -> Page | None:
+        """Return the unedited page on which rules quote what this lesson concludes, if it may be reworded."""
+        if proposal.thin or proposal.outside or self.store.settings["compile.review"]:
+            return None
+        summaries = filter(None, (self.store.summary(citation.run) for citation in proposal.evidence))
+        for ref in dict.fromkeys(ref for summary in summaries for ref in summary.insights):
+            page = self.merge.page(ref)
+            by_rules = (
+                page and page.status in LISTED and not is_authored(page) and untouched(self.merge, page)
+            )
+            if page and by_rules and concludes(proposal, page):
+                return page
+        return None
 
     def place(self, proposal: Proposal) -> tuple[Proposal, str]:
         """Return the proposal, and the ref of the page that says or once said the same, if there is one."""

@@ -11,7 +11,7 @@ from wikitrace.learn.authors.brief import SMALLEST, Brief, briefs, parts
 from wikitrace.learn.authors.draft import Refused
 from wikitrace.learn.authors.submit import AnswerRefused, Submitted, submit
 from wikitrace.learn.authors.survey.queue import FAILED, Queue
-from wikitrace.learn.llm.backend import ModelError, Reply, open_backend
+from wikitrace.learn.llm.backend import ModelError, Reply
 from wikitrace.learn.llm.config import Config, config_path, load_config
 from wikitrace.learn.llm.meter import Capped, Meter, Usage, check_caps, spent_today
 from wikitrace.store import Store
@@ -78,7 +78,7 @@ def compile_by_model(
         if dry_run:
             _estimate(config, due, result)
         else:
-            _distil(store, Meter(config, open_backend(config)), due, result)
+            _distil(store, Meter(config), due, result)
     except Capped as cap:
         result.stopped, result.capped = str(cap), True
     except (ModelError, KeyboardInterrupt) as error:

@@ -1,5 +1,6 @@
 """Taking an author's answer. What is sound lands in one commit; all faults of the rest are told."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,9 +8,8 @@ from wikitrace.errors import NotFound
 from wikitrace.format.markup import escape
 from wikitrace.format.page import Page
 from wikitrace.format.refs import Span, parse_span
-from wikitrace.format.summary import render_summary
+from wikitrace.format.summary import Summary, render_summary
 from wikitrace.format.text import count, one_line, strip_controls
-from wikitrace.learn.authors.accounts import with_account
 from wikitrace.learn.authors.answer import Answer, Suggestion, parse_answer, suggestion
 from wikitrace.learn.authors.author import Author, Written
 from wikitrace.learn.authors.citing import Citer
@@ -192,3 +192,16 @@ def _page(store: Store, name: str) -> Page:
     if len(titled) > 1:
         raise Refused(f"{len(titled)} titles start with {name!r}. Name one: {', '.join(titled[:5])}.")
     return find_page(store, titled[0] if titled else name)
+
+
+_TURN = "Turning point: "
+_TOLD = re.compile(rf"{_TURN}\[step \d+\]\([^)]*\), as told by .+")
+
+
+def with_account(summary: Summary, step: int, why: str, by: str) -> Summary:
+    """It replaces the reason that the rules, or an earlier author, gave for the task that holds the step."""
+    if (old := summary.task_at(step)) is None:
+        return summary
+    others = (re.sub(f"^{_TURN}", "On the way: ", note) for note in old.notes if not _TOLD.match(note))
+    new = old._replace(why=why, notes=(f"{_TURN}{summary.run.link([step])}, as told by {by}.", *others))
+    return summary._replace(tasks=tuple(new if task is old else task for task in summary.tasks), author=by)

@@ -70,11 +70,27 @@ def check_caps(config: Config, compile: Usage, day: Usage, prompt: str) -> None:
                 )
 
 
+def open_backend(config: Config) -> Backend:
+    """Return the function that asks a model. Raises WikiError if it cannot be used. Nothing is sent."""
+    from wikitrace.learn.llm import apis, command
+
+    ways = {"openai": apis.connect_openai, "anthropic": apis.connect_anthropic, "command": command.connect}
+    try:
+        return ways[config.provider](config)
+    except ModuleNotFoundError as error:
+        raise WikiError(
+            f"This model needs the {config.provider} package. Install WikiTrace with its `{config.provider}` "
+            f"extra, or run `pip install {config.provider}` where it is installed."
+        ) from error
+
+
 class Meter:
-    def __init__(self, config: Config, backend: Backend) -> None:
+    """Asks the configured model, within the caps."""
+
+    def __init__(self, config: Config) -> None:
         self.config = config
         self.usage = Usage()
-        self._backend = backend
+        self._backend = open_backend(config)
 
     def ask(self, prompt: str, schema: dict[str, Any]) -> Reply:
         """Raises Capped, or ModelError once the retries are used up."""

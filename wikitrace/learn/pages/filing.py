@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from wikitrace.format.markup import slug
-from wikitrace.format.page import LISTED
-from wikitrace.learn.pages.likeness import overlap, same_lesson, shared_quote, stems
+from wikitrace.format.page import LISTED, Page
+from wikitrace.learn.pages.likeness import contradicts, overlap, same_lesson, shared_quote, stems
+from wikitrace.learn.pages.mentions import stands_in
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.recall.index.catalog import Entry
 from wikitrace.store import Store
@@ -24,6 +25,21 @@ def twin(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:
         ):
             return entry.ref
     return ""
+
+
+def concludes(proposal: Proposal, page: Page) -> bool:
+    """Tell whether a lesson is about the very error or request that a rule's page quotes."""
+    cited = {(citation.run, step) for citation in proposal.evidence for step in citation.steps}
+    if cited.isdisjoint((citation.run, step) for citation in page.evidence for step in citation.steps):
+        return False
+    if proposal.kind != page.kind or contradicts(proposal.title, page.title):
+        return False
+    if page.triggers:
+        words = " ".join((proposal.title, *proposal.triggers))
+        return all(stands_in(trigger.strip("()[]"), words) for trigger in page.triggers)
+    quotes = [stems(citation.quote) for citation in page.evidence]
+    usual = {word for word in stems(page.title) if sum(word in quote for quote in quotes) * 2 > len(quotes)}
+    return len(usual) > 1 and usual <= stems(proposal.title)
 
 
 def neighbour(pages: Sequence[Entry], title: str) -> str:

@@ -1,18 +1,21 @@
 """The commands, paths and names in a lesson: that they exist, and whose word we have for them."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from wikitrace.format.steps import text_of
 from wikitrace.learn.authors.draft import Proof
-from wikitrace.learn.authors.gate.project import project_has
 from wikitrace.learn.authors.gate.proofs import runs_with, went_wrong
 from wikitrace.learn.pages.mentions import distinctive_in, names_in, project_file, stands_in
 from wikitrace.model.calls import LOCAL, Call
 from wikitrace.store import Run, Store
+from wikitrace.store.locate import NAME
 from wikitrace.trust.origin import call_of, is_ours, is_outside
 from wikitrace.trust.quotes import likely_steps
 
@@ -113,3 +116,28 @@ def _elsewhere(store: Store, name: str) -> bool:
 
 def _holds(path: str, name: str) -> bool:
     return name.encode() in Path(path).read_bytes()
+
+
+_NOT_SOURCE = (NAME, ".git", "node_modules", "__pycache__", "target", "site-packages")
+_MOST_FILES = 20_000
+_LARGEST = 500_000
+
+
+def project_has(store: Store, name: str) -> bool:
+    """As a path or in a file's text. A wiki that was given a folder of its own has no project."""
+    if store.root.name != NAME:
+        return False
+    for path in islice(_files(store.project), _MOST_FILES):
+        if f"/{name}/" in f"/{path.relative_to(store.project).as_posix()}/":
+            return True
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_size < _LARGEST and name.encode() in path.read_bytes():
+                return True
+    return False
+
+
+def _files(project: Path) -> Iterator[Path]:
+    """Transcripts that lie in the project are not its word for anything."""
+    for folder, below, files in os.walk(project):
+        below[:] = sorted(name for name in below if name not in _NOT_SOURCE)
+        yield from (Path(folder, name) for name in files if not name.endswith(".jsonl"))

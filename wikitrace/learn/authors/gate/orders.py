@@ -5,33 +5,18 @@ import re
 from wikitrace.format.steps import text_of
 from wikitrace.learn.authors.draft import Draft, Proof
 from wikitrace.learn.pages.likeness import other_script, reverses, stems
+from wikitrace.model import speech
 from wikitrace.model.passages import Passage, typed_sentences
 from wikitrace.model.words import PLAIN
 from wikitrace.trust.basis import person_said
 from wikitrace.trust.quotes import find_quote
 
-_STANDING = re.compile(
-    r"(?i)\b(?:always|never(?! mind)|from now on|going forward|in (?:the )?future|every time|as a rule"
-    r"|remember (?:that|to)|(?:in )?this (?:repo|repository|project|codebase)(?:,| uses| we)"
-    r"|we (?:use|prefer|don['’]t use|do not use))\b"
-)
-_COMPLAINT = re.compile(
-    r"(?i)\b(?:it|this|that|they|i|i['’]ve)(?: is| was|['’]s| have| has)? (?:always|never)\b"
-)
-# An order has no mark that all languages share, so we rule out what is known to be none.
-_QUESTION = re.compile(
-    r"(?i)[?？؟]\W*$|^\W*(?:(?:ok|so|and|but|also)\W+)*"
-    r"(?:can|could|would|should|shall|is|are|does|did|do (?:we|you|i)|why|what|how|where|which)\b"
-)
 _STATEMENT = re.compile(
     r"(?i)\W*(?:it|its|this|that|these|those|there|the|they|i|we|you|my|our|looks|seems)\b"
 )
 _REPORT = re.compile(r"(?i)\b(?:have|has|is|are|was|did|does)(?:n['’]t| not)\b")  # which forbids nothing
 _WISH = re.compile(r"(?i)\b(?:should|shouldn['’]t|must|needs?|ha(?:ve|s) to|want|prefer|rather|please)\b")
-_AGREEMENT = re.compile(r"(?i)\W*(?:yes|yeah|yep|sure|agreed|go ahead|do it|sounds good)\b")
-_PASSING = re.compile(
-    r"(?i)\b(?:for now|right now|this time|this once|for the moment|today|yet|maybe|perhaps|not sure)\b"
-)
+_HEDGE = re.compile(r"(?i)\b(?:maybe|perhaps|not sure)\b")
 
 
 def persons_passage(proof: Proof) -> Passage | None:
@@ -43,7 +28,7 @@ def persons_passage(proof: Proof) -> Passage | None:
 
 def is_standing_rule(proof: Proof) -> bool:
     """Tell whether the person said that it holds from now on."""
-    return any(_STANDING.search(_COMPLAINT.sub("", sentence)) for sentence in _told(proof))
+    return any(speech.sounds_lasting(sentence) for sentence in _told(proof))
 
 
 def is_order(draft: Draft, proof: Proof) -> bool:
@@ -51,11 +36,11 @@ def is_order(draft: Draft, proof: Proof) -> bool:
     for sentence in _told(proof):
         if reverses(draft.title, _REPORT.sub("", sentence)) or not _is_about(draft, sentence, proof):
             continue
-        if _STANDING.search(_COMPLAINT.sub("", sentence)):
+        if speech.sounds_lasting(sentence):
             return True
         asks = _WISH.search(sentence) or not _STATEMENT.match(sentence)
         states = draft.kind in ("fact", "decision") and len(stems(sentence) & stems(draft.title)) > 1
-        if (asks or states) and not _PASSING.search(sentence):
+        if (asks or states) and not (speech.is_for_now(sentence) or _HEDGE.search(sentence)):
             return True
     return False
 
@@ -72,7 +57,7 @@ def answered_by(proof: Proof) -> str:
     """Return the agent's question or proposal, if the person's quoted words answer one."""
     if (passage := persons_passage(proof)) is None:
         return ""
-    if passage.question or not _AGREEMENT.match(passage.text):
+    if passage.question or not speech.is_assent(passage.text):
         return passage.question
     earlier = (proof.run[number] for number in range(proof.step - 1, 1, -1))
     return next((text_of(step) for step in earlier if step["kind"] == "assistant"), "")
@@ -88,6 +73,9 @@ def _told(proof: Proof) -> list[str]:
         for sentence in typed_sentences(passage.text)
         if sentence in passage.text[max(start - len(sentence) + 1, 0) : end + len(sentence) - 1]
     )
-    return [
-        sentence for sentence in touched if "please" in sentence.lower() or not _QUESTION.search(sentence)
-    ]
+    return [sentence for sentence in touched if "please" in sentence.lower() or not _only_asks(sentence)]
+
+
+def _only_asks(sentence: str) -> bool:
+    """Tell whether a sentence is put as a question. `Can you use a switch here?` makes no rule."""
+    return sentence.rstrip(" .!").endswith(("?", "？", "؟")) or speech.is_question(sentence)

@@ -15,6 +15,7 @@ from wikitrace.learn.themes.recovery import recovery_from
 from wikitrace.model.calls import LOCAL
 from wikitrace.model.failures import CODE, RULE, is_transient
 from wikitrace.model.passages import AGENT, PERSON, PLAN, Passage, typed_sentences
+from wikitrace.model.speech import is_assent
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import likeness, term_set
 from wikitrace.store import Run
@@ -40,7 +41,7 @@ _INQUIRY = re.compile(
     r"(?i)(?:\w+[,:]? )?(?:(?:what|where|which|when|how|is|are|does|was|would|why (?:is|are|does))\b.{25,}\?$"
     r"|(?:can|could) you (?:explain|tell me|show me|help me understand)\b|https?://\S+$)"
 )
-_ASSENT = re.compile(r"(?i)\W*(?:y|yes|yeah?|yep|yup|sure|ok|okay|go|do it|please do|no|nope|both|\d)\b")
+_CHOICE = re.compile(r"(?i)\W*(?:no|nope|both|\d)\b")
 _CONCESSION = re.compile(
     r"(?i)\W*(?:you['’]re (?:\w+ )?(?:right|correct)|you are right|good (?:catch|point|call)"
     r"|my (?:mistake|bad)|(?:i )?apolog|sorry|understood|noted|fair\b|right\b|agreed)"
@@ -113,7 +114,7 @@ def _peoples_words(passages: Sequence[Passage]) -> Iterator[Line]:
             continue
         if before and _answers_proposal(typed) and (proposal := _proposal(before.text)):
             yield Line(before.step, FOUND, proposal)
-        elif len(passage.text.split()) == 1 and _ASSENT.match(passage.text):
+        elif len(passage.text.split()) == 1 and _is_reply(passage.text):
             continue  # a yes to nothing that can be shown
         if kept := _telling(typed, conceded):
             yield Line(passage.step, SAID, _stretches(passage.text, kept))
@@ -133,7 +134,11 @@ def _telling(typed: list[str], conceded: bool) -> list[str]:
 
 def _answers_proposal(typed: list[str]) -> bool:
     size = sum(map(len, typed))
-    return size <= _SHORT_TURN // 2 or (size <= 2 * _SHORT_TURN and bool(_ASSENT.match(typed[0])))
+    return size <= _SHORT_TURN // 2 or (size <= 2 * _SHORT_TURN and _is_reply(typed[0]))
+
+
+def _is_reply(text: str) -> bool:
+    return is_assent(text) or bool(_CHOICE.match(text))
 
 
 def _proposal(text: str) -> str:
