@@ -28,10 +28,7 @@ def twin(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:
 
 
 def concludes(proposal: Proposal, page: Page) -> bool:
-    """Tell whether a lesson is about the very error or request that a rule's page quotes."""
-    cited = {(citation.run, step) for citation in proposal.evidence for step in citation.steps}
-    if cited.isdisjoint((citation.run, step) for citation in page.evidence for step in citation.steps):
-        return False
+    """Tell whether a lesson is about the very error or request that a page of the same runs quotes."""
     if proposal.kind != page.kind or contradicts(proposal.title, page.title):
         return False
     if page.triggers:
