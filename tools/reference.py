@@ -17,6 +17,7 @@ import click
 
 import wikitrace
 from wikitrace.cli import COMMANDS, cli
+from wikitrace.cli.common import Command
 
 ROOT = Path(__file__).parent.parent
 REFERENCE, SURFACE = ROOT / "docs/reference.md", ROOT / "tests/surface.json"
@@ -118,6 +119,8 @@ def _command(name: str, command: click.Command) -> list[str]:
     )
     records = (o.get_help_record(context) for o in _options(command) if o.name not in ("wiki", "json"))
     rows = [f"- `{flag}`: {_RANGE.sub('', text)}".rstrip(": ") for flag, text in filter(None, records)]
+    if isinstance(command, Command):
+        rows[:0] = (f"- `{positional}`: {text}" for positional, text in command.positional_help())
     return [f"### `{usage}`", "", _first_paragraph(command.help), "", *rows, *[""] * bool(rows)]
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from wikitrace.learn.live import flush
     from wikitrace.sdk.chains import langchain_middleware, wrap_langchain
     from wikitrace.sdk.clients import wrap_anthropic, wrap_openai
-    from wikitrace.sdk.toolbox import Tools
+    from wikitrace.sdk.tools import Tools
     from wikitrace.wiki import Wiki
 
 __version__ = "0.1.0"
@@ -30,7 +30,7 @@ __all__ = [
 _HOMES = {
     "Busy": "errors",
     "NotFound": "errors",
-    "Tools": "sdk.toolbox",
+    "Tools": "sdk.tools",
     "Wiki": "wiki",
     "WikiError": "errors",
     "flush": "learn.live",

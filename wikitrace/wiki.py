@@ -1,12 +1,17 @@
-"""The public face in Python: a method for each command. It holds no logic."""
+"""The public face in Python, and the one declaration of each operation. It holds no logic.
+
+Commands and tools take their arguments and descriptions from these methods (see `arguments`), and call them.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+from wikitrace.arguments import Help
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
@@ -40,6 +45,36 @@ if TYPE_CHECKING:
     from wikitrace.sharing.sync import Synced
 
 AnyPath = str | os.PathLike[str]
+Progress = Callable[[int, int], None]  # is given how many are done, and of how many
+
+_OUTCOMES = "wikitrace.format.steps:OUTCOMES"
+
+# Arguments that several operations share.
+Budget = Annotated[int | None, Help("About how many tokens to return.", "TOKENS")]
+Ref = Annotated[str, Help("A page, a run, or steps such as 3fa9c2d4:12, 3fa9c2d4:12-14 or 3fa9c2d4:7,12.")]
+PageRef = Annotated[str, Help("The lesson's ref.")]
+Trajectories = Annotated[
+    str | None, Help("A remote for trajectories alone. Default: a branch of the wiki's.", "URL")
+]
+Body = Annotated[str, Help("The reason and the remedy.", "TEXT")]
+Quote = Annotated[
+    str | None, Help("Exact words from a tool's output or from the user that prove it.", "WORDS")
+]
+QuotedRun = Annotated[
+    str | None,
+    Help(
+        "The run or steps that hold the quote. Leave it out for the present run, or to search all.",
+        "RUN[:STEPS]",
+    ),
+]
+When = Annotated[str, Help("The situation that calls for the lesson.", "TEXT")]
+Topic = Annotated[str, Help("Where to file it.", "TOPIC")]
+Kind = Annotated[str, Help("What sort of lesson it is.", choices="wikitrace.format.page:KINDS")]
+Triggers = Annotated[
+    Sequence[str],
+    Help("Literal words of a prompt, call or error that should bring it up.", "TEXT", flag="--trigger"),
+]
+Always = Annotated[bool, Help("Ask that every session hear it at its start.")]
 
 
 class Wiki:
@@ -58,6 +93,23 @@ class Wiki:
     def _store(self) -> Store:
         return Store.open(self.path)
 
+    # What depends on who is calling. The terminal and the tools override these.
+
+    def _folder(self) -> Path | None:
+        """Return where a relative path is looked for, before the top of the project."""
+        return Path.cwd()
+
+    def _has_person(self) -> bool:
+        """Tell whether a person is calling, whose word needs no proof and who can type a password."""
+        return False
+
+    def _tell(self, line: str) -> None:
+        """Pass on a notice that is no part of the result."""
+
+    def _progress(self, label: str) -> AbstractContextManager[Progress | None]:
+        """Return a context that shows how far a long job has come."""
+        return nullcontext()
+
     @classmethod
     def init(cls, path: AnyPath | None = None) -> Wiki:
         """Open the wiki, making it first if there is none."""
@@ -65,37 +117,74 @@ class Wiki:
 
         return cls(create_store(path)[0].root)
 
-    def ls(self, topic: str = "", *, budget: int | None = None, all: bool = False) -> Listing:
+    def ls(
+        self,
+        topic: Annotated[str, Help("List only this topic.")] = "",
+        *,
+        budget: Budget = None,
+        all: Annotated[bool, Help("List every lesson, whatever it costs.", in_tools=False)] = False,
+    ) -> Listing:
+        """List core.md and the lessons in this project's memory, a line each. A flag says when to descend."""
         from wikitrace.recall.navigate.listing import ls
 
         return ls(self._store, topic, budget=budget, everything=all)
 
     def open(
-        self, ref: str, *, budget: int | None = None, page: int = 1, full: bool = False, talk: bool = False
+        self,
+        ref: Ref,
+        *,
+        budget: Budget = None,
+        page: Annotated[int, Help("Which part of long output.", "N")] = 1,
+        full: Annotated[bool, Help("Return all of it at once.", in_tools=False)] = False,
+        talk: Annotated[bool, Help("Only what was said round the steps, without tool calls.")] = False,
     ) -> Opened:
+        """Read a lesson, a run's summary, or steps in full."""
         from wikitrace.recall.navigate.opening import open_ref
 
         return open_ref(self._store, ref, budget=budget, page=page, full=full, talk=talk)
 
-    def descend(self, ref: str, *, budget: int | None = None) -> Descent | Outline:
+    def descend(self, ref: Ref, *, budget: Budget = None) -> Descent | Outline:
+        """Show the proof behind a lesson, counter-evidence first, or outline a run or steps."""
         from wikitrace.recall.navigate.descent import descend
 
         return descend(self._store, ref, budget=budget)
 
-    def grep(self, text: str, *, layer: str | None = None, budget: int | None = None) -> Matches:
+    def grep(
+        self,
+        text: Annotated[str, Help("What to find.")],
+        *,
+        layer: Annotated[
+            str | None, Help("Look in one layer only.", choices="wikitrace.recall.navigate.grep:LAYERS")
+        ] = None,
+        budget: Budget = None,
+    ) -> Matches:
+        """Find text, literally and in any letter case, in pages, summaries and steps."""
         from wikitrace.recall.navigate.grep import grep
 
         return grep(self._store, text, layer=layer, budget=budget)
 
     def recall(
-        self, query: str, limit: int | None = None, layer: str | None = None, gate: bool = True
+        self,
+        query: Annotated[str, Help("A question, a task or a pasted error.")],
+        limit: Annotated[int | None, Help("The most hits.", "K", flag="--limit")] = None,
+        layer: Annotated[
+            str | None,
+            Help("Search only this layer.", choices="wikitrace.recall.search.query:LAYERS", flag="--layer"),
+        ] = None,
+        gate: Annotated[
+            bool,
+            Help("Turning the gate off returns the nearest hits even if none fits well.", flag="--no-gate"),
+        ] = True,
+        *,
+        files: Annotated[Sequence[str], Help("A file in play.", "PATH", flag="--file", in_tools=False)] = (),
     ) -> list[Hit]:
+        """Search memory for the lessons, runs or steps that fit. It returns nothing if none does."""
         from wikitrace.recall.search import recall
 
-        return recall(self._store, query, limit=limit, layer=layer, gate=gate)
+        return recall(self._store, query, limit=limit, layer=layer, gate=gate, files=files)
 
-    def repeats(self, *, limit: int | None = None) -> Repeats:
-        """What keeps coming up in independent sessions, most costly first."""
+    def repeats(self, *, limit: Annotated[int | None, Help("The most themes.", "N")] = None) -> Repeats:
+        """List what keeps coming up in independent sessions, most costly first."""
         from wikitrace.learn.repeats import repeats
 
         return repeats(self._store, limit=limit)
@@ -103,15 +192,20 @@ class Wiki:
     def runs(
         self,
         *,
-        since: str | None = None,
-        until: str | None = None,
-        file: AnyPath | None = None,
-        by: str | None = None,
-        outcome: str | None = None,
-        limit: int | None = None,
-        budget: int | None = None,
+        since: Annotated[
+            str | None, Help("The first day: 2026-01-31, yesterday, or an age such as 7d.", "DAY")
+        ] = None,
+        until: Annotated[str | None, Help("The last day, which is included.", "DAY")] = None,
+        file: Annotated[AnyPath | None, Help("Only those that edited this file.", "PATH")] = None,
+        by: Annotated[str | None, Help("Only those of this login name or kind of agent.", "WHO")] = None,
+        outcome: Annotated[str | None, Help("Only those with this outcome.", choices=_OUTCOMES)] = None,
+        limit: Annotated[int | None, Help("The most sessions.", "N")] = None,
+        budget: Budget = None,
     ) -> Runs:
-        """Sessions, newest first. Both days are included, and `file` keeps those that edited it."""
+        """List past sessions, newest first, with what each concluded, committed and left.
+
+        A session is dated by its start, in UTC.
+        """
         from wikitrace.recall.sessions.runs import runs
 
         return runs(
@@ -123,59 +217,92 @@ class Wiki:
             outcome=outcome,
             limit=limit,
             budget=budget,
-            folder=Path.cwd(),
+            folder=self._folder(),
         )
 
-    def why(self, target: AnyPath, *, budget: int | None = None) -> Why:
-        """The sessions behind `FILE`, `FILE:LINE`, a commit or a symbol, and the reasons given there."""
+    def why(
+        self,
+        target: Annotated[AnyPath, Help("FILE, FILE:LINE, a commit or a symbol.")],
+        *,
+        budget: Budget = None,
+    ) -> Why:
+        """Find the sessions that made or changed some code, and the reasons given there.
+
+        A line is followed through git blame. A pull request can be named as '#123'.
+        """
         from wikitrace.recall.sessions.why import why
 
-        return why(self._store, os.fspath(target), budget=budget, folder=Path.cwd())
+        return why(self._store, os.fspath(target), budget=budget, folder=self._folder())
 
     def import_runs(
-        self, paths: AnyPath | Iterable[AnyPath], *, format: str | None = None, outcome: str | None = None
+        self,
+        paths: AnyPath | Iterable[AnyPath],
+        *,
+        format: str | None = None,
+        outcome: Annotated[str | None, Help("How these runs ended.", choices=_OUTCOMES)] = None,
     ) -> Imported:
+        """Store the runs in files or folders, with secrets redacted."""
         from wikitrace.importing import import_runs
 
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return import_runs(self._store, [os.fspath(path) for path in named], format=format, outcome=outcome)
+        names = [os.fspath(path) for path in named]
+        with self._progress("Importing") as progress:
+            return import_runs(self._store, names, format=format, outcome=outcome, progress=progress)
 
     def record(self, task: str, *, task_id: str = "", model: str = "") -> Recording:
-        """`with wiki.record(task) as run:` stores the steps of any loop, and learns from them at the end."""
+        """Store the steps of any loop, and learn from them at the end: `with wiki.record(task) as run:`."""
         from wikitrace.learn.recording import Recording
 
         return Recording(self._store, task, task_id=task_id, model=model)
 
-    def compile(self) -> Compiled:
+    def compile(
+        self,
+        *,
+        refresh: Annotated[bool, Help("Also write again the summaries that nobody has edited.")] = False,
+    ) -> Compiled:
         """Summarise the pending runs and distil them by rules. No model is called."""
         from wikitrace.learn import compiling
 
-        return compiling.by_rules(self._store)
+        with self._progress("Compiling") as progress:
+            return compiling.by_rules(self._store, progress, self._tell, refresh=refresh)
 
-    def brief(self, run: str | None = None, *, budget: int | None = None) -> Brief:
-        """A survey of the new sessions, or a digest of one run, for a mind to answer through `submit`."""
+    def brief(
+        self,
+        run: Annotated[str | None, Help("Default: a survey of the new sessions.")] = None,
+        *,
+        budget: Budget = None,
+    ) -> Brief:
+        """Get past runs to distil into lessons, with instructions. Answer with submit."""
         from wikitrace.learn.authors.brief import brief
 
         return brief(self._store, run, budget=budget)
 
-    def submit(self, answer: str | dict[str, Any]) -> Submitted:
+    def submit(
+        self, answer: Annotated[str | dict[str, Any], Help("JSON in the form that the brief gives.")]
+    ) -> Submitted:
+        """Answer a brief, where it says `wt compile --submit -`. A refusal says what to mend."""
         from wikitrace.learn import compiling
 
-        return compiling.by_answer(self._store, answer)
+        return compiling.by_answer(self._store, answer, self._tell)
 
     def note(
         self,
-        title: str,
+        title: Annotated[str, Help("The lesson, in words that can be acted on alone.")],
         *,
-        body: str = "",
-        quote: str | None = None,
-        run: str | None = None,
-        when: str = "",
-        topic: str = "",
-        kind: str = "",
-        triggers: Sequence[str] = (),
-        always: bool = False,
+        body: Body = "",
+        quote: Quote = None,
+        run: QuotedRun = None,
+        when: When = "",
+        topic: Topic = "",
+        kind: Kind = "",
+        triggers: Triggers = (),
+        always: Always = False,
     ) -> Written:
+        """Keep a lesson that the next run needs. Without a quote, an agent's note stays a candidate.
+
+        The quote's step is found for you. A quote from a session that is not imported yet waits for it; until
+        then the page is unsourced.
+        """
         from wikitrace.learn.authors.notes import note
 
         return note(
@@ -189,22 +316,29 @@ class Wiki:
             kind=kind,
             triggers=triggers,
             always=always,
+            person=self._has_person(),
         )
 
     def correct(
         self,
-        page: str,
+        page: PageRef,
         *,
-        title: str | None = None,
-        body: str = "",
-        quote: str | None = None,
-        run: str | None = None,
-        when: str = "",
-        topic: str = "",
-        kind: str = "",
-        triggers: Sequence[str] = (),
-        always: bool = False,
+        title: Annotated[
+            str | None, Help("What is true instead. Default: the body's first sentence.", "TEXT")
+        ] = None,
+        body: Body = "",
+        quote: Quote = None,
+        run: QuotedRun = None,
+        when: When = "",
+        topic: Topic = "",
+        kind: Kind = "",
+        triggers: Triggers = (),
+        always: Always = False,
     ) -> Written:
+        """Overturn a lesson that the evidence speaks against. The old claim and its evidence stay in view.
+
+        With only a quote, that is listed against the page.
+        """
         from wikitrace.learn.authors.notes import correct
 
         return correct(
@@ -219,19 +353,39 @@ class Wiki:
             kind=kind,
             triggers=triggers,
             always=always,
+            person=self._has_person(),
         )
 
-    def outcome(self, run: str, value: str, *, why: str = "", disputed: str = "") -> Relabelled:
+    def outcome(
+        self,
+        run: Annotated[str, Help("The run's id.")],
+        value: Annotated[str, Help("How it ended.", choices=_OUTCOMES)],
+        *,
+        why: Annotated[str, Help("How you know.", "TEXT")] = "",
+        disputed: Annotated[str, Help("Why the run should count as no evidence.", "TEXT")] = "",
+    ) -> Relabelled:
+        """Say how a run ended. Its summary and the flags of the pages that cite it follow."""
         from wikitrace.learn.summaries.relabel import set_outcome
 
         return set_outcome(self._store, run, value, why=why, disputed=disputed)
 
-    def feedback(self, page: str, *, helped: bool, run: str | None = None) -> Feedback:
+    def feedback(
+        self,
+        page: PageRef,
+        *,
+        helped: Annotated[bool, Help("True if it helped, false if it hurt.")],
+        run: Annotated[str | None, Help("The run that used it. A run counts once.", "RUN")] = None,
+    ) -> Feedback:
+        """Say that a lesson helped or hurt.
+
+        A page whose record is bad is demoted, and can come back.
+        """
         from wikitrace.learn.upkeep.feedback import feedback
 
         return feedback(self._store, page, helped=helped, run=run)
 
     def ledger(self, query: str = "", *, run: str | None = None, limit: int | None = None) -> list[Decision]:
+        """List what was decided, required or ruled out: the newest that last, or those that fit."""
         from wikitrace.recall.ledger import entries
 
         return entries(self._store, query, run=run, limit=limit)
@@ -245,6 +399,7 @@ class Wiki:
         run: str | None = None,
         supersedes: str | None = None,
     ) -> Decision:
+        """Record what was decided, required or ruled out."""
         from wikitrace.recall.ledger import add
 
         return add(self._store, text, kind=kind, reason=reason, at=run, supersedes=supersedes)
@@ -252,32 +407,56 @@ class Wiki:
     def context(
         self, query: str, *, run: str | None = None, budget: int | None = None, window: str = ""
     ) -> Context:
-        """A block for a prompt: core.md, the ledger and recalled pages, less what `window` already holds."""
+        """Return a block for a prompt: core.md, the ledger and recalled pages, less what `window` holds."""
         from wikitrace.delivery.context import context_block
 
         return context_block(self._store, query, run=run, budget=budget, window=window)
 
-    def check(self, *, fix: bool = False) -> Checked:
+    def check(
+        self,
+        *,
+        fix: Annotated[bool, Help("First mend links after a move, and merges made by plain git.")] = False,
+    ) -> Checked:
+        """Verify every link, quote and setting."""
         from wikitrace.curate.check import check
 
-        return check(self._store, fix=fix)
+        with self._progress("Checking") as progress:
+            return check(self._store, fix=fix, progress=progress)
 
     def status(self) -> Status:
+        """Show what the wiki holds, what waits, what your model has spent, and the last error."""
         from wikitrace.curate.status import status
 
         return status(self._store)
 
-    def log(self, ref: str | None = None, *, since: str | None = None, limit: int = 20) -> Log:
+    def log(
+        self,
+        ref: Annotated[str | None, Help("Only this page or run.")] = None,
+        *,
+        since: Annotated[str | None, Help("A date (2026-01-31) or an age (12h, 7d, 2w).", "WHEN")] = None,
+        limit: Annotated[int, Help("The most changes.", "N")] = 20,
+    ) -> Log:
+        """Tell what memory learned, changed or retired, by whom and from which runs."""
         from wikitrace.curate.log import log
 
         return log(self._store, ref, since=since, limit=limit)
 
-    def revert(self, ref: str | None = None) -> Reverted:
+    def revert(
+        self,
+        ref: Annotated[str | None, Help("A commit from `log`, or a page. Default: the last compile.")] = None,
+    ) -> Reverted:
+        """Undo a commit, the last change to a page, or the last compile.
+
+        The runs stay compiled, so what was undone is not learned again.
+        """
         from wikitrace.curate.revert import revert
 
         return revert(self._store, ref)
 
-    def tidy(self, *, dry_run: bool = False) -> Tidied:
+    def tidy(
+        self, *, dry_run: Annotated[bool, Help("Say what would change, and change nothing.")] = False
+    ) -> Tidied:
+        """Merge duplicate lessons and split crowded topics. Pages that a person wrote or filed stay put."""
         from wikitrace.learn.upkeep.tidy import tidy
 
         return tidy(self._store, dry_run=dry_run)
@@ -289,53 +468,106 @@ class Wiki:
         return compact(self._store, messages, budget=budget)
 
     def compactor(self, *, budget: int | None = None, session: str | None = None) -> Compactor:
-        """For a growing run: it cuts in batches, so that a provider's prompt cache keeps working."""
+        """Return a compactor for a growing run. It cuts in batches, so that a prompt cache keeps working."""
         from wikitrace.compaction import Compactor
 
         return Compactor(self._store, budget=budget, session=session)
 
     def recover(self, ref: str) -> list[Any]:
-        """The original of each step that a receipt names, checked by its hash."""
+        """Return the original of each step that a receipt names, checked by its hash."""
         from wikitrace.compaction import recover
 
         return recover(self._store, ref)
 
     def fold(self, run: str, *, budget: int = 1500) -> str:
-        """The gist of a stored run: goal, decisions, open problems and changed files, with refs."""
+        """Return the gist of a stored run: goal, decisions, open problems and changed files, with refs."""
         from wikitrace.compaction.fold import fold
         from wikitrace.store.lookup import find_run, require_run
 
         store = self._store
         return fold(require_run(store, find_run(store, run)), budget=budget)
 
-    def gist(self, path: AnyPath, *, note: str | None = None, budget: int | None = None) -> Gist:
+    def gist(
+        self,
+        path: Annotated[AnyPath, Help("The file.", "FILE")],
+        *,
+        note: Annotated[
+            str | None, Help("Leave a note on this content. An empty one removes it.", "TEXT", flag="--set")
+        ] = None,
+        budget: Budget = None,
+    ) -> Gist:
+        """Say what a file is: its outline, its note, the lessons that name it and what runs did with it."""
         from wikitrace.delivery.gist import gist
 
         return gist(self._store, path, note=note, budget=budget)
 
     @classmethod
-    def clone(cls, url: str, path: AnyPath | None = None, *, trajectories: str | None = None) -> Wiki:
+    def clone(
+        cls,
+        url: Annotated[str, Help("The shared wiki's git remote.")],
+        path: AnyPath | None = None,
+        *,
+        trajectories: Trajectories = None,
+    ) -> Wiki:
+        """Copy a shared wiki, and open it. Trajectories are fetched when needed."""
         from wikitrace.sharing.clone import clone
 
         return cls(clone(url, path, trajectories=trajectories).path)
 
     def sync(
-        self, remote: str | None = None, share: str | None = None, *, trajectories: str | None = None
+        self,
+        remote: Annotated[
+            str | None,
+            Help("Any git remote: a URL, or the path of a bare repository.", "URL", flag="--remote"),
+        ] = None,
+        share: Annotated[
+            str | None,
+            Help(
+                "Pages, summaries and records (default), or runs too.",
+                choices="wikitrace.store.remote.connection:SHARES",
+                flag="--share",
+            ),
+        ] = None,
+        *,
+        trajectories: Trajectories = None,
     ) -> Synced:
+        """Pull, merge and push. The options are remembered.
+
+        Citations merge as a set, the same lesson becomes one page, and a clash of wording keeps both for
+        review.
+        """
         from wikitrace.sharing.sync import sync
 
-        return sync(self._store, remote, share, trajectories=trajectories)
+        return sync(self._store, remote, share, trajectories=trajectories, ask=self._has_person())
 
     def forget(
         self,
-        ref: str | None = None,
+        ref: Annotated[str | None, Help("A run or a page.")] = None,
         *,
-        text: str | None = None,
-        older_than: str | None = None,
-        purge: bool = False,
+        text: Annotated[str | None, Help("Scrub this string everywhere.")] = None,
+        older_than: Annotated[
+            str | None, Help("Expire trajectories that no page cites: 90d, 6m, 2026-01-31.", "AGE")
+        ] = None,
+        purge: Annotated[bool, Help("Erase it from git's history too, here and on the remote.")] = False,
         yes: bool = False,
     ) -> Forgotten:
-        """Without `yes`, only tells what would go."""
+        """Remove a run or page, and what is derived from it alone. Without `yes`, only tell what would go."""
         from wikitrace.sharing.forget import forget
 
         return forget(self._store, ref, text=text, older_than=older_than, purge=purge, yes=yes)
+
+
+class OpenWiki(Wiki):
+    """A wiki for one command or call, which opens its store and reads its settings only once."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.path = store, store.root
+
+    @property
+    def _store(self) -> Store:
+        return self.store
+
+
+def root_of(wiki: Wiki | AnyPath | None) -> Path:
+    """Return the folder of a wiki that is given as itself, by its path, or not at all."""
+    return (wiki if isinstance(wiki, Wiki) else Wiki(wiki)).path

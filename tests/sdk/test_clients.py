@@ -22,7 +22,7 @@ from tests.sdk.agents import APIS, BROKEN, FIXED, FIXING, TASK, Chat, Messages, 
 from wikitrace import Wiki, WikiError
 from wikitrace.format.steps import leaves
 from wikitrace.sdk.clients import wrap_anthropic, wrap_openai
-from wikitrace.sdk.toolbox import Tools
+from wikitrace.sdk.tools import Tools
 from wikitrace.store.events import read_events
 from wikitrace.trust.origin import is_ours
 

@@ -17,7 +17,7 @@ from tests.sdk.agents import BROKEN, FIXED, FIXING, TASK, bash, kinds, runs
 from wikitrace import WikiError
 from wikitrace.format.steps import leaves
 from wikitrace.sdk.chains import langchain_middleware, wrap_langchain
-from wikitrace.sdk.toolbox import Tools
+from wikitrace.sdk.tools import Tools
 
 SHELL = StructuredTool.from_function(bash, description="Run a command.")
 

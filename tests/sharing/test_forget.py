@@ -140,7 +140,7 @@ def test_nothing_goes_until_someone_says_yes(store, wt, monkeypatch):
     key = learn(store, session("one"))
     result = wt("forget", key.short, code=1)
     assert "Will remove 3 files" in result.stdout and "--yes" in result.stderr
-    monkeypatch.setattr("wikitrace.cli.forget.can_ask", lambda: True)
+    monkeypatch.setattr("wikitrace.cli.curate.can_ask", lambda: True)
     assert CliRunner().invoke(cli, ["forget", key.short], input="n\n").exit_code == 1 and store.run(key)
     wt("forget", key.short, input="y\n")
     assert not store.run(key)

@@ -7,59 +7,61 @@ from importlib import import_module
 import click
 
 from wikitrace import __version__
+from wikitrace.cli.common import plain_command
 
 # Group, then command: its module under wikitrace.cli and what it is for. The function is `<name>_command`.
-COMMANDS = {
+# A command with no module is just the method of `Wiki` that has its name.
+COMMANDS: dict[str, dict[str, tuple[str | None, str]]] = {
     "Read": {
-        "ls": ("reading", "List the lessons, with their flags"),
-        "open": ("reading", "Print a page, a summary or steps"),
-        "descend": ("reading", "Show the proof behind a page, or outline a run"),
-        "recall": ("recall", "Find the lessons, runs or steps that fit a query"),
-        "grep": ("reading", "Find exact text in every layer"),
-        "runs": ("runs", "List sessions, with what each did and left"),
-        "why": ("why", "Trace a line, file, commit or symbol to its reasons"),
-        "repeats": ("repeats", "List what keeps coming up, most costly first"),
+        "ls": (None, "List the lessons, with their flags"),
+        "open": (None, "Print a page, a summary or steps"),
+        "descend": (None, "Show the proof behind a page, or outline a run"),
+        "recall": ("read", "Find the lessons, runs or steps that fit a query"),
+        "grep": (None, "Find exact text in every layer"),
+        "runs": (None, "List sessions, with what each did and left"),
+        "why": (None, "Trace a line, file, commit or symbol to its reasons"),
+        "repeats": ("read", "List what keeps coming up, most costly first"),
     },
     "Learn": {
-        "init": ("init", "Make this project's wiki"),
+        "init": ("learn", "Make this project's wiki"),
         "learn": ("importing", "Init, import and compile in one"),
         "import": ("importing", "Store runs from files, folders or stdin"),
-        "compile": ("compile", "Distil new runs into summaries and lessons"),
-        "note": ("notes", "Write a lesson, with a quote as its proof"),
-        "correct": ("notes", "Overturn a lesson, with a quote as the proof"),
-        "outcome": ("notes", "Say how a run ended"),
-        "feedback": ("feedback", "Say that a lesson helped or hurt"),
+        "compile": ("learn", "Distil new runs into summaries and lessons"),
+        "note": ("learn", "Write a lesson, with a quote as its proof"),
+        "correct": ("learn", "Overturn a lesson, with a quote as the proof"),
+        "outcome": (None, "Say how a run ended"),
+        "feedback": ("learn", "Say that a lesson helped or hurt"),
     },
     "Long runs": {
-        "compact": ("compact", "Shrink a conversation, leaving receipts"),
-        "ledger": ("ledger", "List what was decided, required or ruled out"),
-        "gist": ("gist", "Say what a file is without reading it again"),
+        "compact": ("long_runs", "Shrink a conversation, leaving receipts"),
+        "ledger": ("long_runs", "List what was decided, required or ruled out"),
+        "gist": (None, "Say what a file is without reading it again"),
     },
     "Curate": {
-        "status": ("status", "Show counts, the backlog and the last error"),
-        "check": ("check", "Verify every link and quote"),
-        "log": ("history", "Tell what memory learned, changed or retired"),
-        "revert": ("history", "Undo a compile or a page"),
+        "status": (None, "Show counts, the backlog and the last error"),
+        "check": ("curate", "Verify every link and quote"),
+        "log": (None, "Tell what memory learned, changed or retired"),
+        "revert": (None, "Undo a compile or a page"),
         "review": ("review", "Walk the pages that wait for a person"),
-        "tidy": ("tidy", "Merge duplicates and split crowded topics"),
-        "promote": ("promote", "Put a proven lesson into a prompt file"),
-        "forget": ("forget", "Remove a run, a page or a leaked string"),
-        "watch": ("watch", "Follow transcripts and hand edits"),
+        "tidy": (None, "Merge duplicates and split crowded topics"),
+        "promote": ("curate", "Put a proven lesson into a prompt file"),
+        "forget": ("curate", "Remove a run, a page or a leaked string"),
+        "watch": ("curate", "Follow transcripts and hand edits"),
     },
     "Connect": {
         "connect": ("connect", "Wire memory into your agents"),
         "disconnect": ("connect", "Remove what connect added"),
         "doctor": ("connect", "Prove that the hooks run"),
         "hook": ("connect", "Answer an agent's hook"),
-        "serve": ("serve", "Serve the site, HTTP or MCP"),
-        "sync": ("sync", "Pull, merge and push"),
-        "clone": ("sync", "Copy a shared wiki"),
+        "serve": ("sharing", "Serve the site, HTTP or MCP"),
+        "sync": ("sharing", "Pull, merge and push"),
+        "clone": ("sharing", "Copy a shared wiki"),
     },
     "Measure": {
-        "events": ("events", "Show what was recalled, shown and opened"),
-        "impact": ("impact", "Measure whether memory helps"),
+        "events": ("measure", "Show what was recalled, shown and opened"),
+        "impact": ("measure", "Measure whether memory helps"),
         "eval": ("evaluate", "Replay your history, or compare kinds of memory"),
-        "demo": ("demo", "Take a one-minute tour"),
+        "demo": ("measure", "Take a one-minute tour"),
     },
 }
 _TABLE = {name: row for group in COMMANDS.values() for name, row in group.items()}
@@ -73,7 +75,11 @@ class _Commands(click.Group):
         if cmd_name not in _TABLE:
             return None
         module, purpose = _TABLE[cmd_name]
-        command: click.Command = getattr(import_module(f"wikitrace.cli.{module}"), f"{cmd_name}_command")
+        command: click.Command
+        if module:
+            command = getattr(import_module(f"wikitrace.cli.{module}"), f"{cmd_name}_command")
+        else:
+            command = plain_command(cmd_name)
         command.short_help = purpose
         return command
 

@@ -1,18 +1,21 @@
-"""What every command shares: --wiki and --json, errors, and the way results are printed."""
+"""What every command shares: options taken from `Wiki`, --wiki and --json, errors, and printing."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import click
 
+from wikitrace.arguments import Argument, arguments_of
 from wikitrace.errors import WikiError
 from wikitrace.format.results import to_json
 from wikitrace.format.text import strip_controls
 from wikitrace.store import Store
 from wikitrace.store.locate import SETTINGS
+from wikitrace.wiki import OpenWiki, Progress, Wiki
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: object) -> None:
@@ -21,27 +24,107 @@ def _remember(context: click.Context, parameter: click.Parameter, value: object)
 
 
 class Command(click.Command):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    """A command with --wiki and --json, and with the declared arguments of `method`, if it is given one.
+
+    A parameter of the command's own replaces the declared one of that name. A value that the user left out is
+    not passed on, so that the method's default holds.
+    """
+
+    def __init__(self, *args: Any, method: Callable[..., Any] | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        own: dict[str | None, click.Parameter] = {parameter.name: parameter for parameter in self.params}
+        self._declared = arguments_of(method) if method else []
         shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
-        self.params += [
+        self.params = [
+            *(
+                own.pop(argument.name) if argument.name in own else _parameter(argument)
+                for argument in self._declared
+            ),
+            *own.values(),
             click.Option(["--wiki"], metavar="DIR", help="The wiki, if not the nearest one.", **shared),
             click.Option(["--json"], is_flag=True, help="Print the result as JSON.", **shared),
         ]
+        self.help = self.help or (method.__doc__ if method else None)
+
+    def positional_help(self) -> list[tuple[str, str]]:
+        """Return the name and the help of each declared argument that is given by position."""
+        texts = {argument.name: argument.help.text for argument in self._declared}
+        positional = (parameter for parameter in self.params if isinstance(parameter, click.Argument))
+        return [(p.human_readable_name, texts[p.name]) for p in positional if p.name in texts]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if rows := self.positional_help():
+            with formatter.section("Arguments"):
+                formatter.write_dl(rows)
+        super().format_options(ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
+        for argument in self._declared:
+            if ctx.params[argument.name] is None:
+                del ctx.params[argument.name]
         try:
             return super().invoke(ctx)
         except WikiError as error:
             raise click.ClickException(strip_controls(str(error))) from error
 
 
-def command(name: str) -> Callable[[Callable[..., None]], Command]:
-    return click.command(name, cls=Command)
+def _parameter(argument: Argument) -> click.Parameter:
+    """Return a declared argument as an option, or as a positional if Python takes it by position."""
+    help = argument.help
+    kind = _type(argument)
+    if not (argument.keyword_only or help.flag):
+        complete = complete_page if argument.name in ("ref", "page") else None
+        return click.Argument(
+            [argument.name], argument.required, type=kind, metavar=help.metavar, shell_complete=complete
+        )
+    flag = help.flag or f"--{argument.name.replace('_', '-')}"
+    if argument.type is bool:
+        negate = (lambda _, __, given: not given) if flag.startswith("--no-") else None
+        return click.Option([flag, argument.name], is_flag=True, callback=negate, help=help.text)
+    many = argument.type is list
+    text = f"{help.text} May be repeated." if many else help.text
+    return click.Option([flag, argument.name], type=kind, metavar=help.metavar, multiple=many, help=text)
+
+
+def _type(argument: Argument) -> Any:
+    if argument.choices:
+        return click.Choice(argument.choices, case_sensitive=False)
+    if os.PathLike in argument.types:
+        return click.Path(readable=False)
+    return click.IntRange(min=1) if argument.type is int else click.STRING
+
+
+def command(name: str, method: Callable[..., Any] | None = None) -> Callable[[Callable[..., None]], Command]:
+    """Make a function a command, which takes the declared arguments of a method of `Wiki` too."""
+    return click.command(name, cls=Command, method=method)
+
+
+def plain_command(name: str) -> Command:
+    """Return a command that only calls the method of this name, and prints its result."""
+    method = getattr(Wiki, name)
+    return Command(
+        name, method=method, callback=lambda **arguments: emit(method(TerminalWiki(), **arguments))
+    )
+
+
+class TerminalWiki(OpenWiki):
+    """The wiki that --wiki names, with notices and progress on stderr."""
+
+    def __init__(self) -> None:
+        super().__init__(open_store())
+
+    def _has_person(self) -> bool:
+        return can_ask()
+
+    def _tell(self, line: str) -> None:
+        notice(line)
+
+    def _progress(self, label: str) -> AbstractContextManager[Progress]:
+        return progress_bar(label)
 
 
 budget_option = click.option(
-    "--budget", type=click.IntRange(min=1), metavar="TOKENS", help="About how much to print."
+    "--budget", type=click.IntRange(min=1), metavar="TOKENS", help="About how many tokens to return."
 )
 
 
@@ -77,8 +160,8 @@ def can_ask() -> bool:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields `progress(done, total)`, which draws on stderr when that is a terminal."""
+def progress_bar(label: str) -> Iterator[Progress]:
+    """Yield `progress(done, total)`, which draws on stderr when that is a terminal."""
     with ExitStack() as stack:
         bars: list[Any] = []
 
@@ -95,7 +178,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def complete_page(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    """Shell completion of page refs."""
+    """Return the page refs that start with what was typed, for a shell to complete."""
     try:
         refs = Store.open(context.meta.get("wiki")).page_files()
     except WikiError:

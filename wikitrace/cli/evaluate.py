@@ -9,7 +9,7 @@ from typing import IO, Any, TypeVar
 import click
 
 from wikitrace.cli.common import command, emit, notice, open_store, progress_bar
-from wikitrace.cli.impact import plot_option
+from wikitrace.cli.measure import plot_option
 from wikitrace.errors import WikiError
 from wikitrace.evaluate.ladder.climb import Climb, Plan
 from wikitrace.evaluate.ladder.crafter import Crafter

@@ -1,19 +1,28 @@
-"""`wt import` and `wt learn`."""
+"""`wt import` and `wt learn`, which are apart from the rest of their group as they load every reader."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
-from wikitrace.cli.common import command, emit, named_wiki, notice, open_store, progress_bar, wants_json
+from wikitrace.cli.common import (
+    TerminalWiki,
+    command,
+    emit,
+    named_wiki,
+    notice,
+    progress_bar,
+    wants_json,
+)
 from wikitrace.errors import WikiError
 from wikitrace.format.results import to_json
-from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import count, wt
-from wikitrace.importing import Imported, find_sessions, import_runs, project_of, readers
+from wikitrace.importing import Imported, find_sessions, project_of, readers
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
+from wikitrace.wiki import Wiki
 
 _TOP_THEMES = 5
 
@@ -25,41 +34,37 @@ def _known_format(context: click.Context, parameter: click.Parameter, name: str 
         raise click.BadParameter(str(error)) from None
 
 
-def _overrides(function: Callable[..., None]) -> Callable[..., None]:
-    format = click.option(
-        "--format",
-        metavar="NAME",
-        callback=_known_format,
-        shell_complete=lambda _, __, typed: [name for name in readers.BUILT_IN if name.startswith(typed)],
-        help=f"Instead of detecting it: {', '.join(readers.BUILT_IN)}.",
-    )
-    outcome = click.option("--outcome", type=click.Choice(OUTCOMES), help="How these runs ended.")
-    return format(outcome(function))
+_format_option = click.option(
+    "--format",
+    metavar="NAME",
+    callback=_known_format,
+    shell_complete=lambda _, __, typed: [name for name in readers.BUILT_IN if name.startswith(typed)],
+    help=f"Instead of detecting it: {', '.join(readers.BUILT_IN)}.",
+)
 
 
-def _import(store: Store, paths: Sequence[str | Path], format: str | None, outcome: str | None) -> Imported:
-    with progress_bar("Importing") as progress:
-        imported = import_runs(store, paths, format=format, outcome=outcome, progress=progress)
+def _import(wiki: Wiki, paths: Sequence[str | Path], **options: Any) -> Imported:
+    imported = wiki.import_runs(paths, **options)
     for skipped in imported.skipped:
         notice(f"Skipped {skipped.path}: {skipped.reason}.")
     return imported
 
 
 def _finish(imported: Imported, paths: Sequence[str]) -> None:
-    """A stray file in a folder is no failure. One that was named is, and so is getting nothing."""
+    """Exit 1 if a named file was skipped, or nothing came. A stray file in a folder is no failure."""
     if paths and any(not imported.runs or skipped.path in paths for skipped in imported.skipped):
         raise click.exceptions.Exit(1)
 
 
-@command("import")
+@command("import", Wiki.import_runs)
 @click.argument("paths", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
-@_overrides
-def import_command(paths: tuple[str, ...], format: str | None, outcome: str | None) -> None:
+@_format_option
+def import_command(paths: tuple[str, ...], **options: Any) -> None:
     """Store the runs in PATHS (files, folders, or - for stdin), with secrets redacted.
 
     The format is detected by content. Importing twice changes nothing, and a grown session appends.
     """
-    imported = _import(open_store(), paths, format, outcome)
+    imported = _import(TerminalWiki(), paths, **options)
     lines = [str(imported)]
     if len(imported.runs) <= 10:
         lines += (
@@ -74,7 +79,7 @@ def import_command(paths: tuple[str, ...], format: str | None, outcome: str | No
 
 
 def _home_of(path: Path) -> Path:
-    """The host's folder, such as ~/.codex, or the one file in which it keeps everything."""
+    """Return the host's folder, such as ~/.codex, or the one file in which it keeps everything."""
     hidden = (folder for folder in path.parents if folder.name.startswith("."))
     return next(hidden, path.parent) if path.suffix.startswith(".json") else path
 
@@ -93,17 +98,15 @@ def _past_sessions(store: Store) -> list[Path]:
     return found
 
 
-@command("learn")
+@command("learn", Wiki.import_runs)
 @click.argument("paths", nargs=-1, type=click.Path(allow_dash=True, readable=False))
-@_overrides
+@_format_option
 @click.option(
     "--distil/--no-distil",
     default=None,
     help="Have your model or coding client distil the runs, without asking; or do not offer it.",
 )
-def learn_command(
-    paths: tuple[str, ...], format: str | None, outcome: str | None, distil: bool | None
-) -> None:
+def learn_command(paths: tuple[str, ...], distil: bool | None, **options: Any) -> None:
     """Make the wiki if there is none, import PATHS, and compile.
 
     With no path, this project's past sessions are found in the agents' own folders. At a terminal it then
@@ -117,8 +120,9 @@ def learn_command(
     made, new = create_store(named_wiki())
     if new:
         notice(f"Made a wiki at {made.root}.")
-    store = open_store()
-    imported = _import(store, paths or _past_sessions(store), format, outcome)
+    wiki = TerminalWiki()
+    store = wiki.store
+    imported = _import(wiki, paths or _past_sessions(store), **options)
     upkeep: list[str] = []
     with progress_bar("Compiling") as progress:
         compiled = compiling.by_rules(store, progress, upkeep.append)
@@ -126,7 +130,8 @@ def learn_command(
         emit(f"{imported}\n{compiled}")
     for line in upkeep:
         notice(line)
-    _show_repeats(store)
+    if not wants_json() and (top := wiki.repeats(limit=_TOP_THEMES)).themes:
+        emit(top, f"\nWhat keeps coming up:\n{top}")
     hosts = [host for host, _ in Counter(run.format for run in imported.runs).most_common()]
     distilled = None if distil is False else distilling.offer_now(store, hosts, agreed=bool(distil))
     if wants_json():
@@ -134,10 +139,3 @@ def learn_command(
     _finish(imported, paths)
     if distilled and distilled.went_wrong:
         raise click.exceptions.Exit(1)
-
-
-def _show_repeats(store: Store) -> None:
-    from wikitrace.learn.repeats import repeats
-
-    if not wants_json() and (top := repeats(store, limit=_TOP_THEMES)).themes:
-        emit(top, f"\nWhat keeps coming up:\n{top}")

@@ -4,8 +4,8 @@ from typing import Any
 
 from wikitrace.sdk.conversation import Failed
 from wikitrace.sdk.extras import needing
-from wikitrace.sdk.memory import Memory, root_of
-from wikitrace.wiki import AnyPath, Wiki
+from wikitrace.sdk.memory import Memory
+from wikitrace.wiki import AnyPath, Wiki, root_of
 
 
 def langchain_middleware(wiki: Wiki | AnyPath | None = None, *, failed: Failed | None = None) -> Any:

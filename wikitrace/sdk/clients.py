@@ -14,8 +14,8 @@ from wikitrace.errors import WikiError
 from wikitrace.sdk.apis import APIS, Api
 from wikitrace.sdk.conversation import Failed
 from wikitrace.sdk.listening import listen, settle
-from wikitrace.sdk.memory import Memory, Turn, root_of
-from wikitrace.wiki import AnyPath, Wiki
+from wikitrace.sdk.memory import Memory, Turn
+from wikitrace.wiki import AnyPath, Wiki, root_of
 
 Client = TypeVar("Client")
 

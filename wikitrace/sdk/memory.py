@@ -16,7 +16,6 @@ from wikitrace.learn.recording import open_block
 from wikitrace.sdk.conversation import Conversation, Failed, Outgoing
 from wikitrace.sdk.history import History, keys_of, steps_of
 from wikitrace.store import Store
-from wikitrace.wiki import AnyPath, Wiki
 
 _MOST_WAITING = 1000
 
@@ -68,10 +67,6 @@ class _Room:
 _room = _Room()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_room.empty)
-
-
-def root_of(wiki: Wiki | AnyPath | None) -> Path:
-    return (wiki if isinstance(wiki, Wiki) else Wiki(wiki)).path
 
 
 @dataclass(frozen=True)

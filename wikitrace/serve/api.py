@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -13,14 +13,14 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from wikitrace import __version__
+from wikitrace.arguments import Argument, Help, arguments_of, summary_of
 from wikitrace.delivery.session import describe_read
 from wikitrace.errors import WikiError
 from wikitrace.format.results import to_json
-from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import strip_controls
 from wikitrace.importing import import_data
 from wikitrace.learn import compiling
-from wikitrace.sdk.arguments import Argument, BadArguments, checked
+from wikitrace.sdk.schemas import BadArguments, checked, schema_of, value_schema
 from wikitrace.sdk.tools import TOOLS, call_tool
 from wikitrace.store import Store
 from wikitrace.store.events import log_event
@@ -28,12 +28,6 @@ from wikitrace.store.events import log_event
 LARGEST_CALL = 1 << 20  # bytes
 LARGEST_RUN = 32 << 20
 
-_STORING = (
-    Argument("session", "A name for the run. Sent again under it, a longer run appends."),
-    Argument("format", "The run's format. Default: found from its content."),
-    Argument("outcome", "How the run ended.", choices=OUTCOMES),
-    Argument("compile", "False stores the run and learns from it later.", bool),
-)
 _FAULTS = {
     "400": "Bad arguments",
     "401": "No token, or a wrong one",
@@ -82,9 +76,21 @@ async def _tool(root: Path, name: str, request: Request) -> Response:
     return _json(result)
 
 
-def _store(root: Path, data: bytes, compile: bool = True, **options: Any) -> dict[str, Any]:
+def _store(
+    root: Path,
+    data: bytes,
+    session: Annotated[
+        str | None, Help("A name for the run. Sent again under it, a longer run appends.")
+    ] = None,
+    format: Annotated[str | None, Help("The run's format. Default: found from its content.")] = None,
+    outcome: Annotated[
+        str | None, Help("How the run ended.", choices="wikitrace.format.steps:OUTCOMES")
+    ] = None,
+    compile: Annotated[bool, Help("False stores the run and learns from it later.")] = True,
+) -> dict[str, Any]:
+    """Store a run and learn from it. The body is a message list, or any file that `wt import` reads."""
     store = Store.open(root)
-    imported = import_data(store, data, live=not compile, **options)
+    imported = import_data(store, data, live=not compile, session=session, format=format, outcome=outcome)
     if not imported.runs:
         raise WikiError(f"Nothing was stored: {'; '.join(item.reason for item in imported.skipped)}.")
     if not compile:
@@ -93,7 +99,7 @@ def _store(root: Path, data: bytes, compile: bool = True, **options: Any) -> dic
 
 
 async def _runs(root: Path, request: Request) -> Response:
-    options = checked(_STORING, request.query_params)
+    options = checked(arguments_of(_store), request.query_params)
     return _json(await run_in_threadpool(_store, root, await _body(request, LARGEST_RUN), **options))
 
 
@@ -114,7 +120,7 @@ def _operation(id: str, about: str, query: Sequence[Argument] = (), body: Any = 
         "operationId": id,
         "description": about,
         "parameters": [
-            {"name": item.name, "in": "query", "required": item.required, "schema": item.schema}
+            {"name": item.name, "in": "query", "required": item.required, "schema": value_schema(item)}
             for item in query
         ],
         **({} if body is None else {"requestBody": {"required": True, **content(body)}}),
@@ -128,10 +134,12 @@ def _operation(id: str, about: str, query: Sequence[Argument] = (), body: Any = 
 def _description(request: Request) -> Response:
     paths: dict[str, Any] = {}
     for name, tool in TOOLS.items():
-        reading = {"get": _operation(f"get_{name}", tool.about, tool.arguments)} if tool.reads else {}
-        paths[f"/api/{name}"] = {**reading, "post": _operation(name, tool.about, body=tool.schema)}
-    storing = "Store a run and learn from it. The body is a message list, or any file that `wt import` reads."
-    paths["/api/runs"] |= {"post": _operation("store_run", storing, _STORING, {})}
+        reading = {"get": _operation(f"get_{name}", tool.description, tool.arguments)} if tool.reads else {}
+        paths[f"/api/{name}"] = {
+            **reading,
+            "post": _operation(name, tool.description, body=schema_of(tool.arguments)),
+        }
+    paths["/api/runs"] |= {"post": _operation("store_run", summary_of(_store), arguments_of(_store), {})}
     paths["/health"] = {"get": _operation("health", "Whether the wiki opens.")}
     error = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
     token = {"type": "http", "scheme": "bearer"}

@@ -14,7 +14,7 @@ from starlette.routing import Mount
 
 from wikitrace.errors import Busy, NotFound, WikiError
 from wikitrace.format.text import strip_controls
-from wikitrace.sdk.arguments import BadArguments
+from wikitrace.sdk.schemas import BadArguments
 from wikitrace.serve import api, site
 from wikitrace.serve.guards import Guards, check_reach, refusal
 

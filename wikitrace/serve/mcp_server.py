@@ -11,6 +11,7 @@ from mcp.server.stdio import stdio_server
 from wikitrace import __version__
 from wikitrace.errors import WikiError
 from wikitrace.format.text import strip_controls
+from wikitrace.sdk.schemas import schema_of
 from wikitrace.sdk.tools import HABIT, TOOLS, call_tool
 
 
@@ -18,8 +19,8 @@ def _listed() -> list[types.Tool]:
     return [
         types.Tool(
             name=name,
-            description=tool.about,
-            input_schema=tool.schema,
+            description=tool.description,
+            input_schema=schema_of(tool.arguments),
             # Every write is a commit that can be reverted.
             annotations=types.ToolAnnotations(
                 read_only_hint=tool.reads, destructive_hint=False, open_world_hint=False

@@ -1,13 +1,23 @@
-"""`wt serve`."""
+"""`wt serve`, `sync` and `clone`."""
 
 import os
 from contextlib import suppress
+from typing import Any
 
 import click
 
-from wikitrace.cli.common import command, emit, named_wiki, open_store
+from wikitrace.cli.common import (
+    TerminalWiki,
+    can_ask,
+    command,
+    emit,
+    named_wiki,
+    notice,
+    open_store,
+)
 from wikitrace.sdk.extras import needing
 from wikitrace.store.locate import locate
+from wikitrace.wiki import Wiki
 
 _PORT = 7878
 
@@ -41,3 +51,20 @@ def serve_command(mcp: bool, port: int | None, host: str | None, names: tuple[st
             names=names,
             ready=lambda url: emit({"url": url}, f"Serving {root} at {url}. Ctrl-C stops."),
         )
+
+
+@command("sync", Wiki.sync)
+def sync_command(**options: Any) -> None:
+    synced = TerminalWiki().sync(**options)
+    if synced.notice:
+        notice(synced.notice)
+    emit(synced)
+
+
+@command("clone", Wiki.clone)
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(file_okay=False))
+def clone_command(url: str, folder: str | None, **options: Any) -> None:
+    """Copy a shared wiki to .wikitrace in this project, or to DIR. Trajectories are fetched when needed."""
+    from wikitrace.sharing.clone import clone
+
+    emit(clone(url, folder or named_wiki(), ask=can_ask(), **options))
