@@ -70,6 +70,17 @@ def ref_of(path: str) -> str:
     return path.removeprefix("insights/").removesuffix(".md")
 
 
+def name_of(ref: str) -> str:
+    """Return the last part of a page's ref or path. It stays the same when the page is moved."""
+    return ref_of(ref).rpartition("/")[2]
+
+
+def is_page_ref(ref: str) -> bool:
+    """Tell whether a file under insights/ could have this name."""
+    plain = (part and part[0] != "." and len(part.encode(errors="replace")) < 250 for part in ref.split("/"))
+    return all(plain) and len(ref) < 900 and ref.isprintable()
+
+
 def way_up(path: str) -> str:
     """The `../../` that leads from a file back to the wiki's root."""
     return "../" * path.count("/")

@@ -13,8 +13,8 @@ from wikitrace.format.frontmatter import newline_of, parse_front
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.refs import page_path, ref_of, way_up
 from wikitrace.format.summary import summary_parts
-from wikitrace.recall.index.catalog import entries
 from wikitrace.store import Store, files
+from wikitrace.store.moves import Moves
 
 _MARKDOWN = MarkdownIt("js-default")
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|#]+)(?:[|#][^\[\]]*)?\]\]")
@@ -50,63 +50,41 @@ def leads_to(path: str, link: Link) -> str:
 
 
 class Places:
-    """Where files are now. `moves` holds the old and new refs of pages that a change is about to move."""
+    """Where the files that links name are now. `planned` is as for `Moves`."""
 
-    def __init__(self, store: Store, moves: dict[str, str] | None = None) -> None:
+    def __init__(self, store: Store, planned: dict[str, str] | None = None) -> None:
         self.store = store
-        self.moves = moves or {}
+        self._moves = Moves(store, planned)
 
     @cached_property
-    def _refs(self) -> dict[str, list[str]]:
-        """By their last part."""
-        refs: dict[str, list[str]] = {}
-        for ref in self.store.page_files():
-            refs.setdefault(ref.rpartition("/")[2].lower(), []).append(self.moves.get(ref, ref))
-        return refs
-
-    @cached_property
-    def _redirects(self) -> dict[str, str]:
-        """A page that a person renamed is known by its key, or else by git's sense of likeness."""
+    def _renames(self) -> dict[str, str]:
+        """A person's page has no key, so only git's sense of likeness tells that it was renamed."""
         options = ("--reverse", "--diff-filter=R", "--find-renames", "--name-status", "--format=", "-z")
         renames = files.decode(self.store.git.attempt("log", *options, "--", "insights").stdout)
-        moves = dict(re.findall(r"\0insights/([^\0]+)\.md\0insights/([^\0]+)\.md(?=\0)", renames))
-        keyed = {entry.key: entry.ref for entry in entries(self.store) if entry.key}
-        lessons = (
-            (str(row.get("ref")), keyed.get(str(row.get("key")))) for row in self.store.records("lessons")
-        )
-        moves |= {old: new for old, new in lessons if new and new != old}
-        return moves | {str(row.get("from")): str(row.get("to")) for row in self.store.records("redirects")}
+        return dict(re.findall(r"\0insights/([^\0]+)\.md\0insights/([^\0]+)\.md(?=\0)", renames))
 
     def named(self, name: str) -> list[str]:
-        """The pages that a [[wiki link]] can mean."""
-        name = name.removesuffix(".md").removeprefix("insights/").lower()
-        return [
-            ref
-            for ref in self._refs.get(name.rpartition("/")[2], [])
-            if f"/{ref.lower()}".endswith(f"/{name}")
-        ]
+        """Return the pages that a [[wiki link]] can mean."""
+        return self._moves.ending_in(ref_of(name))
 
     def exists(self, path: str) -> bool:
-        moved = ref_of(path)
-        if moved in self.moves or moved in self.moves.values():
-            return moved not in self.moves
+        ref, planned = ref_of(path), self._moves.planned
+        if ref in planned or ref in planned.values():
+            return ref not in planned
         return (self.store.root / path).exists()
 
     def now_at(self, target: str) -> str:
-        """Where the file that a broken link meant has gone, or nothing."""
+        """Return where the file that a broken link meant has gone, or nothing."""
         if found := _RUN_FILE.search(target):
             return found[0]
         if not target.endswith(".md"):
             return ""
         ref, tried = target.rpartition("insights/")[2].removesuffix(".md"), set()
         while ref and ref not in tried:
+            if home := self._moves.follow(ref):
+                return page_path(home)
             tried.add(ref)
-            if self.exists(page_path(ref)):
-                return page_path(ref)
-            namesakes = self.named(ref.rpartition("/")[2])
-            ref = self.moves.get(ref) or (
-                namesakes[0] if len(namesakes) == 1 else self._redirects.get(ref, "")
-            )
+            ref = self._renames.get(ref, "")
         return ""
 
 

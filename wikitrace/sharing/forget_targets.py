@@ -7,10 +7,9 @@ from datetime import UTC, datetime
 
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.page import Page, parse_page
-from wikitrace.format.refs import RunKey, page_path, ref_of
+from wikitrace.format.refs import RunKey, name_of, page_path, ref_of
 from wikitrace.format.text import wt
 from wikitrace.importing.trajectory import next_part
-from wikitrace.sharing.moves import name_of
 from wikitrace.sharing.sweep import cited_runs
 from wikitrace.store import Store
 from wikitrace.store.backlog import pending_runs

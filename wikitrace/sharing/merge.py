@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from zlib import crc32
 
 from wikitrace.format.page import parse_page
-from wikitrace.format.refs import page_path, ref_of
-from wikitrace.sharing.moves import fold_twins, name_of, page_keys, recount, relink, relocated
+from wikitrace.format.refs import name_of, page_path, ref_of
+from wikitrace.sharing.moves import fold_twins, page_keys, recount, relink, relocated
 from wikitrace.sharing.requote import requote
 from wikitrace.sharing.sweep import SWEPT
 from wikitrace.store import Store, files, trees

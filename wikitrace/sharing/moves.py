@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.markup import linked_pages, page_link
 from wikitrace.format.page import parse_page, replace_line
-from wikitrace.format.refs import page_path, ref_of, way_up
+from wikitrace.format.refs import name_of, page_path, ref_of, way_up
 from wikitrace.format.summary import summary_parts
 from wikitrace.learn.pages.likeness import stems
 from wikitrace.learn.pages.merge import weight
@@ -15,10 +15,6 @@ from wikitrace.recall.index.catalog import entries
 from wikitrace.store.change import Change
 from wikitrace.store.merging.pages import merge_page
 from wikitrace.store.merging.versions import is_page
-
-
-def name_of(path: str) -> str:
-    return ref_of(path).rpartition("/")[2]
 
 
 def markdown_paths(change: Change, folder: str = "") -> list[str]:

@@ -1,17 +1,16 @@
 """From a ref, as anyone may type it, to a page or a run."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from wikitrace.errors import NotFound
 from wikitrace.format.page import Page
-from wikitrace.format.refs import RunKey, Span, parse_span
+from wikitrace.format.refs import RunKey, Span, is_page_ref, name_of, parse_span
 from wikitrace.format.text import wt
 from wikitrace.model.run import Run
-from wikitrace.store import files
 from wikitrace.store.core import Store
+from wikitrace.store.moves import Moves, ends_in
 from wikitrace.store.runs import run_files
 
 _RUN_REF = r"(?:(?:summaries|trajectories)/[\w-]+/)?([0-9a-fA-F]+)(?:\.md|\.jsonl)?(?:[:#](.*))?"
@@ -45,6 +44,14 @@ def find_page(store: Store, ref: str) -> Page:
     raise _missing(store, name, runs=False)
 
 
+def find_living_page(store: Store, ref: str) -> Page:
+    """Find a page, or the one that it was merged into."""
+    page = find_page(store, ref)
+    if (living := Moves(store).living_page(page.ref)) is None:
+        raise NotFound(f"{page.ref} was merged into a page that is gone. {wt('ls')} lists the pages.")
+    return living
+
+
 def find_run(store: Store, ref: str) -> RunKey:
     match = re.fullmatch(_RUN_REF, _tidy(ref))
     if match and (key := _run(store, match[1].lower())):
@@ -69,9 +76,7 @@ def _tidy(ref: str) -> str:
 
 
 def _exact(store: Store, name: str) -> Page | None:
-    parts = name.split("/")
-    plain = all(part and part[0] != "." and len(part.encode(errors="replace")) < 250 for part in parts)
-    return store.page(name) if plain and len(name) < 900 and name.isprintable() else None
+    return store.page(name) if is_page_ref(name) else None
 
 
 def _run(store: Store, prefix: str) -> RunKey | None:
@@ -105,38 +110,17 @@ def _by_session(store: Store, name: str) -> Steps | None:
 
 
 def _by_ending(store: Store, name: str) -> Page | None:
-    """Also follows a page that was moved, by us or by hand."""
-    last = name.rpartition("/")[2]
-    spelled = [start + last for start, _ in files.walk(store.root / "insights", f"{last}.md")]
-    if len(found := [ref for ref in spelled if f"/{ref}".endswith(f"/{name}")]) == 1:
-        return store.page(found[0])  # the usual case, which need not list every page
-    refs = store.page_files()
-    moves: dict[str, str] | None = None
-    tried = set()
-    while name not in tried:
-        tried.add(name)
-        ending = f"/{name.lower()}"
-        matches = (
-            [name] if name in refs else sorted(ref for ref in refs if f"/{ref.lower()}".endswith(ending))
-        )
-        if len(matches) > 1:
-            raise NotFound(f"{len(matches)} pages end in {name}. Name one: {', '.join(matches[:5])}.")
+    """Find a page by the end of its ref or of one that it had, or else by its last part alone."""
+    moves = Moves(store)
+    for ending in dict.fromkeys((name, name_of(name))):
+        if len(matches := moves.ending_in(ending)) > 1:
+            raise NotFound(f"{len(matches)} pages end in {ending}. Name one: {', '.join(matches[:5])}.")
         if matches:
             return store.page(matches[0])
-        if moves is None:
-            moves = {str(row.get("from")): str(row.get("to")) for row in store.records("redirects")}
-        moved = [new for old, new in moves.items() if f"/{old.lower()}".endswith(ending)]
-        name = moved[-1] if moved else name.rpartition("/")[2]
-    return _renamed(store, name, refs)
-
-
-def _renamed(store: Store, name: str, refs: Iterable[str]) -> Page | None:
-    """A compiled page that a person gave another name still has its key."""
-    keys = {
-        row.get("key") for row in store.records("lessons") if str(row.get("ref")).rpartition("/")[2] == name
-    }
-    pages = map(store.page, sorted(refs)) if keys else ()
-    return next((page for page in pages if page and page.key in keys), None)
+        for old in reversed([*moves.first_keys, *moves.redirects]):
+            if ends_in(old, ending) and (ref := moves.follow(old)):
+                return store.page(ref)
+    return None
 
 
 def _missing(store: Store, name: str, *, pages: bool = True, runs: bool = True) -> NotFound:

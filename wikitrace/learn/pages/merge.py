@@ -8,13 +8,14 @@ from functools import cached_property, lru_cache
 from wikitrace.format.citation import Citation
 from wikitrace.format.frontmatter import Value, set_field
 from wikitrace.format.markup import slug
-from wikitrace.format.page import Page, add_line, parse_page, render_page, replace_line, set_status
+from wikitrace.format.page import Page, add_line, render_page, replace_line, set_status
 from wikitrace.format.refs import page_path, way_up
 from wikitrace.format.summary import add_insight, parse_summary
 from wikitrace.learn.pages.mentions import project_file, project_files
 from wikitrace.recall.index.catalog import entries
 from wikitrace.store.change import Change
 from wikitrace.store.erasing.tombstones import digest
+from wikitrace.store.moves import Moves
 from wikitrace.trust.exposure import Exposure
 from wikitrace.trust.flags import named_files
 
@@ -54,6 +55,7 @@ class Merge:
         self.pages = entries(change.store)  # as they stood before the change
         store, pages = change.store, self.pages
         self.exposure = Exposure(store)
+        self._moves = Moves(store)
         self._runs = lru_cache(maxsize=4)(store.run)
         self._limit: int = store.settings["compile.citations"]
         self._names = {entry.ref.rpartition("/")[2].lower() for entry in pages}
@@ -114,20 +116,7 @@ class Merge:
 
     def page(self, ref: str) -> Page | None:
         """As the change has it so far, wherever it was moved or merged to."""
-        tried = set()
-        while ref and ref not in tried:
-            tried.add(ref)
-            if (text := self.change.read(page_path(ref))) is None:
-                ref = self._moves.get(ref, "")
-            elif (page := parse_page(ref, text)).status == "merged":
-                ref = page.into
-            else:
-                return page
-        return None
-
-    @cached_property
-    def _moves(self) -> dict[str, str]:
-        return {str(row.get("from")): str(row.get("to")) for row in self.change.store.records("redirects")}
+        return self._moves.living_page(ref, self.change.read, by_name=False)
 
     def repeats(self, page: Page, citation: Citation) -> bool:
         """Tell whether the run had been shown the page, and neither a tool nor a person then objected."""

@@ -6,11 +6,11 @@ from wikitrace.errors import WikiError
 from wikitrace.format.page import LISTED
 from wikitrace.format.text import count
 from wikitrace.learn.upkeep.lifecycle import judge, review_pages
-from wikitrace.learn.upkeep.record import KIND, SAID, helps, living_page, records
+from wikitrace.learn.upkeep.record import KIND, SAID, helps, records
 from wikitrace.learn.upkeep.usage import counts
 from wikitrace.learn.upkeep.weights import keep_weights, signals_of
 from wikitrace.store import Store
-from wikitrace.store.lookup import find_run
+from wikitrace.store.lookup import find_living_page, find_run
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def feedback(store: Store, page: str, *, helped: bool, run: str | None = None) -
     """A run counts once for a page: a later word on it replaces the earlier."""
     with store.lock():
         with store.write("") as change:
-            ref, key = living_page(store, page).ref, find_run(store, run) if run else None
+            ref, key = find_living_page(store, page).ref, find_run(store, run) if run else None
             run_id, stored = key.id if key else "", store.run(key) if key else None
             if stored and not counts(stored):
                 raise WikiError(f"{run} is the archive of a compaction. Name the run itself, or no run.")
@@ -41,7 +41,7 @@ def feedback(store: Store, page: str, *, helped: bool, run: str | None = None) -
             change.message = f"Record that {ref} {'helped' if helped else 'hurt'}\n\n{trailers}"
         moved = review_pages(store, [ref])
         keep_weights(store)
-        uses, now = records(store)[ref], living_page(store, ref)
+        uses, now = records(store)[ref], find_living_page(store, ref)
     note = f"It is now {moved[0].status}: {moved[0].reason}." if moved else ""
     if not moved and now.status in LISTED and (verdict := judge(uses)) and verdict.status == "demoted":
         note = f"That record would demote it, but a person {'pinned it' if now.pinned else 'set its status'}."

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
-from wikitrace.errors import NotFound
-from wikitrace.format.page import Page
 from wikitrace.store import Store
-from wikitrace.store.lookup import find_page
+from wikitrace.store.moves import Moves
 
 KIND = "feedback"
 SAID = "said"
@@ -32,25 +30,9 @@ def wilson(hits: int, total: int, z: float = 1.96) -> tuple[float, float]:
     return max(0.0, middle - half), min(1.0, middle + half)
 
 
-def living_page(store: Store, ref: str) -> Page:
-    """The page that holds a lesson now, wherever it was moved or merged to."""
-    page, tried = find_page(store, ref), set()
-    while page.status == "merged" and page.into and page.ref not in tried:
-        tried.add(page.ref)
-        page = find_page(store, page.into)
-    return page
-
-
-def page_if_any(store: Store, ref: str) -> Page | None:
-    try:
-        return living_page(store, ref)
-    except NotFound:
-        return None
-
-
 def records(store: Store) -> dict[str, list[Use]]:
     """By page, oldest first. A run counts once: the last word wins, and what was said beats what was seen."""
-    home = cache(partial(page_if_any, store))
+    home = cache(Moves(store).living_page)
     pages: dict[str, dict[str, Use]] = {}
     for row in store.records(KIND):
         if not isinstance(row.get("helped"), bool) or not (page := home(str(row.get("page")))):

@@ -20,6 +20,7 @@ from wikitrace.recall.links import Places, mend_links
 from wikitrace.store import Store
 from wikitrace.store.change import Change, retrying
 from wikitrace.store.history import history
+from wikitrace.store.moves import Moves
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ def tidy(store: Store, *, dry_run: bool = False) -> Tidied:
 
 def _plan(store: Store) -> tuple[dict[str, str], dict[str, str]]:
     pages = [page for page in map(store.page, sorted(store.page_files())) if page and page.status in LISTED]
-    filed = {str(row.get("ref")) for row in store.records("lessons")}
-    filed |= {str(row.get("to")) for row in store.records("redirects")}
+    moves = Moves(store)
+    filed = {*moves.first_keys, *moves.redirects.values()}
     refused = {str(row.get("page")) for row in store.records("reverted") if not row.get("runs")}
     ours = {
         p.ref for p in pages if p.ref in filed and p.ref.rpartition("/")[2] not in refused and not p.problems

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey
-from wikitrace.learn.upkeep.record import page_if_any
 from wikitrace.learn.upkeep.remedy import remedy_of
 from wikitrace.model import failures
 from wikitrace.model.calls import Attempt
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
+from wikitrace.store.moves import Moves
 from wikitrace.trust.exposure import Exposure
 
 _REACH = 6  # calls after an error that can still be an answer to it
@@ -47,11 +47,12 @@ class Usage:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.exposure = Exposure(store)
+        self._moves = Moves(store)
         self._pages: dict[str, Page] = {}
 
     @cached_property
     def _refs(self) -> Collection[str]:
-        return {*self.store.page_files(), *(str(row.get("from")) for row in self.store.records("redirects"))}
+        return {*self._moves.refs, *self._moves.redirects}
 
     def shown(self, run: Run) -> dict[str, int]:
         """Each page, with the first step at which the agent had it."""
@@ -63,7 +64,7 @@ class Usage:
         return first
 
     def _page(self, ref: str) -> Page | None:
-        if ref not in self._pages and (page := page_if_any(self.store, ref)):
+        if ref not in self._pages and (page := self._moves.living_page(ref)):
             self._pages[ref] = self._pages[page.ref] = page
         return self._pages.get(ref)
 
