@@ -6,7 +6,7 @@ from wikitrace.errors import NotFound
 from wikitrace.format.markup import slug
 from wikitrace.format.refs import parse_span, show_span
 from wikitrace.format.steps import dump_line, load_step
-from wikitrace.format.text import clip, fitting, share, strip_controls
+from wikitrace.format.text import clip, cut_at_sentence, fitting, sentences, share, strip_controls
 
 
 def test_spans_read_and_print():
@@ -53,3 +53,10 @@ def test_a_budget_keeps_the_first_items_and_skips_none():
     assert fitting(["one", "three", "x"], 10) == ["one", "three"]
     assert fitting(["one", "three", "x"], 9) == ["one"]
     assert fitting(["one", "three"], 0, at_least=1) == ["one"]
+
+
+def test_a_sentence_ends_in_any_script_but_not_in_code_or_an_abbreviation():
+    text = "Run `a. b`, e.g. twice. 好。Next!\nlast"
+    assert sentences(text) == ["Run `a. b`, e.g. twice.", "好。", "Next!", "last"]
+    assert cut_at_sentence(text, 24) == "Run `a. b`, e.g. twice. …"
+    assert cut_at_sentence(text, 19) == "Run `a. b`, e.g. tw…"

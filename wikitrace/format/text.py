@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -10,6 +11,11 @@ T = TypeVar("T")
 # Code and JSON take more tokens than prose. This errs on the side of the budget.
 BYTES_PER_TOKEN = 3.5
 
+# A code span is matched only so that no sentence ends inside it.
+_SENTENCE_END = (
+    r"(?m)(?P<code>`[^`\n]{1,200}`)"
+    r"|(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\b(?:vs|cf)\.)(?<!^\d\.)\s+|(?<=[。！？])|\n"
+)
 _CONTROL = "\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
@@ -52,13 +58,23 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line if limit is None or len(line) <= limit else line[: max(limit - 1, 0)].rstrip() + "…"
 
 
+def sentence_ends(text: str) -> Iterator[int]:
+    """Yield the place at which each sentence or line ends, in any script."""
+    return (found.start() for found in re.finditer(_SENTENCE_END, text) if not found["code"])
+
+
 def sentences(text: str) -> list[str]:
-    """Split text at line ends and at the end of each sentence, in any script. Code spans stay whole."""
-    ending = r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\b(?:vs|cf)\.)(?<!^\d\.)\s+|(?<=[。！？])|\n"
-    breaks = (found for found in re.finditer(rf"(?m)(`[^`\n]{{1,200}}`)|{ending}", text) if not found[1])
-    edges = [0, *(edge for found in breaks for edge in found.span()), len(text)]
-    pieces = (text[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
+    """Split text into its sentences and lines. An empty text gives one empty sentence."""
+    pieces = (text[start:end].strip() for start, end in pairwise([0, *sentence_ends(text), len(text)]))
     return [piece for piece in pieces if piece] or [""]
+
+
+def cut_at_sentence(text: str, limit: int) -> str:
+    """Return about `limit` characters of a text, up to the end of a sentence if that keeps over half."""
+    if len(text) <= limit:
+        return text
+    ends = [end for end in sentence_ends(text) if limit // 2 < end <= limit]
+    return text[: ends[-1]].rstrip(" …\n") + " …" if ends else text[:limit].rstrip() + "…"
 
 
 def clip(text: str, limit: int, around: tuple[int, int] | None = None) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from wikitrace.format.markup import page_link
 from wikitrace.format.page import ASKED, LISTED, Page, add_line
 from wikitrace.format.refs import page_path, way_up
-from wikitrace.format.text import wt
+from wikitrace.format.text import sentences, wt
 from wikitrace.learn.authors.draft import Draft, Proof, Refused
 from wikitrace.learn.authors.gate import admit
 from wikitrace.learn.authors.gate.doubts import earns_always, is_unsafe, outside_reason, what_followed
@@ -167,7 +167,7 @@ class Author:
         try:
             return admit(self.store, draft, proofs)
         except Refused as refusal:
-            thin = UNSAFE if is_unsafe(draft, proofs) else str(refusal).partition(". ")[0]
+            thin = UNSAFE if is_unsafe(draft, proofs) else sentences(str(refusal))[0].removesuffix(".")
             return Proposal("", "", thin=thin, outside=outside_reason(proofs))
 
     def _with_stored(self, page: Page, proofs: Sequence[Proof]) -> list[Proof]:

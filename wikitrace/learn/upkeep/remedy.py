@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wikitrace.format.page import Page
 from wikitrace.format.steps import text_of
+from wikitrace.format.text import one_line, sentences
 from wikitrace.model.calls import Attempt
 
 _SPAN = re.compile(r"(`+)(.+?)\1|(?<!\S)(\w+=\S*\w|--\w[\w-]*)")
@@ -43,8 +44,8 @@ class Remedy(NamedTuple):
 def remedy_of(page: Page) -> Remedy:
     """From the title, or else the first sentence below it that asks for something. Prose shows no use."""
     on_error = bool(_CONDITION.search(page.title))
-    sentences = re.split(r"(?<=[.!?])\s+", page.body)
-    orders = (s for s in sentences if re.match(r"(?i)(?:always |just )?(?:use|run|call|pass|set|add)\b", s))
+    body = sentences(one_line(page.body))
+    orders = (s for s in body if re.match(r"(?i)(?:always |just )?(?:use|run|call|pass|set|add)\b", s))
     for sentence in (page.title, *orders):
         bare = _OCCASION.sub("", sentence) if not on_error else _CONDITION.sub("", sentence)
         acts, shunned = _parse(bare)

@@ -17,7 +17,7 @@ from zlib import crc32
 from wikitrace.errors import WikiError
 from wikitrace.store import Store
 
-VERSION = 10  # raise it with any change to what is derived from a file: terms, cues, traits or decisions
+VERSION = 11  # raise it with any change to what is derived from a file: terms, cues, traits or decisions
 
 # Of pages and summaries. `head` is a title and `cue` says when it applies; `scene` is what the runs did.
 WORDS = """CREATE VIRTUAL TABLE words USING fts5(head, cue, body, scene, tokenize = ascii);

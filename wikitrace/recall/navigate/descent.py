@@ -10,7 +10,15 @@ from wikitrace.format.markup import code, with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.refs import parse_span
 from wikitrace.format.summary import Summary
-from wikitrace.format.text import chars_for_tokens, clip, count, one_line, tokens, wt
+from wikitrace.format.text import (
+    chars_for_tokens,
+    clip,
+    count,
+    cut_at_sentence,
+    one_line,
+    tokens,
+    wt,
+)
 from wikitrace.recall.navigate.excerpt import Excerpt
 from wikitrace.recall.shown import Shown, reach_run, tags
 from wikitrace.store import Store
@@ -112,13 +120,6 @@ def _why(summary: Summary, citation: Citation) -> str:
     return f"{told} The run failed ({summary.known})." + f" {task.why}" * (told != task.why)
 
 
-def _sentences(text: str, limit: int) -> str:
-    """Cut at the end of a sentence, unless little would be left."""
-    line = one_line(text, limit)
-    ends = [end.end() for end in re.finditer(r"[a-z)`]\.(?= [A-Z`])", line)] if len(text) > limit else []
-    return line[: ends[-1]] if ends and ends[-1] > limit // 2 else line
-
-
 def _evidence(store: Store, citation: Citation, against: bool) -> Evidence:
     """All that is known of it without opening its run."""
     summary, c = store.summary(citation.run), citation
@@ -130,7 +131,7 @@ def _evidence(store: Store, citation: Citation, against: bool) -> Evidence:
 def _with_steps(store: Store, page: Page, citation: Citation, bare: Evidence, budget: int) -> Evidence:
     if budget <= 0:
         return bare
-    why = _sentences(bare.why, max(chars_for_tokens(budget) // 3, 60))
+    why = cut_at_sentence(one_line(bare.why), max(chars_for_tokens(budget) // 3, 60))
     try:
         run = reach_run(store, citation.run)
     except NotFound as error:
@@ -143,7 +144,7 @@ def _with_steps(store: Store, page: Page, citation: Citation, bare: Evidence, bu
     limit = chars_for_tokens(budget - tokens(why + problem) - 20)
     if limit < _SHREDS + min(len(citation.quote), 100):
         spare = max(chars_for_tokens(budget - 20) - len(citation.quote + problem), 120)
-        return replace(bare, why=_sentences(bare.why, spare), problem=problem)
+        return replace(bare, why=cut_at_sentence(one_line(bare.why), spare), problem=problem)
     excerpt = Excerpt(run, citation, page)
     while True:
         evidence = replace(bare, why=why, text=excerpt.text(limit), problem=problem)

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from wikitrace.format.text import chars_for_tokens, count, fitting, share, strip_controls
+from wikitrace.format.text import (
+    chars_for_tokens,
+    count,
+    cut_at_sentence,
+    fitting,
+    share,
+    strip_controls,
+)
 
 _LEAST_TEXT = 80
 
@@ -65,12 +72,9 @@ def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> s
 
 
 def _cut(text: str, size: int) -> str:
-    """Return at most `size` bytes, ending with a whole sentence if one ends in their second half."""
-    kept = text.encode(errors="replace")[:size].decode(errors="ignore")
-    if not 0 < len(kept) < len(text):
-        return kept
-    end = max(kept.rfind(mark) for mark in (". ", "! ", "? ", "; ", "。", "\n"))
-    return kept[: end + 1].rstrip(" …\n") + " …" if end > len(kept) // 2 else f"{kept}…"
+    """Return about `size` bytes of a text."""
+    length = len(text.encode(errors="replace")[:size].decode(errors="ignore"))
+    return cut_at_sentence(text, length) if length else ""
 
 
 def _size(text: str) -> int:

@@ -7,7 +7,7 @@ short answers. Long output is in neither; `exact` finds text in it.
 from typing import NamedTuple
 
 from wikitrace.format.steps import Step, command_of, label_of, text_of
-from wikitrace.format.text import clip
+from wikitrace.format.text import clip, sentence_ends
 from wikitrace.model.passages import AGENT, PERSON, PLAN, PROGRAM, passages_at, speaker_name
 from wikitrace.model.run import Run
 
@@ -15,7 +15,6 @@ TALK, WORK = "talk", "work"
 ROLES = (PERSON, AGENT, PLAN, PROGRAM)  # any other speaker is a name
 
 _PIECE, _WORK_PIECE = 700, 1500  # characters
-_BREAKS = (("\n\n",), ("\n", ". ", "! ", "? ", "。"), (" ",))  # where to cut, the best first
 _SHORT = 300  # characters kept of a call; a result within them is kept too
 _ERROR = 900
 
@@ -85,12 +84,13 @@ def _has_alarm(text: str) -> bool:
 
 
 def _cut(text: str, size: int) -> list[str]:
-    """Split text after lines and sentences into pieces of about the same size."""
+    """Split text into pieces of about the same size, after a paragraph, or else a sentence or a word."""
     pieces, start = [], 0
     while len(text) - start > 1.3 * size:
-        first, last = start + size // 2, start + size
-        breaks = (max(text.rfind(mark, first, last) for mark in marks) for marks in _BREAKS)
-        end = next((at + 1 for at in breaks if at > 0), last)
-        pieces.append(text[start:end])
-        start = end
+        window = text[start : start + size]
+        sentence = max(sentence_ends(window), default=0)
+        ends = (window.rfind("\n\n") + 1, sentence, window.rfind(" ") + 1)
+        length = next((end for end in ends if end > size // 2), size)
+        pieces.append(window[:length])
+        start += length
     return [*pieces, text[start:]]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from wikitrace.format.text import clip
+from wikitrace.format.text import clip, sentences
 from wikitrace.model.words import spellings, term_set, terms
 
 LAYERS = ("insights", "summaries", "steps")
@@ -43,8 +43,8 @@ class Query(NamedTuple):
 def parse_query(text: str) -> Query:
     text = clip(text.strip(), _LONGEST).encode(errors="replace").decode()
     words = spellings(text)
-    sentences = (list(dict.fromkeys(terms(part))) for part in re.split(r"\n|(?<=[.?!])\s|。", text))
-    parts = [list(words), *(part for part in sentences if _SENTENCE <= len(part) < len(words))]
+    by_sentence = (list(dict.fromkeys(terms(part))) for part in sentences(text))
+    parts = [list(words), *(part for part in by_sentence if _SENTENCE <= len(part) < len(words))]
     particulars, names = (term_set(" ".join(re.findall(kind, text))) for kind in (_PARTICULAR, _NAME))
     # In a task, a name is whom it is for. In a question, it is what is asked about.
     return Query(text, words, parts, particulars=() if re.match(_ASKS, text) else particulars, names=names)
