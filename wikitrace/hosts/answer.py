@@ -1,6 +1,5 @@
 """One hook event through the loop. Between events, a window's state is a file under `.local/sessions/`."""
 
-import json
 import os
 import time
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from wikitrace.format.text import count, wt
 from wikitrace.hosts import inbox
 from wikitrace.hosts.payloads import Event
 from wikitrace.recall.index.catalog import is_behind
-from wikitrace.store import Run, Store, files
+from wikitrace.store import Run, Store, state
 from wikitrace.store.lock import file_lock
 
 Reply = dict[str, Any]
@@ -76,12 +75,11 @@ def _window(store: Store, event: Event, patience: float) -> Iterator[dict[str, A
     with ExitStack() as stack:
         with suppress(WikiError):
             stack.enter_context(file_lock(path.with_suffix(".lock"), patience))
-        window = inbox.read(path)
+        window = state.load(path)
         try:
             yield window
         finally:
-            with suppress(OSError):
-                files.replace(path, json.dumps(window).encode(), durable=False)
+            state.try_save(path, window)
 
 
 def _in_hidden_subagent(event: Event, window: dict[str, Any]) -> bool:
@@ -136,7 +134,7 @@ def _await_index(store: Store, end: float) -> None:
 def _stored_run(store: Store, event: Event) -> Run | None:
     from wikitrace.format.refs import RunKey
 
-    note = inbox.read(run_note(store, event.host, event.session, event.transcript))
+    note = state.load(run_note(store, event.host, event.session, event.transcript))
     return store.run(RunKey(note["id"], note["day"])) if note and not event.agent else None
 
 

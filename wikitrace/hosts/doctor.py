@@ -20,7 +20,7 @@ from wikitrace.hosts.edits import Edit, Entries
 from wikitrace.hosts.plan import Plan
 from wikitrace.hosts.program import is_us, on_path, typed
 from wikitrace.hosts.wiring import HOSTS
-from wikitrace.store import Store
+from wikitrace.store import Store, state
 from wikitrace.store.events import read_events
 
 _SLOW = 120  # seconds in the inbox
@@ -126,7 +126,7 @@ def _switched_off(project: Path, host: str, hooks: list[Edit]) -> Iterator[Probl
         yield from _unapproved(project, [edit.keys[-1] for edit in hooks if isinstance(edit, Entries)])
     if host == "claude-code":
         for path in (project / ".claude/settings.local.json", project / ".claude/settings.json"):
-            if inbox.read(path).get("disableAllHooks") is True:
+            if state.load(path).get("disableAllHooks") is True:
                 yield Problem(str(path), "`disableAllHooks` turns every hook off. Remove it.")
 
 

@@ -4,7 +4,6 @@ An entry is `.open` while its agent works and `.due` once it stops. One that sta
 that was killed, and is taken when its transcript has gone quiet.
 """
 
-import json
 import os
 import sys
 import time
@@ -14,7 +13,7 @@ from typing import Any
 from zlib import adler32, crc32
 
 from wikitrace.hosts.hook import CHILD
-from wikitrace.store import Store, files
+from wikitrace.store import Store, files, state
 from wikitrace.store.events import log_event
 
 FIELDS = frozenset({"host", "session", "transcript", "ended"})
@@ -28,20 +27,13 @@ def file_name(*names: str) -> str:
     return f"{crc32(key):08x}{adler32(key):08x}"
 
 
-def put(store: Store, host: str, session: str, transcript: str, state: str, *, ended: bool = False) -> Path:
-    path = store.local / "inbox" / f"{file_name(host, session, transcript)}.{state}"
+def put(store: Store, host: str, session: str, transcript: str, stage: str, *, ended: bool = False) -> Path:
+    path = store.local / "inbox" / f"{file_name(host, session, transcript)}.{stage}"
     entry = {"host": host, "session": session, "transcript": transcript, "ended": ended}
-    files.replace(path, json.dumps(entry).encode(), durable=False)
-    if state == "due":
+    state.save(path, entry)
+    if stage == "due":
         path.with_suffix(".open").unlink(missing_ok=True)
     return path
-
-
-def read(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
 
 
 def age(path: str | Path) -> float:
@@ -55,7 +47,7 @@ def waiting(store: Store) -> list[Path]:
     folder = store.local / "inbox"
     due = [Path(path) for _, path in files.walk(folder, ".due")]
     unstopped = (Path(path) for _, path in files.walk(folder, ".open"))
-    return due + [p for p in unstopped if min(age(p), age(read(p).get("transcript", ""))) > _QUIET]
+    return due + [p for p in unstopped if min(age(p), age(state.load(p).get("transcript", ""))) > _QUIET]
 
 
 def wait(store: Store, seconds: float) -> bool:

@@ -1,6 +1,5 @@
 """Connect and disconnect. A plan is worked out in memory, so a file that cannot be read stops all of it."""
 
-import json
 import os
 import time
 import tomllib
@@ -14,7 +13,7 @@ from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
 from wikitrace.hosts.edits import Block, Edit
 from wikitrace.hosts.wiring import HOSTS, Place, detect
-from wikitrace.store import Store, files
+from wikitrace.store import Store, files, state
 from wikitrace.store.locate import git_common_dir, locate
 
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
@@ -38,10 +37,7 @@ class Plan:
         self._old: dict[str, str | None] = {}
         self._new: dict[str, str] = {}
         self._receipt = store.local / "connected.json"
-        try:
-            self._receipts: dict[str, Any] = dict(json.loads(self._receipt.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            self._receipts = {}
+        self._receipts = state.load(self._receipt)
         receipt = self._receipts.get(str(self.place.project), {})
         self.since: dict[str, float] = receipt.get("since", {})  # when each host's hooks last changed
         self._theirs = set(receipt.get("theirs", ()))  # what looks like ours, but was here first
@@ -123,7 +119,7 @@ class Plan:
 
     def _keep_receipt(self) -> None:
         self._receipts[str(self.place.project)] = {"since": self.since, "theirs": sorted(self._theirs)}
-        files.replace(self._receipt, json.dumps(self._receipts).encode())
+        state.save(self._receipt, self._receipts, durable=True)
 
     def _write(self, path: Path, text: str | None) -> None:
         if text is not None:

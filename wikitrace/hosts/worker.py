@@ -4,7 +4,6 @@ There is one at a time for a wiki. An entry leaves the inbox only after its run 
 If the user has said yes, it then has their model distil the runs that await an author.
 """
 
-import json
 import os
 import re
 import shutil
@@ -28,7 +27,7 @@ from wikitrace.learn import compiling
 from wikitrace.learn.authors.survey.queue import awaiting
 from wikitrace.learn.llm.config import background_model
 from wikitrace.recall.index.catalog import entries
-from wikitrace.store import Store, files
+from wikitrace.store import Store, files, state
 from wikitrace.store.events import log_event
 from wikitrace.store.lock import file_lock
 
@@ -71,7 +70,7 @@ def _round(store: Store, batch: dict[Path, int]) -> bool:
     done: dict[Path, tuple[dict[str, Any], RunKey | None]] = {}
     for path in batch:
         with _logged(store, "capture"):
-            entry = inbox.read(path)
+            entry = state.load(path)
             done[path] = (entry, _capture(store, entry) if entry.keys() >= inbox.FIELDS else None)
     with _logged(store, "compile"):
         if any(run for _, run in done.values()):
@@ -119,7 +118,7 @@ def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
         return None
     run = RunKey(imported.runs[-1].id, Path(imported.runs[-1].path).parent.name)
     note = run_note(store, host, session, transcript)
-    files.replace(note, json.dumps(inbox.read(note) | run._asdict()).encode(), durable=False)
+    state.save(note, state.load(note) | run._asdict())
     return run
 
 
@@ -139,11 +138,11 @@ def _report(store: Store, entry: dict[str, Any], run: RunKey) -> None:
     """An outcome goes on the audit trail when it is first known, and whenever it changes."""
     summary = store.summary(run)
     path = run_note(store, entry["host"], entry["session"], entry["transcript"])
-    note = inbox.read(path)
+    note = state.load(path)
     if summary and note.get("outcome") != summary.outcome:
         who = {"host": entry["host"], "session": entry["session"]}
         log_event(store.root, "outcome", **who, run=run.id, outcome=summary.outcome)
-        files.replace(path, json.dumps(note | {"outcome": summary.outcome}).encode(), durable=False)
+        state.save(path, note | {"outcome": summary.outcome})
 
 
 def _sweep(store: Store) -> None:

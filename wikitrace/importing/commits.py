@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wikitrace.format.text import count
 from wikitrace.importing.results import ImportedRun
-from wikitrace.store import Store, files
+from wikitrace.store import Store, files, state
 from wikitrace.store.repair import make_ready
 
 QUIET = 600  # seconds
@@ -19,10 +19,7 @@ _LISTED = 50
 def _due(store: Store, runs: Sequence[ImportedRun]) -> list[str]:
     """The live runs that have doubled or gone quiet since they were first seen uncommitted."""
     file = store.local / "live.json"
-    try:
-        before = {str(path): int(size) for path, size in json.loads(file.read_bytes()).items()}
-    except (OSError, ValueError, AttributeError, TypeError):
-        before = {}
+    before = state.load_as(file, lambda sizes: {path: int(size) for path, size in sizes.items()}) or {}
     due, waiting = [], {}
     for path in {*before, *(run.path for run in runs if run.state != "unchanged")}:
         if (store.root / path).is_file():
@@ -33,7 +30,7 @@ def _due(store: Store, runs: Sequence[ImportedRun]) -> list[str]:
             else:
                 waiting[path] = size
     if waiting != before:
-        files.replace(file, json.dumps(waiting).encode(), durable=False)
+        state.save(file, waiting)
     return due
 
 

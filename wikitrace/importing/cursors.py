@@ -4,7 +4,6 @@ A cursor is a cache. If the file or its trajectory is not as it was left, the wh
 and the keys see to it that nothing is stored twice.
 """
 
-import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
@@ -13,7 +12,7 @@ from typing import IO, Any
 
 from wikitrace.importing.readers.drafts import digest
 from wikitrace.importing.results import ImportedRun
-from wikitrace.store import Store, files
+from wikitrace.store import Store, files, state
 
 _VERSION = 1  # Raise it when a reader changes what it keeps in its state.
 _SAMPLE = 1 << 16
@@ -46,17 +45,16 @@ def exists(store: Store, path: Path) -> bool:
 
 
 def load(store: Store, path: Path, file: IO[bytes]) -> Cursor | None:
-    try:
-        saved = json.loads(_file(store, path).read_bytes())
+    def parse(saved: dict[str, Any]) -> Cursor | None:
         runs = [replace(ImportedRun(**run), state="unchanged") for run in saved["runs"]]
         cursor = Cursor(saved["format"], saved["offset"], saved["state"], runs)
         return cursor if saved["proof"] == _proof(store, file, cursor) else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+
+    return state.load_as(_file(store, path), parse)
 
 
 def save(store: Store, path: Path, file: IO[bytes], cursor: Cursor) -> None:
     with suppress(OSError):
         saved = {**asdict(cursor), "proof": _proof(store, file, cursor)}
         saved["state"]["text"] = store.redactor.value(cursor.state.get("text", {}))
-        files.replace(_file(store, path), json.dumps(saved).encode(), durable=False)
+        state.save(_file(store, path), saved)

@@ -1,16 +1,15 @@
 """Runs that repeat a stored one under another name, so that neither is doubled nor votes twice."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from wikitrace.format.refs import RunKey
 from wikitrace.importing.readers import Run
 from wikitrace.importing.readers.drafts import Draft, digest, without
 from wikitrace.importing.trajectory import Keys, Part
 from wikitrace.store import Run as StoredRun
-from wikitrace.store import Store, files
+from wikitrace.store import Store, files, state
 
 
 class Forks:
@@ -43,10 +42,10 @@ class Forks:
 def keep_id(store: Store, path: Path, run: Run) -> None:
     """A run with no session is named by its content. If its file has only grown, it keeps that name."""
     note = store.local / "cursors" / f"{digest(str(path.resolve()))}.opening.json"
-    with suppress(OSError, ValueError, TypeError):
-        id, count, mark = json.loads(note.read_bytes())
-        if digest("".join(run.opening[:count])) == mark:
-            run.header["id"] = id
-    with suppress(OSError):
-        known = [run.header["id"], len(run.opening), digest("".join(run.opening))]
-        files.replace(note, json.dumps(known).encode(), durable=False)
+
+    def earlier_id(saved: list[Any]) -> str:
+        id, count, mark = saved
+        return str(id) if digest("".join(run.opening[:count])) == mark else ""
+
+    run.header["id"] = state.load_as(note, earlier_id) or run.header["id"]
+    state.try_save(note, [run.header["id"], len(run.opening), digest("".join(run.opening))])

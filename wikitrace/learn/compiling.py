@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from wikitrace.learn.pipeline import Compiled, compile_runs
 from wikitrace.recall.index.catalog import entries
-from wikitrace.store import Store, files
+from wikitrace.store import Store, state
 from wikitrace.store.events import log_event
 
 if TYPE_CHECKING:
@@ -93,8 +93,7 @@ def _tidy_if_due(store: Store) -> list[str]:
     from wikitrace.learn.upkeep.tidy import tidy
 
     with store.lock():
-        counted = store.read(".local/compiles") or ""
-        compiles = int(counted) + 1 if counted.isdecimal() else 1
+        compiles = (state.load_as(store.local / "compiles", int) or 0) + 1
         lines = tidy(store).lines() if compiles >= every else []
-        files.replace(store.local / "compiles", b"%d" % (compiles if compiles < every else 0), durable=False)
+        state.save(store.local / "compiles", compiles if compiles < every else 0)
     return lines

@@ -1,11 +1,9 @@
 """Which runs the compiler has yet to see: those whose summary is missing or covers too few steps."""
 
-import json
 from collections.abc import Mapping
-from contextlib import suppress
 
 from wikitrace.format.refs import RunKey
-from wikitrace.store import files
+from wikitrace.store import files, state
 from wikitrace.store.core import Store
 
 _COMPILED = ".local/compiled.json"
@@ -17,32 +15,23 @@ def run_stamps(store: Store) -> dict[RunKey, int]:
 
 def pending_runs(store: Store, stamps: Mapping[RunKey, int] | None = None) -> list[RunKey]:
     """Oldest day first. Runs that were up to date at their present stamp are remembered, not read."""
-    known, summaries, current, pending = _known(store), store.summary_files(), {}, []
+    known, summaries, current, pending = state.load(store.root / _COMPILED), store.summary_files(), {}, []
     for key, stamp in (run_stamps(store) if stamps is None else stamps).items():
         if key in summaries and (known.get(key.id) == stamp or _covered(store, key)):
             current[key.id] = stamp
         else:
             pending.append(key)
     if current != known:
-        _remember(store, current)
+        state.try_save(store.root / _COMPILED, current)
     return sorted(pending, key=lambda key: (key.day, key.id))
 
 
 def note_compiled(store: Store, stamps: Mapping[RunKey, int]) -> None:
     """These runs have just been summarised, so that no one need look into them again."""
-    _remember(store, _known(store) | {key.id: stamp for key, stamp in stamps.items()})
-
-
-def _known(store: Store) -> dict[str, int]:
-    try:
-        return dict(json.loads((store.root / _COMPILED).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
-
-
-def _remember(store: Store, known: dict[str, int]) -> None:
-    with suppress(OSError):
-        files.replace(store.root / _COMPILED, json.dumps(known).encode(), durable=False)
+    state.try_save(
+        store.root / _COMPILED,
+        state.load(store.root / _COMPILED) | {key.id: stamp for key, stamp in stamps.items()},
+    )
 
 
 def _covered(store: Store, key: RunKey) -> bool:

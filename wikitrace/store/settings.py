@@ -1,14 +1,12 @@
 """wikitrace.yaml. The template is the one list of settings, and gives their defaults and types."""
 
-import json
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import FORMAT
-from wikitrace.store import files
+from wikitrace.store import files, state
 from wikitrace.store.locate import SETTINGS
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", list: "a list"}
@@ -36,16 +34,13 @@ def load_settings(root: Path) -> Settings:
     """Parsed once per change, so that reads do not pay for PyYAML."""
     cache = root / ".local/settings.json"
     stamps = [files.stamp(folder / SETTINGS) for folder in (root, template())]
-    try:
-        saved = json.loads(cache.read_bytes())
-        found = Settings(*saved["parsed"]) if saved["stamps"] == stamps else None
-    except (OSError, ValueError, KeyError, TypeError):
-        found = None
+    found = state.load_as(
+        cache, lambda saved: Settings(*saved["parsed"]) if saved["stamps"] == stamps else None
+    )
     if found is None:
         parsed = _parse(root / SETTINGS)
         found = Settings(*parsed)
-        with suppress(OSError):
-            files.replace(cache, json.dumps({"stamps": stamps, "parsed": parsed}).encode(), durable=False)
+        state.try_save(cache, {"stamps": stamps, "parsed": parsed})
     return found
 
 

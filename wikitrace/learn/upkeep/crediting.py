@@ -1,6 +1,5 @@
 """After a compile: put on each page's record what the new runs show of it."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -13,7 +12,7 @@ from wikitrace.learn.upkeep.record import BAR, KIND, SAID, Use, records
 from wikitrace.learn.upkeep.usage import Usage, counts
 from wikitrace.learn.upkeep.weights import signals_of
 from wikitrace.model.trace import Trace
-from wikitrace.store import Run, Store, files
+from wikitrace.store import Run, Store, state
 from wikitrace.store.git import GitError
 from wikitrace.store.records import Row
 
@@ -35,14 +34,13 @@ def credit_runs(store: Store) -> None:
     old = {(ref, use.run): use for ref in uses for use in uses[ref]}
     if news := [row for row in rows if _is_news(row, old.get((row["page"], row["run"])))]:
         _write(store, news, {run for _, run in old} | {row["run"] for row in rows})
-    with suppress(OSError):
-        files.replace(store.root / _READ, json.dumps(head).encode(), durable=False)
+    state.try_save(store.root / _READ, head)
 
 
 def _summarised(store: Store, head: str) -> Collection[RunKey]:
     """Git tells which summaries changed since the last reading, so the others are not looked at."""
-    with suppress(ValueError, GitError):
-        if re.fullmatch(r"[0-9a-f]+", last := str(json.loads(store.read(_READ) or ""))):
+    with suppress(GitError):
+        if re.fullmatch(r"[0-9a-f]+", last := state.load_as(store.root / _READ, str) or ""):
             paths = store.git.run("diff-tree", "-r", "-z", "--name-only", last, head, "--", "summaries")
             return [RunKey(id, day) for day, id in re.findall(r"summaries/([^/\0]+)/([^/\0]+)\.md\0", paths)]
     return store.summary_files()

@@ -1,20 +1,19 @@
 """Ranking weights, learned from the pages' records by Thompson sampling.
 
 Each signal is an arm. A use counts for or against an arm as far as that signal was present, and a draw
+from wikitrace.store import state
 from the arm's Beta posterior, beside one for the uses that lacked the signal, scales its fixed weight.
 The seed is the number of uses, so the same records give the same weights on every machine.
 """
 
-import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
 from wikitrace.format.text import clip
 from wikitrace.learn.upkeep.record import Use, records
 from wikitrace.recall.search.weights import LEARNED, WEIGHTS
-from wikitrace.store import Store, files
+from wikitrace.store import Store, state
 
 _PRIOR = 10  # imagined uses on each side, which keep a few real ones from moving a weight far
 _FURTHEST = 4.0
@@ -73,6 +72,4 @@ def weights_of(arms: Sequence[Arm]) -> Mapping[str, float]:
 
 def keep_weights(store: Store) -> None:
     if store.settings["recall.learn_weights"]:
-        learned = json.dumps(weights_of(learn(ranked_uses(store))))
-        with suppress(OSError):  # the older weights serve until the next compile
-            files.replace(store.root / LEARNED, learned.encode(), durable=False)
+        state.try_save(store.root / LEARNED, weights_of(learn(ranked_uses(store))))

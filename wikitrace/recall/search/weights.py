@@ -1,9 +1,8 @@
 """What each signal adds to a page's rank. `Hit.signals` holds the signals under the same names."""
 
-import json
 import math
 
-from wikitrace.store import Store
+from wikitrace.store import Store, state
 
 LEARNED = ".local/weights.json"
 
@@ -22,9 +21,11 @@ WEIGHTS = {
 
 def weights(store: Store) -> dict[str, float]:
     """With `recall.learn_weights`, each sound value in LEARNED replaces its default."""
-    try:
-        learned = json.loads(store.read(LEARNED) or "{}") if store.settings["recall.learn_weights"] else {}
-        sound = {name: float(learned[name]) for name in WEIGHTS if name in learned}
-    except (OSError, ValueError, TypeError):
+    if not store.settings["recall.learn_weights"]:
         return WEIGHTS
+    path = store.root / LEARNED
+    sound = (
+        state.load_as(path, lambda saved: {name: float(saved[name]) for name in WEIGHTS if name in saved})
+        or {}
+    )
     return WEIGHTS | {name: value for name, value in sound.items() if math.isfinite(value) and value >= 0}

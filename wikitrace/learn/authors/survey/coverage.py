@@ -1,11 +1,9 @@
 """What a survey covers. It waits in the cache under the survey's ref until an answer makes it a record."""
 
-import json
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from wikitrace.store import Store, files
+from wikitrace.store import Store, state
 from wikitrace.store.change import Change
 
 DISTILLED = "distilled"  # records of the steps that an author has answered for
@@ -29,15 +27,14 @@ def _path(store: Store, ref: str) -> Path:
 
 def remember(store: Store, ref: str, coverage: Coverage) -> None:
     """Keep it for the answer. Where nothing can be written, an answer covers only the steps in its ref."""
-    with suppress(OSError):
-        _path(store, ref).parent.mkdir(parents=True, exist_ok=True)
-        files.replace(_path(store, ref), json.dumps(coverage).encode(), durable=False)
+    state.try_save(_path(store, ref), coverage)
 
 
 def recall(store: Store, ref: str) -> Coverage | None:
     """Return what the survey with this ref covered, if the ref is a survey's."""
-    try:
-        steps, themes = json.loads(_path(store, ref).read_bytes())
+
+    def parse(saved: list[Any]) -> Coverage:
+        steps, themes = saved
         return Coverage({run: (first, last) for run, (first, last) in steps.items()}, dict(themes))
-    except (OSError, ValueError, TypeError, AttributeError):
-        return None
+
+    return state.load_as(_path(store, ref), parse)
