@@ -6,6 +6,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from wikitrace.format.citation import Citation, parse_citation
+from wikitrace.format.fences import mark_code
 from wikitrace.format.frontmatter import Front, Value, newline_of, parse_front, render_front, set_field
 from wikitrace.format.refs import page_path
 from wikitrace.format.text import one_line
@@ -19,7 +20,6 @@ _YES, _NO = ("true", "yes"), ("false", "no")
 AUTHORED = "lesson:"  # how the key starts on a page that no rule wrote
 
 _HEADING = re.compile(r"(#{1,2}) +(.*\S)")
-_FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _CONFLICT = re.compile(r"^<{7} .*\n(?s:.*?)^>{7} ", re.MULTILINE)
 
 
@@ -87,12 +87,10 @@ class Page(NamedTuple):
 
 def page_lines(text: str, front: Front) -> Iterator[tuple[int, str, str]]:
     """Each line below the frontmatter: its number, its part (`title`, `body` or a section), its text."""
-    part, fence, titled = "body", "", False
-    for number, line in enumerate(text[front.body :].split("\n"), text.count("\n", 0, front.body) + 1):
-        line = line.removesuffix("\r")
-        if marks := _FENCE.match(line):
-            fence = "" if fence and marks[1].startswith(fence) else fence or marks[1]
-        elif not fence and (heading := _HEADING.match(line)):
+    part, titled = "body", False
+    lines = (line.removesuffix("\r") for line in text[front.body :].split("\n"))
+    for number, (line, is_code) in enumerate(mark_code(lines), text.count("\n", 0, front.body) + 1):
+        if not is_code and (heading := _HEADING.match(line)):
             part = heading[2].title() if heading[2].title() in SECTIONS else "body"
             if part == "body" and heading[1] == "#" and not titled:
                 titled = True
@@ -105,7 +103,8 @@ def conflict_line(text: str, *, unmerged: bool = False) -> int:
     """Where git's conflict markers start, or 0. In a code block they are an example, unless `unmerged`."""
     for found in _CONFLICT.finditer(text) if ">>>>>>> " in text else ():
         above = text[: found.start()].split("\n")
-        if unmerged or sum(bool(_FENCE.match(line)) for line in above) % 2 == 0:
+        *_, (_, is_code) = mark_code(above)
+        if unmerged or not is_code:
             return len(above)
     return 0
 

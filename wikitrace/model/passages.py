@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from wikitrace.format.fences import without_code
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import sentences
 from wikitrace.model.run import Run
@@ -95,9 +96,7 @@ def typed_sentences(text: str, most_lines: int = _TYPED_LINES) -> list[str]:
     """Return the sentences that a person typed in a turn, without the code and output that they pasted."""
     if len(labels := [*re.finditer(_SPEAKER_LABEL, text)]) > 1:  # a transcript, from its first speaker on
         text = text[: labels[0].start()]
-    lines = [
-        line.rstrip() for line in re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text).split("\n") if line.strip()
-    ]
+    lines = [line.rstrip() for line in without_code(text).split("\n") if line.strip()]
     if len(lines) > most_lines:
         lines = [*lines[:2], lines[-1]]
     typed = (

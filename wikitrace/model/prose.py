@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from wikitrace.format.fences import without_code
 from wikitrace.format.text import fitting, one_line, sentences
 from wikitrace.model.words import term_set
 
 _LONGEST_READ = 20_000
-_CODE = r"(?s)```.*?(?:```|\Z)|<(thinking|json)>.*?(?:</\1>|\Z)"
+_TAGGED = r"(?s)<(thinking|json)>.*?(?:</\1>|\Z)"
+_GAP = "\n|\n"  # what was cut leaves the mark of a table
 _BOXED_ASIDE = r"(?sm)^[^\n─]{1,40}\w ─{10,}`?$.*?^`?─{10,}`?$"
 _NOT_A_SENTENCE = r'\s*(?:\||[-=*_─│├└┌]{3}|[│├└┌{}\]]|"\w+": |</?\w+>\s*$)'
 _DANGLING = r"\b(?:to|is|are|was|be|as|at|in|with|like|from|by|of|run|use|says|shows|produces?):$"
@@ -66,7 +68,7 @@ def prose(text: str) -> tuple[Sentence, ...]:
     """Return the sentences of a message, without its code, tables and markup."""
     found: list[Sentence] = []
     section = ""
-    text = re.sub(_CODE, "\n|\n", text[:_LONGEST_READ])  # leaves the mark of a table
+    text = re.sub(_TAGGED, _GAP, without_code(text[:_LONGEST_READ], _GAP))
     for line in filter(None, (re.sub(_BOXED_ASIDE, "", text) if "─" in text else text).split("\n")):
         is_heading = bool(re.match(r"#+ |\*\*[^*]+\*\*:?\s*$", line))
         words = one_line(re.sub(_LIST_MARK, "", without_emphasis(re.sub(r"^#+ ", "", line))))

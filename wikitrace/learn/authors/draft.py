@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from wikitrace.errors import WikiError
 from wikitrace.format.citation import Citation
+from wikitrace.format.fences import edit_outside_code
 from wikitrace.format.text import one_line, strip_controls
 from wikitrace.store import Run, Store
 
 # Outside a code fence, a high heading would start a part of the page. The gate refuses the page's own.
-_HEADING = re.compile(r"(?msi)^ {0,3}(```|~~~).*?^ {0,3}\1|^#{1,3} +(?!(?:evidence|against|proposed) *$)")
+_HEADING = re.compile(r"(?i)^#{1,3} +(?!(?:evidence|against|proposed) *$)")
 
 
 class Refused(WikiError):
@@ -36,7 +37,7 @@ class Draft:
             store.redactor.text(strip_controls(part)).strip()
             for part in (self.title, self.body, self.when, self.topic)
         )
-        body = _HEADING.sub(lambda found: found[0] if found[1] else "#### ", body)
+        body = edit_outside_code(body, lambda line: _HEADING.sub("#### ", line))
         triggers = (one_line(store.redactor.text(strip_controls(trigger))) for trigger in self.triggers)
         kept = tuple(dict.fromkeys(filter(None, triggers)))
         kind = (self.kind or "").strip().lower()

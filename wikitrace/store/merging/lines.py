@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from typing import NamedTuple, TypeVar
 
+from wikitrace.format.fences import mark_code
+
 K = TypeVar("K")
 V = TypeVar("V")
 Lines = list[str]
@@ -86,7 +88,7 @@ def merge_lines(base: Lines, ours: Lines, theirs: Lines, clash: Clash) -> Lines:
 
 def both(base: Lines, ours: Lines, theirs: Lines) -> Lines:
     """Theirs, then what ours adds. Code keeps all its lines, as a fence or a brace is never a repeat."""
-    if any(line.lstrip().startswith(("```", "~~~")) for line in ours):
+    if any(is_code for _, is_code in mark_code(map(str.lstrip, ours))):
         return theirs if "\n".join(ours) in "\n".join(theirs) else theirs + ours
     new = [line for line in ours if not line.strip() or line not in theirs]
     return theirs + new if any(line.strip() for line in new) else theirs

@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from wikitrace.format.citation import parse_citation
+from wikitrace.format.fences import edit_outside_code
 from wikitrace.format.frontmatter import newline_of, parse_front, set_field
 from wikitrace.format.page import AUTHORED, SECTIONS, Page, add_line, page_lines, parse_page
 from wikitrace.store.merging.lines import (
@@ -148,9 +149,8 @@ def _offer(kept: Page, rival: Page, doubts: list[str]) -> str:
         return ""
     titled = not rival.body.lstrip("# ").startswith(rival.title.rstrip("…"))
     # A heading of the body would end the section, so it goes down two levels; a comment in code must not.
-    parts = re.split(r"(?ms)(^ {0,3}(?:```|~~~).*?^ {0,3}(?:```|~~~))", rival.body)
-    parts[::2] = (re.sub(r"(?m)^(?=#{1,2} )", "###", part) for part in parts[::2])
-    return "\n\n".join(filter(None, [f"### {rival.title}" * titled, "".join(parts), *doubts]))
+    body = edit_outside_code(rival.body, lambda line: f"###{line}" if _HEADING.match(line) else line)
+    return "\n\n".join(filter(None, [f"### {rival.title}" * titled, body, *doubts]))
 
 
 def _propose(text: str, proposal: str) -> str:

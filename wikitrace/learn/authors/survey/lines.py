@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
+from wikitrace.format.fences import without_code
 from wikitrace.format.steps import command_of, text_of
 from wikitrace.format.text import one_line, sentences
 from wikitrace.learn.rules import causality as ties
@@ -153,7 +154,7 @@ def _proposal(text: str) -> str:
 
 def _prose(text: str) -> list[str]:
     """The sentences of an agent's message, without its code, JSON, tables, headings and list marks."""
-    rows = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text).split("\n")
+    rows = without_code(text).split("\n")
     bare = (re.sub(r"^\s*(?:[-*•>]|\d+[.)])\s+", "", row) for row in rows if not re.match(_NO_PROSE, row))
     return [sentence for row in bare if re.search(r"\w\w", row) for sentence in sentences(row)]
 
