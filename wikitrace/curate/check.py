@@ -125,7 +125,7 @@ def _is_listed_page(path: str, link: Link) -> bool:
 
 
 def _lost_trajectories(store: Store) -> Iterator[Problem]:
-    """Stored lines never change, so git can tell when some were edited or deleted by hand."""
+    """Yield the stored steps that were edited or deleted by hand. Git can tell, as steps never change."""
     git = store.trajectories_git
     if not (git.dir / "index").is_file():
         return

@@ -58,7 +58,7 @@ class Log:
 
 
 def log(store: Store, ref: str | None = None, *, since: str | None = None, limit: int = 20) -> Log:
-    """The commits that touch lessons, or one page (even a deleted one), or one run. Newest first."""
+    """Return the commits that touch lessons, or one page (even a deleted one), or one run. Newest first."""
     missing, everything = None, ["insights", "core.md"]
     try:
         found = find(store, ref) if ref else None

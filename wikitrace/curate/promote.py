@@ -25,7 +25,10 @@ class Promotion:
 def promote(
     store: Store, ref: str, to: str = "core.md", *, write: bool = True, force: bool = False
 ) -> Promotion:
-    """`core.md` is the wiki's own; any other name is a path. Promoting again updates the line."""
+    """Write a lesson into a prompt file, or update its line there.
+
+    `core.md` is the wiki's own; any other name is a path. Promoting again updates the line.
+    """
     page = find_page(store, ref)
     doubts = [f"its status is {page.status}"] * (page.status != "active")
     doubts += [f"{flag}: {reason}" for flag, reason in flags_of(store, page).items()]

@@ -34,7 +34,7 @@ class Reverted:
 
 
 def revert(store: Store, ref: str | None = None) -> Reverted:
-    """`ref` is a commit, or a page for its last change. With none, the last compile is undone."""
+    """Undo a commit, a page's last change, or with no `ref` the last compile."""
     with store.write("") as change, history(store) as past:
         commit, edits = _target(store, past, ref)
         edits = [edit for edit in edits if edit.path.startswith("insights/") or _is_written(commit, edit)]
@@ -51,7 +51,7 @@ def revert(store: Store, ref: str | None = None) -> Reverted:
 
 
 def _is_written(commit: Commit, edit: Edit) -> bool:
-    """Besides pages, what a person or a mind wrote. A summary is never taken away."""
+    """Tell whether a file other than a page holds what an author wrote. A summary is never taken away."""
     if edit.path.startswith("summaries/"):
         return commit.by != "rules" and None not in (edit.before, edit.after)
     return not edit.path.startswith("records/")
@@ -80,7 +80,7 @@ def _target(store: Store, past: History, ref: str | None) -> tuple[Commit, list[
 
 
 def _with_rivals(commit: Commit, edits: list[Edit]) -> list[Edit]:
-    """A correction or a contradiction is one change to two pages, which it links."""
+    """Add the edits to pages that these link: a correction or a contradiction changes two pages."""
     linked = {
         ref
         for edit in edits
@@ -138,7 +138,7 @@ def _runs(text: str | None) -> set[str]:
 
 
 def _unpatched(before: str, after: str, now: str) -> str | None:
-    """`now` without the change from `before` to `after`. None if a later change overlaps it."""
+    """Return `now` without the change from `before` to `after`, or None if a later change overlaps it."""
     if now in (before, after):
         return before
     old, new, rows = (text.splitlines(keepends=True) for text in (before, after, now))
@@ -162,7 +162,7 @@ def _unpatched(before: str, after: str, now: str) -> str | None:
 
 
 def _mend_summaries(change: Change, edits: list[Edit]) -> None:
-    """Summaries list the pages that their runs support, so they follow what was taken back."""
+    """Make the summaries' lists of pages follow what was taken back."""
     pages = [edit for edit in edits if _ref(edit.path) and edit.after is not None]
     gone = {_ref(edit.path).rpartition("/")[2] for edit in pages if edit.before is None}
     moves = {_ref(edit.path): _ref(edit.old_path) for edit in pages if edit.old_path != edit.path}

@@ -77,7 +77,7 @@ def _reasons(store: Store, page: Page) -> list[str]:
 
 
 def new_pages(store: Store) -> list[Page]:
-    """The pages that authors wrote on this machine and that nobody has skimmed yet, best supported first."""
+    """Return the pages that authors wrote on this machine and nobody has skimmed, best supported first."""
     refs: set[str] = set()
     for event in read_events(store.root):
         if event.get("event") == "authored":
@@ -93,7 +93,7 @@ def mark_skimmed(store: Store, page: Page) -> None:
 
 
 def waiting(store: Store, ref: str | None = None, *, limit: int | None = 5) -> Review:
-    """Rewordings and conflicts first, then the candidates and stale pages that most runs support."""
+    """Return what waits for review: rewordings and conflicts first, then what most runs support."""
     found = [find_page(store, ref)] if ref else filter(None, map(store.page, sorted(store.page_files())))
     pages = [(page, reasons) for page in found if (reasons := _reasons(store, page)) or ref]
     pages.sort(key=lambda item: ({"rewording", "conflict"}.isdisjoint(item[1]), -item[0].seen))
@@ -140,7 +140,7 @@ def decide(store: Store, ref: str, verdict: str) -> Reviewed:
 
 
 def _reworded(text: str, proposed: str) -> str:
-    """Without its Proposed section, and with the last wording in `proposed` in place of the lesson."""
+    """Return a page without its Proposed section, and with the last wording in `proposed` as its lesson."""
     newline, rows = newline_of(text), text.split("\n")
     parts = {number - 1: part for number, part, _ in page_lines(text, parse_front(text))}
     wording = re.split(r"(?m)^(?=### )", proposed)[-1]

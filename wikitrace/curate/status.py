@@ -62,7 +62,7 @@ class Status:
         return "\n".join([*lines, "", f"Next: {wt(self._next_step())}"])
 
     def _next_step(self) -> str:
-        """Never `--distil`: an agent that reads this would take it for leave to spend."""
+        """Choose the hint. Never `--distil`: an agent that reads this would take it for leave to spend."""
         if self.pending:
             return "compile"
         if self.to_skim:
@@ -75,7 +75,7 @@ def _cost(usage: Usage) -> str:
 
 
 def _background() -> tuple[bool, str]:
-    """Whether the user's model distils in the background, and on what terms."""
+    """Tell whether the user's model distils in the background, and on what terms."""
     try:
         config = background_model()
     except WikiError as error:

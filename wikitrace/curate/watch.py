@@ -64,7 +64,7 @@ class Watcher(FileSystemEventHandler):
                 self._wake.set()
 
     def happenings(self) -> Generator[Happening, None, None]:
-        """Catches up, then goes on until the caller stops asking."""
+        """Catch up, then yield what happens until the caller stops asking."""
         project = project_of(Store(self.root))
         folders = self.folders or session_folders(project)
         with ExitStack() as stack:

@@ -34,7 +34,7 @@ class Citation(NamedTuple):
 
 
 def parse_citation(text: str, line: int = 0) -> Citation | None:
-    """The run comes from the end of the link, so a page that was moved still cites it."""
+    """Read a citation line. The run comes from the end of the link, so a moved page still cites it."""
     if not (found := _LINE.match(text)):
         return None
     try:

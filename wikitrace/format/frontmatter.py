@@ -27,7 +27,7 @@ class Front(NamedTuple):
         return value if isinstance(value, str) else ", ".join(map(str, value))
 
     def items(self, key: str) -> list[str]:
-        """A list, whether it was written as one or with commas."""
+        """Return a list, whether it was written as one or with commas."""
         value = self.fields.get(key, [])
         items = value.split(",") if isinstance(value, str) else value
         return [str(item).strip() for item in items if item]
@@ -52,7 +52,7 @@ def parse_front(text: str) -> Front:
 
 
 def _simple(block: str) -> dict[str, Any] | None:
-    """The subset that we write ourselves. Loading PyYAML would cost a read half its time."""
+    """Parse the subset that we write ourselves. Loading PyYAML would cost a read half its time."""
     fields: dict[str, Any] = {}
     for line in block.splitlines():
         match = _SIMPLE.fullmatch(line)
@@ -103,7 +103,7 @@ def _field(key: str, value: Value) -> str:
 
 
 def render_front(fields: Mapping[str, Value]) -> str:
-    """Empty fields are left out."""
+    """Return frontmatter with the fields that are not empty."""
     return "---\n" + "".join(_field(key, value) + "\n" for key, value in fields.items() if value) + "---\n"
 
 

@@ -13,7 +13,7 @@ PROMOTED = r"(?m)^- [^\r\n]*\(proof: `wt descend ([^`\r\n]+)`\)"  # a lesson as 
 
 
 def code(text: str) -> str:
-    """A code span that holds any text, on one line."""
+    """Return a code span that holds any text, on one line."""
     text = one_line(strip_controls(text))
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     pad = " " if text.startswith("`") or text.endswith("`") else ""
@@ -21,7 +21,7 @@ def code(text: str) -> str:
 
 
 def escape(text: str) -> str:
-    """Words from a run as one line of prose in which nothing is a link or a tag."""
+    """Return words from a run as one line of prose in which nothing is a link or a tag."""
     special = re.compile(rf"{_CODE}|(?P<special>[\\`\[\]<*])")
     return special.sub(lambda m: "\\" + m[0] if m["special"] else m[0], one_line(strip_controls(text)))
 
@@ -32,7 +32,7 @@ def quoted(text: str) -> str:
 
 
 def with_refs(text: str) -> str:
-    """For a terminal: links into the wiki become refs, which cost a third of the tokens."""
+    """Turn links into the wiki into refs, which cost a third of the tokens. It is for a terminal."""
     return _MARKUP.sub(_plain, text)
 
 
@@ -51,7 +51,7 @@ def _plain(match: re.Match[str]) -> str:
 
 
 def page_of(target: str) -> str:
-    """The ref of the page that one of our links leads to, or nothing."""
+    """Return the ref of the page that one of our links leads to, or nothing."""
     found = re.fullmatch(r"(?:\.\./)+insights/(.+)\.md", target)
     if found and "%" in target:
         from urllib.parse import unquote
@@ -61,7 +61,7 @@ def page_of(target: str) -> str:
 
 
 def page_link(title: str, ref: str, up: str) -> str:
-    """Links to pages go by way of the root, so each holds the whole ref."""
+    """Return a link to a page. It goes by way of the root, so it holds the whole ref."""
     target = re.sub(r"[\s()%#?<>\\]", lambda m: "".join(f"%{b:02X}" for b in m[0].encode()), ref)
     label = escape(title.replace("`", ""))
     return f"[{label}]({up}insights/{target}.md)"
@@ -73,7 +73,7 @@ def linked_pages(text: str) -> list[str]:
 
 
 def slug(text: str, words: int = 6) -> str:
-    """A short file name that is valid on every system."""
+    """Return a short file name that is valid on every system."""
     small = {"a", "an", "and", "as", "at", "be", "by", "for", "in", "is", "it", "of", "or", "the", "to"}
     found = re.findall(r"[^\W_]+", text.lower().replace("'", ""))
     name = "-".join(([word for word in found if word not in small] or found)[:words])[:48].strip("-")

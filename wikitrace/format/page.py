@@ -86,7 +86,7 @@ class Page(NamedTuple):
 
 
 def page_lines(text: str, front: Front) -> Iterator[tuple[int, str, str]]:
-    """Each line below the frontmatter: its number, its part (`title`, `body` or a section), its text."""
+    """Yield the number, part (`title`, `body` or a section) and text of each line below the frontmatter."""
     part, titled = "body", False
     lines = (line.removesuffix("\r") for line in text[front.body :].split("\n"))
     for number, (line, is_code) in enumerate(mark_code(lines), text.count("\n", 0, front.body) + 1):
@@ -100,7 +100,7 @@ def page_lines(text: str, front: Front) -> Iterator[tuple[int, str, str]]:
 
 
 def conflict_line(text: str, *, unmerged: bool = False) -> int:
-    """Where git's conflict markers start, or 0. In a code block they are an example, unless `unmerged`."""
+    """Return the line of git's conflict markers, or 0. In code they are an example, unless `unmerged`."""
     for found in _CONFLICT.finditer(text) if ">>>>>>> " in text else ():
         above = text[: found.start()].split("\n")
         *_, (_, is_code) = mark_code(above)

@@ -34,7 +34,7 @@ class RunKey(NamedTuple):
         return f"{self.short}:{show_span(steps)}"
 
     def link(self, steps: Iterable[int], up: str = "../../") -> str:
-        """A Markdown link to steps, from a file that is `up` below the wiki's root."""
+        """Return a Markdown link to steps, from a file that is `up` below the wiki's root."""
         span = sorted(set(steps))
         if len(span) == 1:
             return f"[step {span[0]}]({up}{self.trajectory}#L{span[0]})"
@@ -82,5 +82,5 @@ def is_page_ref(ref: str) -> bool:
 
 
 def way_up(path: str) -> str:
-    """The `../../` that leads from a file back to the wiki's root."""
+    """Return the `../../` that leads from a file back to the wiki's root."""
     return "../" * path.count("/")

@@ -5,7 +5,7 @@ from typing import Any
 
 
 def to_json(value: object) -> Any:
-    """Results as plain data. A field whose name starts with an underscore is private."""
+    """Return a result as plain data. A field whose name starts with an underscore is private."""
     if dataclasses.is_dataclass(value):
         names = (field.name for field in dataclasses.fields(value) if field.name[0] != "_")
         return {name: to_json(getattr(value, name)) for name in names}

@@ -62,7 +62,7 @@ compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check
 
 
 def dump_line(record: object) -> bytes:
-    """One line of JSONL that every tool counts as one line."""
+    """Return one line of JSONL that every tool counts as one line."""
     line = compact_json(record)
     if not line.isascii():
         for end in _LINE_ENDS:
@@ -71,7 +71,7 @@ def dump_line(record: object) -> bytes:
 
 
 def load_step(line: bytes) -> Step:
-    """A damaged line still holds its place, so that the steps after it keep their numbers."""
+    """Parse a stored line. A damaged one still holds its place, so that later steps keep their numbers."""
     try:
         step: Step = json.loads(line)
         if isinstance(step, dict) and isinstance(step.get("kind"), str):
@@ -82,7 +82,7 @@ def load_step(line: bytes) -> Step:
 
 
 def leaves(value: object) -> Iterator[str]:
-    """Every scalar inside a JSON value, as text."""
+    """Yield every scalar inside a JSON value, as text."""
     if isinstance(value, dict):
         for item in value.values():
             yield from leaves(item)
@@ -94,7 +94,7 @@ def leaves(value: object) -> Iterator[str]:
 
 
 def command_of(step: Step) -> str:
-    """The shell command that a call ran, or nothing if it is another kind of call."""
+    """Return the shell command that a call ran, or nothing if it is another kind of call."""
     given = step.get("input")
     if not isinstance(given, dict):
         return ""
@@ -112,7 +112,7 @@ def _fields(value: object) -> str:
 
 
 def unescaped(text: str) -> str:
-    """JSON with its letters written out, where `json.dumps` made `\\u00e9` of them. It means the same."""
+    """Write out the letters in JSON where `json.dumps` made `\\u00e9` of them. It means the same."""
 
     def letters(found: re.Match[str]) -> str:
         said: str = json.loads(f'"{found[0]}"')
@@ -122,7 +122,7 @@ def unescaped(text: str) -> str:
 
 
 def text_of(step: Step, *, exact: bool = False) -> str:
-    """All that a step says, as it is shown, searched and quoted. `exact` leaves JSON's escapes alone."""
+    """Return all that a step says, as it is shown, searched and quoted. `exact` keeps JSON's escapes."""
     match step["kind"]:
         case "call":
             return f"{step.get('tool', '')} {_fields(step.get('input'))}".strip()
@@ -136,7 +136,7 @@ def text_of(step: Step, *, exact: bool = False) -> str:
 
 
 def label_of(step: Step) -> str:
-    """The kind of a step in a word or two: `user`, `error`, `call by user`."""
+    """Return the kind of a step in a word or two: `user`, `error`, `call by user`."""
     label = step["kind"]
     if label == "result":
         for state in ("refused", "cancelled", "error"):
@@ -159,7 +159,7 @@ _encode = json.JSONEncoder(
 
 
 def as_json(value: object) -> str:
-    """Takes the clients' message objects too."""
+    """Return compact JSON of plain data, or of the clients' message objects."""
     try:
         return _encode(value)
     except (TypeError, ValueError, RecursionError) as error:
@@ -172,13 +172,13 @@ _DEPTH = 8
 
 
 def ids_in(value: object) -> set[str]:
-    """Neither amounts nor dates, which many records share."""
+    """Return the ids in a value. Amounts and dates are left out, as many records share them."""
     values = (leaf for leaf in leaves(value) if len(leaf) < 100 and re.search(r"\d", leaf))
     return {leaf for leaf in values if re.fullmatch(r"\d{5,}|#?[\w-]*[A-Za-z][\w-]*", leaf)}
 
 
 def records_about(text: str, ids: Collection[str], *, own: bool = False) -> Iterator[tuple[str, Record]]:
-    """Each object that holds an id or stands under it, with that id.
+    """Yield each object that holds an id or stands under it, with that id.
 
     An id's `own` record is not one that only refers to it, as a past payment does.
     """

@@ -44,27 +44,27 @@ class Summary(NamedTuple):
 
 
 def summary_parts(text: str) -> tuple[str, str]:
-    """The account of the run, and the list of insights that follows it."""
+    """Return the account of the run, and the list of insights that follows it."""
     body = text[parse_front(text).body :]
     found = _INSIGHTS.search(body)
     return (body[: found.start()], body[found.start() :]) if found else (body, "")
 
 
 def _seal(account: str) -> str:
-    """Tells our text from a person's. Links are left out, so that mending one is no edit."""
+    """Return a digest that tells our text from a person's. Mending a link does not change it."""
     words = re.sub(r"\]\([^)]*\)", "]", account).split()
     return f"s{crc32(' '.join(words).encode(errors='replace')):08x}"
 
 
 def resealed(old: str, new: str) -> str:
-    """After a patch of ours, such as a scrub: a summary that no person had edited still counts as ours."""
+    """Seal a summary again after a patch of ours, such as a scrub, unless a person had edited it."""
     if new == old or parse_front(old).text("seal") != _seal(summary_parts(old)[0]):
         return new
     return set_field(new, "seal", _seal(summary_parts(new)[0]))
 
 
 def render_summary(summary: Summary, old: str = "") -> str:
-    """The list of insights is carried over from the `old` text."""
+    """Return a summary's text, with the list of insights that the `old` text had."""
     lines = [f"# {summary.title}", *(("", summary.overview) if summary.overview else ())]
     for task in summary.tasks:
         link = summary.run.link(range(task.first, task.last + 1))

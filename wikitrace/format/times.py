@@ -10,7 +10,7 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def parse_since(text: str) -> str:
-    """A date, a time, or an age such as `7d`, as a UTC time that sorts beside those of records and events."""
+    """Turn a date, a time, or an age such as `7d`, into a UTC time that sorts beside those of records."""
     age = re.fullmatch(
         r"(\d{1,4}) ?(h|d|w)(?:ours?|ays?|eeks?)?(?: ago)?", _AGES.get(text.lower(), text.strip().lower())
     )

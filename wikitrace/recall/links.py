@@ -29,7 +29,7 @@ class Link(NamedTuple):
 
 
 def links_in(text: str) -> Iterator[Link]:
-    """Links to other files. Those in code, and those to the web, are left out."""
+    """Yield the links to other files. Those in code, and those to the web, are left out."""
     body = parse_front(text).body
     above = text.count("\n", 0, body)
     for block in _MARKDOWN.parse(text[body:]):
@@ -45,7 +45,7 @@ def links_in(text: str) -> Iterator[Link]:
 
 
 def leads_to(path: str, link: Link) -> str:
-    """The link's target, relative to the wiki's root."""
+    """Return the link's target, relative to the wiki's root."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), link.target))
 
 

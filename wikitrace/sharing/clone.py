@@ -34,7 +34,7 @@ class Cloned:
 
 
 def clone(url: str, folder: Where = None, *, trajectories: str | None = None, ask: bool = False) -> Cloned:
-    """The wiki is built beside its place and renamed into it, so a clone that fails leaves none."""
+    """Clone a wiki. It is built beside its place and renamed into it, so a clone that fails leaves none."""
     root = locate(folder)
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise WikiError(
@@ -59,7 +59,10 @@ def clone(url: str, folder: Where = None, *, trajectories: str | None = None, as
 
 
 def _fill(root: Path, draft: Path) -> None:
-    """An empty folder may be where the user's shell stands, so it is kept. The settings make it a wiki."""
+    """Move the draft into an empty folder, where a shell may stand.
+
+    The settings make it a wiki, so go last.
+    """
     for path in sorted(draft.iterdir(), key=lambda path: path.name == SETTINGS):
         shutil.move(path, root / path.name)
 

@@ -67,7 +67,7 @@ def plan(
     older_than: str | None = None,
     purge: bool = False,
 ) -> Forgotten:
-    """Changes nothing. `carry_out` takes the result."""
+    """Work out what would go, for `carry_out`."""
     if [ref, text, older_than].count(None) != 2:
         raise WikiError("Name one thing to forget: a run or page, a text, or an age.")
     if purge:
@@ -100,7 +100,7 @@ def _rows(store: Store, ref: str | None, text: str | None, older_than: str | Non
 
 
 def carry_out(store: Store, planned: Forgotten, *, ask: bool = False) -> Forgotten:
-    """A purge also syncs, since the remote would hand the old history to the next clone."""
+    """Forget what was planned. A purge also syncs, or the remote would hand the old history to a clone."""
     if planned.idle:
         return replace(planned, done=True)
     tombstones = Tombstones(planned._rows)
@@ -126,7 +126,7 @@ def carry_out(store: Store, planned: Forgotten, *, ask: bool = False) -> Forgott
 
 
 def _finish(store: Store) -> None:
-    """Whatever the tombstones still ask of this machine, be they new or left by a killed command."""
+    """Do what the tombstones still ask of this machine, be they new or left by a killed command."""
     tombstones = Tombstones.of(store)
     enforce(store, tombstones)
     history.purge(store, tombstones)

@@ -23,7 +23,7 @@ _DAYS = {"": 1, "d": 1, "w": 7, "m": 30, "y": 365}
 
 
 def named(store: Store, ref: str) -> list[Row]:
-    """The rows for a run or a page."""
+    """Return the tombstone rows for a run or a page."""
     try:
         found = find(store, ref)
     except NotFound:
@@ -61,7 +61,7 @@ def _from_the_past(store: Store, ref: str) -> list[Row]:
 
 
 def _page(store: Store, ref: str, key: str) -> list[Row]:
-    """By every ref that it has had."""
+    """Return the tombstone row for a page, by every ref that it has had."""
     paths = store.git.run("log", "--follow", "--name-only", "--format=", "--", page_path(ref)).split("\n")
     # Git takes a page that is much like another for a copy of it, so a name that is still in use is not ours.
     refs = {ref, *(ref_of(path) for path in paths if path and store.read(path) is None)}
@@ -71,7 +71,7 @@ def _page(store: Store, ref: str, key: str) -> list[Row]:
 
 
 def _session(store: Store, key: RunKey) -> list[RunKey]:
-    """A long session is several runs, and importing it again would bring back any one of them."""
+    """Return all runs of a long session, since importing it again would bring back any one of them."""
     known = {run.id: run for run in (*store.summary_files(), *store.trajectory_files())}
     before = {next_part(id): id for id in known}
     id, parts = key.id, []
@@ -93,7 +93,7 @@ def _runs(store: Store, keys: list[RunKey]) -> list[Row]:
 
 
 def _own_images(store: Store, keys: list[RunKey]) -> dict[RunKey, list[str]]:
-    """The runs of a day share a folder of images, and one that another run shows is kept."""
+    """Return the images that only these runs show. The runs of a day share a folder of images."""
 
     def shown(key: RunKey) -> set[str]:
         if not (store.root / "trajectories" / key.day / "images").is_dir():
@@ -109,7 +109,7 @@ def _own_images(store: Store, keys: list[RunKey]) -> dict[RunKey, list[str]]:
 
 
 def expired(store: Store, age: str) -> list[Row]:
-    """Old trajectories that no page cites. One that is yet to be compiled has not had its chance."""
+    """Return tombstone rows for old trajectories that no page cites and the compiler has seen."""
     cutoff, spared = _cutoff(age), cited_runs(store) | {key.id for key in pending_runs(store)}
     keys = [
         key for key in store.trajectory_files() if key.id not in spared and _last_day(store, key) < cutoff
@@ -132,7 +132,7 @@ def _day(seconds: float) -> str:
 
 
 def _last_day(store: Store, key: RunKey) -> str:
-    """A session that was resumed is as old as its last step, and one with no dates as old as its file."""
+    """Return the day of a run's last step, or of its file if it has no dates."""
     run = store.run(key)
     if run is None or not len(run):
         return key.day

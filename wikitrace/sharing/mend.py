@@ -17,7 +17,7 @@ from wikitrace.store.repair import make_ready
 
 
 def mend_merge(store: Store) -> list[str]:
-    """What was mended, each as words that follow "Mended"."""
+    """Mend the wiki, and return what was mended, each as words that follow "Mended"."""
     with turn(store), store.lock():
         mended = make_ready(store.git)
         mended += _join_trajectories(store)
@@ -42,7 +42,7 @@ def mend_merge(store: Store) -> list[str]:
 
 
 def mend_markers(store: Store) -> dict[str, bool]:
-    """Each file that held conflict markers, and whether it now keeps two wordings."""
+    """Merge each file that holds conflict markers, and return whether it now keeps two wordings."""
     found = {}
     with store.write("Merge what git left in conflict") as change:
         for path in _marked(store.git):

@@ -29,7 +29,7 @@ class Merged:
 
 
 def merge(store: Store, theirs: str, eraser: Eraser, merged: Merged) -> None:
-    """The caller holds the lock. `eraser` is what only one side knew to forget; ours has been swept."""
+    """Merge a commit under the caller's lock. `eraser` is what only one side knew to forget."""
     git = store.git
     base = git.attempt("merge-base", "HEAD", theirs).stdout.decode().strip()
     if base == theirs:
@@ -56,7 +56,7 @@ def _key(text: str | None) -> str:
 
 
 def _step_aside(store: Store, added: dict[str, str]) -> None:
-    """Two different lessons can come by one file name. Ours takes another."""
+    """Rename our pages whose file names the remote has given to other lessons."""
     with store.write("Rename pages whose names others took") as change:
         moves = {}
         for path in filter(is_page, added):

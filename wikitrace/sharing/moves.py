@@ -18,7 +18,7 @@ from wikitrace.store.merging.versions import is_page
 
 
 def markdown_paths(change: Change, folder: str = "") -> list[str]:
-    """The pages and summaries as they will be after the change."""
+    """Return the pages and summaries as they will be after the change."""
     store = change.store
     paths = {"core.md", *map(page_path, store.page_files()), *(key.summary for key in store.summary_files())}
     found = (path for path in paths.union(change.paths) if path.startswith(folder) and path.endswith(".md"))
@@ -26,7 +26,7 @@ def markdown_paths(change: Change, folder: str = "") -> list[str]:
 
 
 def page_keys(change: Change) -> dict[str, str]:
-    """Each page's path and its lesson's key. A page that was merged into another has given up its key."""
+    """Return each page's path and its lesson's key. A page that was merged into another has none."""
     keys = {page_path(entry.ref): entry.key * (entry.status != "merged") for entry in entries(change.store)}
     for path in filter(is_page, change.paths):
         if (text := change.read(path)) is None:
@@ -38,7 +38,7 @@ def page_keys(change: Change) -> dict[str, str]:
 
 
 def relocated(text: str, path: str) -> str:
-    """With its links into the wiki written for a file at `path`."""
+    """Return a text with its links into the wiki written for a file at `path`."""
     return re.sub(r"\]\((?:\.\./)+(?=(?:summaries|trajectories|insights)/)", "](" + way_up(path), text)
 
 
@@ -85,7 +85,7 @@ def fold_twins(change: Change, shared: Collection[str] = ()) -> dict[str, tuple[
 
 
 def _without_copies(change: Change, paths: list[str]) -> list[str]:
-    """A copy that a person made to say something else is a lesson of its own, so it loses the key."""
+    """Return the true twins. A copy that a person made to say something else loses the key instead."""
     pages = [parse_page(ref_of(path), change.read(path) or "") for path in paths]
     first = next((page for page in pages if page.stored_seal == page.seal), pages[0])
     said, twins = stems(f"{first.title} {first.body}"), []

@@ -33,7 +33,7 @@ _LEFT_OVER = (
 
 
 def is_shallow(git: Git) -> bool:
-    """Without its first commits it cannot tell what was purged, and must not stand in for the whole."""
+    """Tell whether a clone lacks its first commits, and so cannot know what was purged."""
     return (git.dir / "shallow").exists()
 
 
@@ -57,7 +57,7 @@ def _due(git: Git, commit: str, tombstones: Tombstones) -> Tombstones:
 
 
 def purged(store: Store, commit: str, tombstones: Tombstones) -> str:
-    """A commit of the pages as it is after every purge: itself, if it has been through them all."""
+    """Return a commit of the pages as it is after every purge: itself, if it has been through them all."""
     if not (due := _due(store.git, commit, tombstones.unexpired())).rows:
         return commit
     require_means(store)
@@ -90,7 +90,10 @@ def _python_path() -> str:
 
 
 def purge(store: Store, tombstones: Tombstones) -> bool:
-    """Both local histories. The caller holds the lock and has swept the files. True if either changed."""
+    """Purge both local histories, and tell whether either changed.
+
+    The caller holds the lock and has swept the files.
+    """
     if not tombstones.purges().rows or is_shallow(store.git):
         return False
     changed = [
@@ -133,7 +136,7 @@ def _this_branch(store: Store, tombstones: Tombstones) -> bool:
 
 
 def _trajectories(store: Store, tombstones: Tombstones) -> bool:
-    """They only grow, so their history holds nothing of worth, and is started afresh."""
+    """Start the trajectories' history afresh. They only grow, so it holds nothing of worth."""
     git = store.trajectories_git
     commit_runs(store)
     if not (old := git.resolve("HEAD")) or not _due(git, old, tombstones).rows:

@@ -73,7 +73,7 @@ def _relinked(text: str, key: RunKey, numbers: Mapping[int, int]) -> str:
 
 
 def _recited(text: str, path: str, run: Run, numbers: Mapping[int, int]) -> str:
-    """A citation that came from the other copy fails when renumbered, and so is left as it is."""
+    """Renumber a page's citations. One from the other copy would then fail, and so is left as it is."""
     page = parse_page("", text)
     for old in (citation for citation in page.citations if citation.run == run.key):
         moved = old._replace(steps=tuple(sorted({numbers.get(step, step) for step in old.steps})))

@@ -37,7 +37,7 @@ def requote(change: Change, paths: Iterable[str], runs: Runs | None = None) -> N
 
 
 def recited(text: str, path: str, old: Citation, new: Citation) -> str:
-    """Whatever a person wrote after the quote stays."""
+    """Replace a citation's line. Whatever a person wrote after the quote stays."""
     line = text.split("\n")[old.line - 1].removesuffix("\r")
     remark = line[line.find(old.quote, line.find("): `")) + len(old.quote) :].lstrip(" ").lstrip("`")
     return replace_line(text, old.line, new.render(way_up(path)) + remark)
@@ -54,7 +54,7 @@ def _variants(run: Run, citation: Citation) -> Iterator[Citation]:
 
 
 def cut_quotes(run: Run, citation: Citation) -> list[Citation]:
-    """The citation with each part of its quote that lies beside a redaction, longest first."""
+    """Return the citation with each part of its quote that lies beside a redaction, longest first."""
     parts = re.split(PLACEHOLDER, citation.quote)
     pieces = set(parts) if len(parts) > 1 else set()
     for number in citation.steps:

@@ -25,7 +25,7 @@ def cited_runs(store: Store) -> set[str]:
 
 
 def eraser_for(store: Store, tombstones: Tombstones, paths: Iterable[str]) -> Eraser:
-    """Spares an expired trajectory among `paths` if a page has come to cite it."""
+    """Return an eraser that spares an expired trajectory among `paths` if a page has come to cite it."""
     eraser, firm = Eraser(tombstones), Eraser(tombstones.unexpired())
     if any(eraser.drops(path) and not firm.drops(path) for path in paths):
         return Eraser(tombstones.unexpired(cited_runs(store)))
@@ -49,7 +49,7 @@ def _paths(store: Store, *, runs: bool) -> Iterator[str]:
 def erasures(
     store: Store, tombstones: Tombstones, *, runs: bool = True
 ) -> Iterator[tuple[str, str, str | None]]:
-    """Each file that would change, with its new path and text."""
+    """Yield each file that would change, with its new path and text."""
     paths = sorted(_paths(store, runs=runs)) if tombstones.rows else []
     eraser = eraser_for(store, tombstones, paths)
     for path in paths:
@@ -98,7 +98,7 @@ def mark_enforced(store: Store, tombstones: Tombstones) -> None:
 
 
 def enforce(store: Store, tombstones: Tombstones) -> list[str]:
-    """Carry out those that this copy has not. The caller holds the lock; the mark is made last."""
+    """Carry out the tombstones that this copy has not. The caller holds the lock; the mark is made last."""
     if not (due := tombstones.without(_enforced(store))).rows:
         return []
     foreign = due.without(Tombstones.of(store).ids)  # our own took their pages in the commit that wrote them
@@ -114,7 +114,7 @@ def enforce(store: Store, tombstones: Tombstones) -> list[str]:
 
 
 def clear_caches(store: Store) -> None:
-    """Indexes, logs and hook state can all hold a run's words, and all can be done without."""
+    """Delete indexes, logs and hook state. All can hold a run's words, and all can be done without."""
     for path in store.local.iterdir():
         if path.name not in _KEPT and not path.name.endswith("lock"):
             if path.is_dir() and not path.is_symlink():

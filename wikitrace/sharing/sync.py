@@ -88,7 +88,7 @@ def sync(
     trajectories: str | None = None,
     ask: bool = False,
 ) -> Synced:
-    """The three choices are remembered. With `ask`, git may prompt for a password."""
+    """Sync with the remote, and remember the three choices. With `ask`, git may prompt for a password."""
     with turn(store):
         old = Remote.of(store.git, ask=ask)
         work = _Sync(store, _chosen(old, remote, share, trajectories))
@@ -128,7 +128,7 @@ def _chosen(old: Remote, url: str | None, share: str | None, trajectories: str |
 
 
 def fetch_wiki(git: Git, remote: Remote) -> str:
-    """The remote's newest commit, or nothing if it is empty. Refuses what is no wiki of our format."""
+    """Fetch the remote's newest commit, or nothing if it is empty. Refuse what is no wiki of our format."""
     if not remote.fetch(git, *["--unshallow"] * history.is_shallow(git), "origin", f"+{MAIN}:{TRACKED}"):
         return ""
     theirs = git.resolve(TRACKED)
@@ -180,7 +180,10 @@ class _Sync:
         self.purged |= history.purge(self.store, tombstones)
 
     def _round(self) -> bool:
-        """Trajectories are fetched first and tombstones pushed first, so no forgotten run is sent back."""
+        """Fetch, merge and push once, and tell whether that was enough.
+
+        Trajectories are fetched first and tombstones pushed first, so no forgotten run is sent back.
+        """
         self.shared.refresh()
         fetched = fetch_wiki(self.git, self.remote)
         with self.store.lock():

@@ -13,7 +13,7 @@ _WORTH_DROPPING = 8 << 20  # bytes sent; past this, the cache's second copy of t
 
 
 def exchange(store: Store, shared: Shared, tombstones: Tombstones) -> int:
-    """How many runs were sent. Nothing is, unless the user shares all."""
+    """Bring the remote's trajectories in step, and return how many were sent: none unless all is shared."""
     publishing = shared.remote.share == "all"
     if not (shared.tip or publishing):
         return 0
@@ -68,7 +68,10 @@ def _join(store: Store, shared: Shared, twice: dict[str, str], eraser: Eraser) -
 
 
 def _copies(store: Store, shared: Shared, paths: list[str]) -> dict[str, str]:
-    """Blobs in the cache. A line that a killed import left unfinished is not yet a step, and stays here."""
+    """Put files in the cache, and return their blobs.
+
+    A line that a killed import left unfinished stays here.
+    """
     ids = shared.add_files(paths)
     for path in paths:
         with open(store.root / path, "rb") as file:

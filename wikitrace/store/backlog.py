@@ -14,7 +14,7 @@ def run_stamps(store: Store) -> dict[RunKey, int]:
 
 
 def pending_runs(store: Store, stamps: Mapping[RunKey, int] | None = None) -> list[RunKey]:
-    """Oldest day first. Runs that were up to date at their present stamp are remembered, not read."""
+    """Return the runs to compile, oldest day first. One that was up to date at its stamp is not read."""
     known, summaries, current, pending = state.load(store.root / _COMPILED), store.summary_files(), {}, []
     for key, stamp in (run_stamps(store) if stamps is None else stamps).items():
         if key in summaries and (known.get(key.id) == stamp or _covered(store, key)):
@@ -27,7 +27,7 @@ def pending_runs(store: Store, stamps: Mapping[RunKey, int] | None = None) -> li
 
 
 def note_compiled(store: Store, stamps: Mapping[RunKey, int]) -> None:
-    """These runs have just been summarised, so that no one need look into them again."""
+    """Remember that these runs have just been summarised, so that no one need look into them again."""
     state.try_save(
         store.root / _COMPILED,
         state.load(store.root / _COMPILED) | {key.id: stamp for key, stamp in stamps.items()},

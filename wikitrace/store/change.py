@@ -29,7 +29,7 @@ class Edited(Busy):
 
 
 def retrying(work: Callable[P, T]) -> Callable[P, T]:
-    """For a function that makes one change: if an editor saves meanwhile, it starts over from their text."""
+    """Make a function that writes one change start over if an editor saves meanwhile."""
 
     @wraps(work)
     def again(*arguments: P.args, **options: P.kwargs) -> T:
@@ -77,7 +77,7 @@ class Change:
         return [p for p in changed if self._after[p] is not None or not self._same(p, kept.get(p.casefold()))]
 
     def _same(self, path: str, other: str | None) -> bool:
-        """Where names ignore case, deleting `Page.md` to keep `page.md` would leave neither."""
+        """Tell whether two paths are one file, as `Page.md` and `page.md` are where names ignore case."""
         with suppress(OSError):
             return other is not None and (self.store.root / path).samefile(self.store.root / other)
         return False

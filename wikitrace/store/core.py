@@ -71,7 +71,7 @@ class Store:
         return not too_many
 
     def holds(self, path: str) -> bool:
-        """Whether a relative path stays inside the wiki, symbolic links followed."""
+        """Tell whether a relative path stays inside the wiki, symbolic links followed."""
         if "\0" in path:
             return False
         parts = path.split("/")
@@ -94,7 +94,7 @@ class Store:
         return dict(files.walk(self.root / "insights", ".md"))
 
     def page(self, ref: str) -> "Page | None":
-        """By its whole ref. `store.lookup` takes the shorter forms."""
+        """Read a page by its whole ref. `store.lookup` takes the shorter forms."""
         from wikitrace.format.page import parse_page
 
         text = self.read(f"insights/{ref}.md")
@@ -107,7 +107,7 @@ class Store:
         return None if text is None else parse_summary(key, text)
 
     def run(self, key: "RunKey") -> Run | None:
-        """None if its trajectory is not on this machine."""
+        """Return a run, or None if its trajectory is not on this machine."""
         here = os.path.isfile(f"{self.root}/{key.trajectory}") and self.holds(key.trajectory)
         return Run(key, self.root / key.trajectory) if here else None
 
@@ -135,7 +135,7 @@ class Store:
 
     @contextmanager
     def lock(self, timeout: float = 120) -> Iterator[None]:
-        """Held for every write to either repository. Who takes it finishes what a killed writer left."""
+        """Hold the lock for writing to either repository, and first finish what a killed writer left."""
         from wikitrace.store.lock import writers_lock
 
         with writers_lock(self.local / "lock", timeout) as first:

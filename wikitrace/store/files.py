@@ -26,7 +26,7 @@ def write_new(path: Path, data: bytes, *, durable: bool = True) -> None:
 
 
 def replace(path: Path, data: bytes, *, durable: bool = True) -> None:
-    """A reader sees the old bytes or the new ones, never a part."""
+    """Write a file so that a reader sees the old bytes or the new ones, never a part."""
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         write_new(temporary, data, durable=durable)
@@ -45,12 +45,12 @@ def rewrite(path: Path, text: str) -> None:
 
 
 def is_temporary(name: str) -> bool:
-    """Whether `replace` named this file. One that is still there when no writer is was left by a kill."""
+    """Tell whether `replace` named this file. One that is there when no writer is was left by a kill."""
     return name.startswith(".") and name.endswith(".tmp") and name[-13:-12] == "."
 
 
 def move(source: Path, target: Path) -> None:
-    """Windows refuses while a reader or a virus scanner has either file open, which is never for long."""
+    """Rename a file over another. Windows refuses while either is open, which is never for long."""
     for pause in (0.01, 0.03, 0.1, 0.3, 1, 2) if sys.platform == "win32" else ():
         try:
             return os.replace(source, target)
@@ -60,7 +60,7 @@ def move(source: Path, target: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    """A file or a whole folder, as far as it can be. Git's objects are read-only, which stops Windows."""
+    """Delete a file or a folder, as far as it can be. Git's objects are read-only, which stops Windows."""
     import shutil
 
     if path.is_dir() and not path.is_symlink():
@@ -74,7 +74,7 @@ def remove(path: Path) -> None:
 
 
 def stamp(path: "str | os.PathLike[str]") -> int:
-    """A number that changes whenever the file does, and is 0 when there is none."""
+    """Return a number that changes whenever the file does, and is 0 when there is none."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -83,7 +83,7 @@ def stamp(path: "str | os.PathLike[str]") -> int:
 
 
 def walk(folder: "str | Path", suffix: str, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each file's name below `folder`, less the suffix, and its path. Links may lead outside: skip them."""
+    """Yield each file's name below `folder`, less the suffix, and its path. Links are skipped."""
     try:
         entries = [] if not prefix and os.path.islink(folder) else list(os.scandir(folder))
     except OSError:

@@ -65,7 +65,7 @@ class GitError(WikiError):
 
 
 def environment() -> dict[str, str]:
-    """For any git that we start: no inherited repository, our configuration, our name, no prompt."""
+    """Return the environment for git: no inherited repository, our configuration and name, no prompt."""
     env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)}
     for index, (key, value) in enumerate(_CONFIG.items()):
         env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
@@ -129,11 +129,11 @@ class Git:
             self.run("init", "--quiet", "--template=", "--initial-branch=main")
 
     def resolve(self, name: str) -> str:
-        """The id that a name stands for, or nothing."""
+        """Return the id that a name stands for, or nothing."""
         return self.attempt("rev-parse", "--quiet", "--verify", name).stdout.decode().strip()
 
     def changes(self) -> dict[str, str]:
-        """Each path that differs from the last commit, with git's two-letter state."""
+        """Return each path that differs from the last commit, with git's two-letter state."""
         options = ("--porcelain", "-z", "--untracked-files=all", "--no-renames")
         listing = self._with_index(lambda: self.run("status", *options))
         return {row[3:]: row[:2] for row in listing.split("\0") if row and not row.endswith("/")}
@@ -159,7 +159,10 @@ class Git:
         self._with_index(work)
 
     def _with_index(self, work: Callable[[], T]) -> T:
-        """Git's index is a cache too. Without one, a commit would drop every file that it does not name."""
+        """Do work that needs git's index, and rebuild that if it is missing or damaged.
+
+        Without one, a commit would drop every file that it does not name.
+        """
         index = self.dir / "index"
         if index.exists() or not self.dir.is_dir():
             try:
@@ -173,8 +176,9 @@ class Git:
         return work()
 
     def _pack(self, *, revised: bool) -> None:
-        """Git's own rule counts objects, and so keeps hundreds of whole copies of a run that grows.
+        """Pack loose objects when they take much room.
 
+        Git's own rule counts objects, and so keeps hundreds of whole copies of a run that grows.
         No object is ever dropped here, so a fetch that is under way is safe.
         """
         held = {
@@ -190,7 +194,7 @@ class Git:
                     path.unlink()
 
     def person(self) -> tuple[str, str]:
-        """Who edits by hand here: git's user, or else the login name."""
+        """Return who edits by hand here: git's user, or else the login name."""
         name, email = (
             self.attempt("config", key).stdout.decode(errors="replace").strip()
             for key in ("user.name", "user.email")

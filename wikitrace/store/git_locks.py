@@ -14,7 +14,7 @@ _FORGOTTEN = 600  # the age at which a lock is stale, where we cannot tell which
 
 
 def outwait_locks(folder: Path) -> None:
-    """A running git soon lets go. A lock that a killed one left behind is removed."""
+    """Wait for a running git to let go, and remove the locks that a killed one left behind."""
     deadline, git = time.monotonic() + _PATIENCE, folder / ".git"
     while locks := [*git.glob("*.lock"), *git.glob("refs/**/*.lock")]:
         if not is_at_work(folder, locks):
@@ -27,7 +27,10 @@ def outwait_locks(folder: Path) -> None:
 
 
 def outwait_git(folder: Path, marker: Path) -> bool:
-    """False if the git that wrote `marker` may be running still, as one does that waits for an editor."""
+    """Wait for the git that wrote `marker`.
+
+    Return False if it runs on, as one does that has an editor open.
+    """
     deadline = time.monotonic() + _PATIENCE
     while marker.exists() and is_at_work(folder, [marker]):
         if time.monotonic() > deadline:

@@ -57,7 +57,7 @@ class Commit:
 
 
 def _with_moves(edits: list[Edit]) -> list[Edit]:
-    """A move keeps the file's name. Git's likeness would miss one, as a move changes every link."""
+    """Join a deletion and an addition of one file name. A move changes every link, so git would miss it."""
     gone = {edit.path.rpartition("/")[2]: edit for edit in edits if edit.after is None}
     joined, taken = [], set()
     for edit in edits:
@@ -77,7 +77,7 @@ class History:
         self._repo = repo
 
     def commits(self, *paths: str, since: str = "") -> Iterator[Commit]:
-        """Newest first, without merges. Paths are git pathspecs; `since` is a UTC time."""
+        """Yield commits, newest first, without merges. Paths are git pathspecs; `since` is a UTC time."""
         options = ["--no-merges", *([f"--since={max(since, '1971')} +0000"] if since else [])]
         if self._repo.head.is_valid():
             for name in self._repo.git.rev_list(*options, "HEAD", "--", *paths).split():
@@ -95,13 +95,13 @@ class History:
 
 
 def page_pathspec(ref: str) -> str:
-    """A page wherever it has been filed."""
+    """Return a git pathspec for a page, wherever it has been filed."""
     return ":(glob)insights/**/" + re.sub(r"([*?\[\\])", r"\\\1", ref.rpartition("/")[2]) + ".md"
 
 
 @contextmanager
 def history(store: Store) -> Iterator[History]:
-    """GitPython leaks in long-lived processes, so a repository is opened for one piece of work."""
+    """Open the history for one piece of work, since GitPython leaks in long-lived processes."""
     try:
         import git
     except ImportError as error:

@@ -57,7 +57,10 @@ def _digest_of(path: Path) -> str:
 
 
 def begin(store: "Store", message: str, before: Texts, after: Texts, head: str) -> Journal:
-    """New files go first and deletions last, so that a reader meets no link to a page that is yet to come."""
+    """Stage a change, and write its journal.
+
+    New files go first and deletions last, so that a reader meets no link to a page that is yet to come.
+    """
     paths = sorted(after, key=lambda path: (after[path] is None, before[path] is not None))
     entries = [Entry(path, _digest(before[path]), _digest(after[path])) for path in paths]
     for folder in {(store.root / path).parent for path in paths}:
@@ -80,14 +83,14 @@ def _write(store: "Store", journal: Journal) -> Journal:
 
 
 def _require_writable(folder: Path) -> None:
-    """Found out now, since a journal that cannot be carried out would hold up every later write."""
+    """Raise now, since a journal that cannot be carried out would hold up every later write."""
     nearest = next(parent for parent in (folder, *folder.parents) if parent.exists())
     if not os.access(nearest, os.W_OK):
         raise PermissionError(f"{nearest} is read-only")
 
 
 def carry_out(store: "Store", journal: Journal) -> str:
-    """Gives the path of the file that was edited, if the change had to be undone."""
+    """Place and commit the files. If one was edited meanwhile, undo the change and return its path."""
     edited = next((entry.path for entry in journal.entries if not _place(store, entry)), "")
     if edited:
         entries = [entry.undone() for entry in reversed(journal.entries)]
@@ -105,7 +108,7 @@ def _undo(store: "Store", journal: Journal) -> None:
 
 
 def _place(store: "Store", entry: Entry) -> bool:
-    """False if the file is not as it was read, or its new version cannot be put there."""
+    """Put a file in place. Return False if it is not as it was read, or cannot be put there."""
     target, new, old = store.root / entry.path, _staged(store, entry), _staged(store, entry.undone())
     if entry.after and not new.exists():  # it was placed on an earlier try, and may have been edited since
         return _digest_of(target) != entry.before
@@ -134,7 +137,7 @@ def _make_room(target: Path) -> bool:
 
 
 def _commit(store: "Store", journal: Journal) -> None:
-    """A file that was edited after it was placed is left out, to be committed as the person's."""
+    """Commit the files. One that was edited after it was placed is left to be committed as the person's."""
     texts = ((entry, store.read(entry.path)) for entry in journal.entries)
     paths = [e.path for e, text in texts if _digest(text) == e.after and not conflict_line(text or "")]
     if runs := [path.removeprefix(_RUNS) for path in paths if path.startswith(_RUNS)]:

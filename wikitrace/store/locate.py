@@ -14,7 +14,7 @@ def is_wiki(folder: Path) -> bool:
 
 
 def git_common_dir(folder: Path) -> Path | None:
-    """The git folder that all worktrees share, if `folder` is the top of one."""
+    """Return the git folder that all worktrees share, if `folder` is the top of one."""
     git = folder / ".git"
     try:
         if git.is_file():
@@ -37,7 +37,7 @@ def _main_worktree(folder: Path) -> Path | None:
 
 
 def locate(path: Where = None, start: Where = None) -> Path:
-    """Where the wiki is, or else where a new one belongs. `path` is a wiki or the project that has it."""
+    """Return where the wiki is, or else where a new one belongs. `path` is a wiki or its project."""
     if named := path or os.environ.get("WIKITRACE_DIR"):
         folder = Path(named).expanduser().resolve()
         ours = folder.name == NAME or is_wiki(folder) or (folder / ".local/lock").exists()

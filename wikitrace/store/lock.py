@@ -61,7 +61,7 @@ def _take(path: Path, descriptor: int, deadline: float) -> None:
 
 @contextmanager
 def writers_lock(path: Path, timeout: float) -> Iterator[bool]:
-    """The holder may take it again. Yields whether this is the first time."""
+    """Hold the writers' lock, which its holder may take again. Yield whether this is the first time."""
     holder = (os.getpid(), get_ident(), path)
     if holder in _held:
         yield False
@@ -75,6 +75,6 @@ def writers_lock(path: Path, timeout: float) -> Iterator[bool]:
 
 
 def inherited() -> list[int]:
-    """For a child's `pass_fds`. If we are killed and it lives on, the next writer then waits for it."""
+    """Return the held locks for a child's `pass_fds`, so that writers wait for a child that outlives us."""
     us = (os.getpid(), get_ident())
     return [] if sys.platform == "win32" else [fd for holder, fd in _held.copy().items() if holder[:2] == us]

@@ -24,7 +24,10 @@ class Steps(NamedTuple):
 
 
 def find(store: Store, ref: str) -> Page | Steps:
-    """A whole page ref wins, then a run, then the last part of a page's ref, then a host's session id."""
+    """Find a page, a run or some of its steps.
+
+    A whole page ref wins, then a run, then the last part of a page's ref, then a host's session id.
+    """
     name = _tidy(ref)
     if page := _exact(store, name):
         return page

@@ -23,14 +23,14 @@ def cores() -> int:
 
 
 def workers_for(runs: int) -> int:
-    """How many to start for as much work as reading this many runs. One alone would gain nothing."""
+    """Return how many workers to start for as much work as reading this many runs. One gains nothing."""
     count = min(runs // _SHARE, cores(), _MOST)
     return 0 if count < 2 or getattr(sys, "frozen", False) else count
 
 
 @contextmanager
 def parallel_map(function: Callable[..., T], jobs: Jobs, count: int | None = None) -> Iterator[Iterator[T]]:
-    """Gives `function(*job)` for each job, in order, from `count` workers. All three must pickle."""
+    """Give `function(*job)` for each job, in order, from `count` workers. All three must pickle."""
     if not (count := workers_for(len(jobs)) if count is None else count):
         yield (function(*job) for job in jobs)
         return

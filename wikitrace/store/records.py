@@ -20,7 +20,7 @@ def now() -> str:
 
 
 def writer(root: Path) -> str:
-    """This copy's name: random, so it tells nothing of the machine. Call it under the lock."""
+    """Return this copy's name, which is random and tells nothing of the machine. Call it under the lock."""
     path = root / ".local/writer"
     if not re.fullmatch(b"[0-9a-f]{10}", path.read_bytes() if path.exists() else b""):
         files.replace(path, os.urandom(5).hex().encode())
@@ -28,7 +28,7 @@ def writer(root: Path) -> str:
 
 
 def read_rows(path: "str | Path") -> Iterator[Row]:
-    """A torn or foreign line is passed over."""
+    """Yield the rows of a JSONL file, if there is one."""
     with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
         for line in file:
             with suppress(ValueError):
@@ -37,6 +37,6 @@ def read_rows(path: "str | Path") -> Iterator[Row]:
 
 
 def read_records(root: Path, kind: str) -> list[Row]:
-    """Every writer's rows, oldest first."""
+    """Return every writer's rows, oldest first."""
     paths = sorted(path for _, path in files.walk(root / "records" / kind, ".jsonl"))
     return sorted((row for path in paths for row in read_rows(path)), key=lambda row: str(row.get("time")))

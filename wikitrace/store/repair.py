@@ -17,7 +17,7 @@ _MAIN = "refs/heads/main"
 
 
 def make_ready(git: Git) -> list[str]:
-    """The caller holds the lock. Gives what was mended, each as words that follow "Mended"."""
+    """Mend a repository under the caller's lock. Return what was mended, as words that follow "Mended"."""
     git.ensure()
     mended = []
     while marker := next((name for name in ("rebase-merge", "MERGE_HEAD") if (git.dir / name).exists()), ""):
@@ -47,7 +47,7 @@ def _conclude_merge(git: Git) -> list[str]:
 
 
 def _continue_rebase(git: Git) -> list[str]:
-    """Only from a conflict. Any other stop is one that its person asked for."""
+    """Continue a rebase that stopped at a conflict. Any other stop is one that its person asked for."""
     state = git.dir / "rebase-merge"
     if (state / "amend").exists() or not (state / "stopped-sha").exists():
         raise _in_the_middle(git, "rebase")
@@ -75,7 +75,7 @@ def resolve_conflicts(git: Git, *, swap: bool = False) -> list[str]:
 
 
 def _merged(git: Git, path: str, text: str, ids: dict[str, str], swap: bool) -> str:
-    """Git's three versions say more than its markers, unless a person has begun to settle the file."""
+    """Merge a file from git's three versions, or from its markers if a person has begun to settle it."""
     from wikitrace.store.merging.versions import merge_file, unmarked
 
     if path.endswith(".jsonl") and not path.startswith("records/"):  # steps move, and so must their citations
@@ -101,7 +101,7 @@ def _untouched(marked: str, versions: str) -> bool:
 
 
 def _attach(git: Git) -> str:
-    """To the branch that is at this commit, or else to main if one of the two holds all of the other."""
+    """Move HEAD to the branch at this commit, or else to main if one of the two holds all of the other."""
 
     def branches(*which: str) -> list[str]:
         return git.run("for-each-ref", "--format=%(refname)", *which, "refs/heads").split()

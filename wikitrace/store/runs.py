@@ -7,7 +7,7 @@ from wikitrace.format.refs import RunKey
 
 
 def run_files(folder: Path, suffix: str, prefix: str = "") -> dict[RunKey, str]:
-    """The `<day>/<id>` files of `trajectories/` or `summaries/` whose ids start so. Links are skipped."""
+    """Return the `<day>/<id>` files of a folder of runs whose ids start so. Links are skipped."""
     days = [] if os.path.islink(folder) else _entries(folder)
     return {
         RunKey(name[: -len(suffix)], day.name): file.path

@@ -31,7 +31,7 @@ class Settings:
 
 
 def load_settings(root: Path) -> Settings:
-    """Parsed once per change, so that reads do not pay for PyYAML."""
+    """Return the settings. They are parsed once per change, so that reads do not pay for PyYAML."""
     cache = root / ".local/settings.json"
     stamps = [files.stamp(folder / SETTINGS) for folder in (root, template())]
     found = state.load_as(
@@ -45,7 +45,7 @@ def load_settings(root: Path) -> Settings:
 
 
 def refuse_newer_format(data: bytes, where: str, verb: str) -> None:
-    """`data` is a wikitrace.yaml. It is not parsed, as a later format may be no YAML that we can read."""
+    """Raise if a wikitrace.yaml is of a later format. It is not parsed, as it may be no YAML that we know."""
     version = re.search(rb"(?m)^(?:\xef\xbb\xbf)?format: *['\"]?(\d{1,9})", data)
     if version and int(version[1]) > FORMAT:
         raise WikiError(

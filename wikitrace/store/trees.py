@@ -15,7 +15,7 @@ _NOT_OURS = re.compile(rf"^(?:\.local|trajectories){_END}|(?:^|[/\\])(?:\.git|gi
 
 
 def listing(git: Git, commit: str, *folders: str) -> dict[str, str]:
-    """Each file's blob id. What a remote may not write, such as `.local/`, is left out."""
+    """Return each file's blob id. What a remote may not write, such as `.local/`, is left out."""
     rows = git.run("ls-tree", "-r", "-z", commit, "--", *folders).split("\0") if commit else []
     found = (row.partition("\t") for row in rows if " blob " in row[:12])
     return {path: entry.split()[2] for entry, _, path in found if may_share(path)}
@@ -26,7 +26,7 @@ def may_share(path: str) -> bool:
 
 
 def blobs(git: Git, ids: Iterable[str]) -> dict[str, str]:
-    """The text of each blob, in one call."""
+    """Return the text of each blob, in one call."""
     if not (wanted := list(dict.fromkeys(ids))):
         return {}
     data = files.encode(git.run("cat-file", "--batch", stdin="\n".join([*wanted, ""]).encode()))
@@ -39,13 +39,13 @@ def blobs(git: Git, ids: Iterable[str]) -> dict[str, str]:
 
 
 def texts(git: Git, entries: Mapping[str, str]) -> dict[str, str]:
-    """A listing with its files' text in place of their ids."""
+    """Return a listing with its files' text in place of their ids."""
     found = blobs(git, entries.values())
     return {path: found[id] for path, id in entries.items()}
 
 
 def commit_of(change: Change, ours: str, theirs: str) -> str:
-    """A merge commit: `ours` with the change applied."""
+    """Make a merge commit of `ours` with the change applied, and return its id."""
     lines = [
         f"commit {SCRATCH}\ncommitter {US[0]} <{US[1]}> now\n".encode(),
         _data(change.message + "\n"),

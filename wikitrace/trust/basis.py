@@ -130,7 +130,7 @@ def _acting_words(command: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    """Numbers are left out, since tools put them before the lines that they print."""
+    """Return a text's words. Numbers are left out, since tools put them before the lines that they print."""
     return re.findall(r"[^\W\d]+", text)
 
 

@@ -32,7 +32,7 @@ class Found(NamedTuple):
 
 
 def locate_quote(run: Run, steps: Iterable[int], quote: str) -> list[Found]:
-    """The steps among these that hold the quote, strongest proof first. Our own words do not count."""
+    """Return the steps among these that hold the quote, strongest proof first. Our own do not count."""
     span = tuple(steps)
     found = [
         Found(n, words, basis_of(run, n, span, quote)) for n, words in _holding(run, span, quote).items()
@@ -51,7 +51,7 @@ def _holding(run: Run, span: Span, quote: str) -> dict[int, str]:
 
 
 def cite(run: Run, steps: Iterable[int], quote: str, outcome: str) -> Citation:
-    """A checked citation, which holds the run's own words. Raises BadCitation."""
+    """Return a checked citation, which holds the run's own words. Raises BadCitation."""
     span = tuple(sorted(set(steps)))
     if problem := _quote_problem(run, span, quote):
         raise BadCitation(problem)
@@ -71,12 +71,12 @@ def _quote_problem(run: Run, span: Span, quote: str) -> str:
 
 
 def is_elsewhere(store: Store, run: Run, step: int) -> bool:
-    """Whether a step past the end of this copy is in a longer one, which another machine summarised."""
+    """Tell whether a step past the end of this copy is in a longer one, on another machine."""
     return step > len(run) and (summary := store.summary(run.key)) is not None and step <= summary.steps
 
 
 def citation_problem(run: Run, citation: Citation) -> str:
-    """What is wrong with a stored citation, or nothing."""
+    """Return what is wrong with a stored citation, or nothing."""
     span, quote = citation.steps, citation.quote
     if (problem := _quote_problem(run, span, quote)) or citation.basis == AGENT_CLAIMED:
         return problem

@@ -25,12 +25,12 @@ _COST = {"failed-run": 0.6, "conflict": 0.4, "thin": 0.6, "stale": 0.4, "unsourc
 
 
 def recent_runs(store: Store) -> Runs:
-    """For checking many pages in one go, as they tend to cite the same runs."""
+    """Return a cached way to open runs, as many pages tend to cite the same ones."""
     return lru_cache(maxsize=256)(store.run)
 
 
 def file_digest(path: Path) -> str:
-    """Nothing if the file is gone. Line endings differ between checkouts, so they do not count."""
+    """Return a file's digest, or nothing if it is gone. Line endings do not count: checkouts differ."""
     try:
         data = path.read_bytes() if path.is_file() else None
     except (OSError, ValueError):
@@ -39,7 +39,7 @@ def file_digest(path: Path) -> str:
 
 
 def named_files(page: Page) -> dict[str, str]:
-    """Project files that the page depends on, with their digests at the time of its evidence."""
+    """Return the project files that the page depends on, with their digests at the time of its evidence."""
     named = (item.rpartition("@") for item in page.files)
     return {path: digest for path, _, digest in named if path and ".." not in path and path[0] != "/"}
 
@@ -49,7 +49,7 @@ def changed_files(store: Store, page: Page) -> list[str]:
 
 
 def flags_of(store: Store, page: Page, runs: Runs | None = None) -> dict[str, str]:
-    """Each flag that applies, with its reason."""
+    """Return each flag that applies, with its reason."""
     outcomes = {citation.outcome for citation in page.evidence}
     changed = changed_files(store, page)
     claimed = {citation.basis for citation in page.evidence} == {"agent-claimed"}
@@ -90,7 +90,7 @@ def held_back(store: Store, page: Page) -> str:
 
 
 def standing(page: Page, flags: dict[str, str]) -> float:
-    """For ordering pages: about 1 for an active page that one run supports, growing with recurrence."""
+    """Return a score to order pages by: about 1 for an active page that one run supports."""
     by_hand = not page.evidence and page.status == "active"
     score = 1 + math.log(max(page.seen, 3 if by_hand else 1)) - sum(_COST[flag] for flag in flags)
     score += {"active": 0, "candidate": -0.4}.get(page.status, -2)

@@ -15,13 +15,13 @@ def call_of(run: Run, number: int) -> Step | None:
 
 
 def is_ours(run: Run, number: int) -> bool:
-    """Memory that we injected, a call of ours, or its result."""
+    """Tell whether a step is memory that we injected, a call of ours, or its result."""
     call = call_of(run, number)
     return run[number]["kind"] == "memory" or (call is not None and Call.of(call).is_ours)
 
 
 def is_outside(run: Run, number: int) -> bool:
-    """The result of a call that fetched someone else's content. A failure to fetch is our own news."""
+    """Tell whether a step is someone else's content, fetched. A failure to fetch is our own news."""
     step, call = run[number], call_of(run, number)
     if call is None or step["kind"] != "result" or step.get("error"):
         return False

@@ -19,7 +19,7 @@ class Outcome(NamedTuple):
 
 
 def later_outcomes(store: Store) -> dict[str, Outcome]:
-    """By run id, from the `outcomes` records."""
+    """Return the outcomes that were recorded after the runs, by run id."""
     return {
         str(row.get("run")): Outcome(row["outcome"], row.get("known") or "set later", row.get("disputed", ""))
         for row in store.records("outcomes")

@@ -13,13 +13,13 @@ _NOISE = "(\x1b\\[[0-9;]*m)|[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u20
 
 
 def _fold(text: str) -> str:
-    """Keeps every character's place. Colour codes become NULs, which a match passes over."""
+    """Fold typography, and keep each character's place. Colour codes become NULs, which a match skips."""
     text = re.sub(_NOISE, lambda match: "\0" * len(match[0]) if match[1] else "\ufffd", text)
     return text if text.isascii() else text.translate(_FOLD)
 
 
 def find_quote(text: str, quote: str) -> tuple[int, int] | None:
-    """The range of `text` that says `quote`."""
+    """Return the range of `text` that says `quote`."""
     if not quote.strip():
         return None
     if (start := text.find(quote)) >= 0:

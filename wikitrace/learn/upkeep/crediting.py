@@ -21,7 +21,7 @@ _RECENT = 200
 
 
 def credit_runs(store: Store) -> None:
-    """A run is read again when its summary changes, as it does when the run grows or gets an outcome."""
+    """Record the uses of pages in each run whose summary has changed: it is new, grew or got an outcome."""
     head = store.git.run("rev-parse", "HEAD").strip()
     if not (fresh := sorted((key.day, key) for key in _summarised(store, head))):
         return
@@ -38,7 +38,7 @@ def credit_runs(store: Store) -> None:
 
 
 def _summarised(store: Store, head: str) -> Collection[RunKey]:
-    """Git tells which summaries changed since the last reading, so the others are not looked at."""
+    """Return the runs whose summaries git says have changed since the last reading."""
     with suppress(GitError):
         if re.fullmatch(r"[0-9a-f]+", last := state.load_as(store.root / _READ, str) or ""):
             paths = store.git.run("diff-tree", "-r", "-z", "--name-only", last, head, "--", "summaries")
@@ -80,7 +80,10 @@ def _write(store: Store, rows: list[Row], users: Collection[str]) -> None:
 
 
 def _usual_success(store: Store, users: Collection[str]) -> float:
-    """Where most runs fail anyway, a page is not blamed for each failure: it must only do no worse."""
+    """Return how often runs that used no page succeed, up to BAR.
+
+    Where most runs fail anyway, a page is not blamed for each failure: it must only do no worse.
+    """
     others = sorted((key.day, key) for key in store.summary_files() if key.id not in users)[-_RECENT:]
     ends = [summary.outcome for _, key in others if (summary := store.summary(key)) and not summary.disputed]
     won, lost = ends.count("success"), ends.count("failure")

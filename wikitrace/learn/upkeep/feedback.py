@@ -26,7 +26,7 @@ class Feedback:
 
 
 def feedback(store: Store, page: str, *, helped: bool, run: str | None = None) -> Feedback:
-    """A run counts once for a page: a later word on it replaces the earlier."""
+    """Record that a page helped or hurt. A later word on the same run replaces the earlier."""
     with store.lock():
         with store.write("") as change:
             ref, key = find_living_page(store, page).ref, find_run(store, run) if run else None

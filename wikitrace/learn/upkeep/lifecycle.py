@@ -40,7 +40,7 @@ class Moved:
 
 
 def judge(uses: Sequence[Use]) -> Verdict | None:
-    """The last turn that a record took. Each turn starts the count afresh, so a page cannot flap."""
+    """Return the last turn that a record took. Each turn starts the count afresh, so a page cannot flap."""
     verdict, start = None, 0
     for end in range(1, len(uses) + 1):
         demoted = verdict is not None and verdict.status == "demoted"
@@ -83,7 +83,7 @@ def _awaits_review(store: Store, page: Page) -> bool:
 
 
 def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
-    """No count of runs lets fetched content, a dropped safeguard, or a wiki that asks for it, skip review."""
+    """Return the verdict that makes a candidate active, if runs support it and it waits for no review."""
     if _awaits_review(store, page) or page.against or page.objections or helps(uses) < len(uses) * 2 / 3:
         return None
     cited = [c.run for c in page.evidence if c.basis != "agent-claimed" and c.outcome != "failure"]
@@ -114,7 +114,7 @@ def _move(store: Store, ref: str, uses: Sequence[Use]) -> Moved | None:
 
 
 def _free_since(store: Store, page: Page) -> str | None:
-    """From when the page's uses count, or None if a person holds it where it is."""
+    """Return the time from which the page's uses count, or None if a person holds it where it is."""
     from wikitrace.store.history import history, page_pathspec
 
     spec, ours = page_pathspec(page.ref), False

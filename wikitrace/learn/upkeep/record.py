@@ -31,7 +31,10 @@ def wilson(hits: int, total: int, z: float = 1.96) -> tuple[float, float]:
 
 
 def records(store: Store) -> dict[str, list[Use]]:
-    """By page, oldest first. A run counts once: the last word wins, and what was said beats what was seen."""
+    """Return each page's uses, oldest first.
+
+    A run counts once: the last word wins, and what was said beats what was seen.
+    """
     home = cache(Moves(store).living_page)
     pages: dict[str, dict[str, Use]] = {}
     for row in store.records(KIND):

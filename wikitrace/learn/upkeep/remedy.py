@@ -28,7 +28,7 @@ class Remedy(NamedTuple):
     on_error: bool  # it is advice for when an error has come
 
     def done_in(self, attempts: Sequence[Attempt]) -> Attempt | None:
-        """The call that completed it."""
+        """Return the call that completed it."""
         left = self.acts
         for attempt in attempts if left else ():
             text = (
@@ -42,7 +42,7 @@ class Remedy(NamedTuple):
 
 
 def remedy_of(page: Page) -> Remedy:
-    """From the title, or else the first sentence below it that asks for something. Prose shows no use."""
+    """Read the calls that a page asks for from its title, or else from the first order below it."""
     on_error = bool(_CONDITION.search(page.title))
     body = sentences(one_line(page.body))
     orders = (s for s in body if re.match(r"(?i)(?:always |just )?(?:use|run|call|pass|set|add)\b", s))

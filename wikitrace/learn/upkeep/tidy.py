@@ -70,7 +70,7 @@ def _plan(store: Store) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _duplicates(store: Store, pages: list[Page], ours: set[str]) -> Iterator[tuple[str, str]]:
-    """The keeper is a person's page if there is one, and else the best supported."""
+    """Yield each duplicate with its keeper: a person's page if there is one, or else the best supported."""
     uses = Counter(stem for page in pages for stem in stems(page.title))
     keepers: dict[str, list[Page]] = defaultdict(list)
     for page in sorted(pages, key=lambda page: (page.ref in ours, -page.seen, page.ref)):
@@ -143,7 +143,7 @@ def _move(change: Change, moves: dict[str, str]) -> None:
 
 
 def split_topics(titles: dict[str, str], movable: set[str], fan_out: int, depth: int) -> dict[str, str]:
-    """Old and new refs, such that no topic holds more than `fan_out` pages where that can be helped."""
+    """Return old and new refs, such that no topic holds more than `fan_out` pages if that can be helped."""
     topics: dict[str, list[str]] = defaultdict(list)
     for ref in titles:
         topics[ref.rpartition("/")[0]].append(ref)
@@ -158,7 +158,7 @@ def split_topics(titles: dict[str, str], movable: set[str], fan_out: int, depth:
 
 
 def _words(title: str, topic: str) -> dict[str, str]:
-    """The words that could name a topic, by their stems."""
+    """Return the words that could name a topic, by their stems."""
     words = (word for word in re.findall(r"[^\W\d_]{3,}", title.lower()) if not stems(word) & stems(topic))
     return {stem: word for word in words for stem in stems(word)}
 
@@ -166,7 +166,7 @@ def _words(title: str, topic: str) -> dict[str, str]:
 def _groups(
     topic: str, refs: list[str], titles: dict[str, str], movable: set[str], fan_out: int
 ) -> list[tuple[str, list[str]]]:
-    """Takes the largest group each time. A word that nearly every title has splits nothing."""
+    """Group a topic's pages by a word, largest first. A word that nearly every title has splits nothing."""
     words = {ref: _words(titles[ref], topic) for ref in refs if ref in movable}
     left = len(refs)
     groups: list[tuple[str, list[str]]] = []

@@ -26,12 +26,12 @@ class Followed(NamedTuple):
 
 
 def counts(run: Run) -> bool:
-    """The archive of a compaction is a copy of a run, and no run of its own."""
+    """Tell whether a run is one of its own, and not the copy that a compaction archived."""
     return run.header.get("source") != "compaction"
 
 
 def cause_of(attempt: Attempt) -> str:
-    """The same for an error whenever it recurs. A test that finds fault with the code is no such error."""
+    """Return a name that an error has whenever it recurs. A test that finds fault with the code has none."""
     if not attempt.error or (attempt.line and failures.is_verdict(attempt.text)):
         return ""
     return cause_in(attempt.error)
@@ -55,7 +55,7 @@ class Usage:
         return {*self._moves.refs, *self._moves.redirects}
 
     def shown(self, run: Run) -> dict[str, int]:
-        """Each page, with the first step at which the agent had it."""
+        """Return each page, with the first step at which the agent had it."""
         first: dict[str, int] = {}
         for number, text in self.exposure.told(run):
             for name in () if run[number].get("inherited") else _NAME.findall(text):
@@ -69,7 +69,7 @@ class Usage:
         return self._pages.get(ref)
 
     def followed(self, trace: Trace, ref: str, since: int) -> Followed | None:
-        """None if the run does not show the page being followed, or shows nothing of what came of it."""
+        """Return what came of following a page, or None if the run does not show that."""
         page = self._pages[ref]
         remedy = remedy_of(page)
         causes = {
@@ -87,7 +87,7 @@ class Usage:
         return verdict
 
     def _erred(self, key: RunKey, steps: Sequence[int]) -> bool:
-        """A run that is on another machine gets the benefit of the doubt."""
+        """Tell whether a cited step failed. A run on another machine gets the benefit of the doubt."""
         run = self.store.run(key)
         return run is None or any(
             n <= len(run) and (run[n].get("error") or run[n].get("exit")) for n in steps
@@ -99,7 +99,7 @@ def _is_fault(attempt: Attempt) -> bool:
 
 
 def _after_error(trace: Trace, page: Page, causes: set[str], since: int) -> Followed | None:
-    """It helped if the agent did as it says, and the error did not come straight back."""
+    """Judge advice for an error: it helped if the agent took it, and the error did not come right back."""
     remedy, verdict, title = remedy_of(page), None, failures.signature(page.title)
     for index, failed in enumerate(trace.attempts):
         cause = cause_of(failed)

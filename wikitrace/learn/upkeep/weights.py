@@ -29,7 +29,7 @@ class Arm:
 
 
 def signals_of(store: Store, ref: str, occasion: str) -> dict[str, float]:
-    """Why a page ranks as it does for an error or a request."""
+    """Return why a page ranks as it does for an error or a request."""
     from wikitrace.recall.search.pages import find_pages
     from wikitrace.recall.search.query import parse_query
 
@@ -41,7 +41,7 @@ def signals_of(store: Store, ref: str, occasion: str) -> dict[str, float]:
 
 
 def ranked_uses(store: Store) -> list[Use]:
-    """Those whose signals are known, oldest first."""
+    """Return the uses whose signals are known, oldest first."""
     return sorted(
         (use for uses in records(store).values() for use in uses if use.signals), key=lambda u: u.time
     )

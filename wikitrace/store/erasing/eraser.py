@@ -34,7 +34,7 @@ class Eraser:
         self._unlinks = bool(self.runs or self._pages)
 
     def drops(self, path: str) -> bool:
-        """Whether a file goes, whatever it holds."""
+        """Tell whether a file goes, whatever it holds."""
         if found := _RUN_FILE.fullmatch(path):
             return found[2] in (self.runs if found[1] == "summaries" else self._trajectories)
         if path.startswith("insights/"):
@@ -51,7 +51,7 @@ class Eraser:
         return {path: text for path, text in left if text is not None}
 
     def text(self, path: str, text: str) -> str | None:
-        """What is left of a file, or None."""
+        """Return what is left of a file, or None."""
         if self.drops(path):
             return None
         if path.startswith(FOLDERS) or (path.startswith("trajectories/") and not path.endswith(".jsonl")):
@@ -69,7 +69,10 @@ class Eraser:
         return resealed(text, left) if path.startswith("summaries/") else left
 
     def _page_goes(self, text: str) -> bool:
-        """A page without a key is a person's, and only loses its citation."""
+        """Tell whether a page is forgotten whole.
+
+        One without a key is a person's, and only loses a citation.
+        """
         if not self._lessons and not any(run in text for run in self.runs):
             return False
         page = parse_page("", text)
@@ -78,7 +81,7 @@ class Eraser:
         return bool(key) and (alone or digest(key) in self._lessons)
 
     def _unlinked(self, path: str, text: str) -> str:
-        """An item that links to something forgotten goes whole; in prose, the link does."""
+        """Take out links to what was forgotten. A list item goes whole; in prose, only the link does."""
 
         def gone(link: re.Match[str]) -> bool:
             if run := _RUN_FILE.search(link[1]):

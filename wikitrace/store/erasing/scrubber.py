@@ -19,7 +19,7 @@ _TARGET = re.compile(r"(?<=\]\()((?:\.\./)+insights/[^()\s]+)")
 
 
 def rows_for(text: str) -> list[Row]:
-    """For the string, and for what a quote, a summary, a file name and a key would make of it."""
+    """Return tombstone rows for a string, and for what a quote, a summary, a name and a key make of it."""
     forms = dict.fromkeys([text, one_line(text), escape(text)])
     words = re.findall(r"[^\W_]+", text.lower().replace("'", ""))
     names = (name for name in dict.fromkeys(gap.join(words) for gap in "- ") if len(name) >= 8)
@@ -27,12 +27,12 @@ def rows_for(text: str) -> list[Row]:
 
 
 def _as_name(secret: str) -> str:
-    """A placeholder that is valid in a path and in plain YAML."""
+    """Return a placeholder that is valid in a path and in plain YAML."""
     return "redacted-" + placeholder(secret)[len(MARK) : -1]
 
 
 def _masked(text: str, rows: list[Scrubbed], mark: Callable[[str], str]) -> str:
-    """A quote is on one line, and must get the placeholder that its step gets."""
+    """Put a mark in place of each match. A quote is on one line, and must get the mark of its step."""
     data = text.encode("ascii", "replace")
     for start, end in reversed(merged([span for row in rows for span in row.find(text, data)])):
         text = text[:start] + mark(one_line(text[start:end])) + text[end:]
@@ -58,7 +58,7 @@ class Scrubber:
         return _masked(text, self._all, _as_name)
 
     def unquoted(self, text: str) -> str:
-        """For settings and the like, where a bracket would change the meaning."""
+        """Scrub settings and the like, where a bracket would change the meaning."""
         return _masked(text, self._exact, _as_name)
 
     def markdown(self, text: str) -> str:

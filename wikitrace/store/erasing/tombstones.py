@@ -27,12 +27,12 @@ def digest(text: str) -> str:
 
 
 def page_digests(refs: Iterable[str]) -> list[str]:
-    """Of each whole ref, and of its last part after a slash, as some records name a page by that alone."""
+    """Return digests of each ref and of its last part, as some records name a page by that alone."""
     return sorted({digest(name) for ref in refs for name in (ref, "/" + ref.rpartition("/")[2])})
 
 
 def _id(row: Row) -> str:
-    """A row that was written by hand may have none."""
+    """Return a row's id. One that was written by hand may have none, and goes by its digest."""
     id = row.get("id")
     return id if isinstance(id, str) and id.isalnum() else digest(json.dumps(row, sort_keys=True))
 
@@ -71,7 +71,7 @@ class Tombstones:
         return Tombstones(self.texts)
 
     def unexpired(self, kept: Collection[str] | None = None) -> "Tombstones":
-        """Less the expiry of the `kept` runs, or of all."""
+        """Return the tombstones less the expiry of the `kept` runs, or of all."""
         expiring = (
             row for row in self.rows if row.get("expired") and (kept is None or row.get("run") in kept)
         )
@@ -79,12 +79,12 @@ class Tombstones:
         return Tombstones(row for row in self.rows if id(row) not in dropped)
 
     def lasting(self) -> "Tombstones":
-        """What holds for ever. A page is forgotten once, so that its name can be used again."""
+        """Return what holds for ever. A page is forgotten once, so that its name can be used again."""
         rows = (row for row in self.rows if "run" in row or "forms" in row)
         return Tombstones({**row, "id": _id(row), "pages": []} for row in rows)
 
     def values(self, name: str, *, of_runs: bool | None = None) -> set[str]:
-        """All that the rows hold under a name, whether as one value or as a list."""
+        """Return all that the rows hold under a name, whether as one value or as a list."""
         found = (row.get(name) for row in self.rows if of_runs in (None, "run" in row))
         return {
             str(item) for value in found if value for item in (value if isinstance(value, list) else [value])

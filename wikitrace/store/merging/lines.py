@@ -26,7 +26,7 @@ def clashes(base: V, ours: V, theirs: V) -> bool:
 
 
 def merge_map(base: Mapping[K, V], ours: Mapping[K, V], theirs: Mapping[K, V]) -> dict[K, V]:
-    """What either side added is in, and what either side removed stays out."""
+    """Merge three mappings. What either side added is in, and what either side removed stays out."""
     kept = (key for key in {**theirs, **ours} if key not in base or (key in ours and key in theirs))
     return {key: ours[key] if key not in theirs else _value(key, base, ours, theirs) for key in kept}
 
@@ -63,7 +63,10 @@ def _patched(base: Lines, start: int, end: int, edits: Iterable[_Edit]) -> Lines
 
 
 def merge_lines(base: Lines, ours: Lines, theirs: Lines, clash: Clash) -> Lines:
-    """Unlike in git, edits to neighbouring lines are no clash, nor are two additions at one place."""
+    """Merge lines.
+
+    Unlike in git, edits to neighbouring lines do not clash, nor two additions at one place.
+    """
     edits = sorted([*_edits(base, ours, True), *_edits(base, theirs, False)], reverse=True)
     merged = []
     while edits:
@@ -87,7 +90,7 @@ def merge_lines(base: Lines, ours: Lines, theirs: Lines, clash: Clash) -> Lines:
 
 
 def both(base: Lines, ours: Lines, theirs: Lines) -> Lines:
-    """Theirs, then what ours adds. Code keeps all its lines, as a fence or a brace is never a repeat."""
+    """Return theirs, then what ours adds. Code keeps all its lines, as a brace is never a repeat."""
     if any(is_code for _, is_code in mark_code(map(str.lstrip, ours))):
         return theirs if "\n".join(ours) in "\n".join(theirs) else theirs + ours
     new = [line for line in ours if not line.strip() or line not in theirs]
@@ -101,7 +104,7 @@ def merge_text(base: str, ours: str, theirs: str, clash: Clash) -> str:
 
 
 def marked_sides(text: str) -> tuple[str | None, str, str] | None:
-    """The base, if git wrote it, and the two sides of a text that holds conflict markers."""
+    """Return the base, if git wrote it, and the two sides of a text that holds conflict markers."""
     if ">>>>>>> " not in text or not (hunks := list(_MARKED.finditer(text))):
         return None
     ours, base, theirs = (_MARKED.sub(rf"\{side}", text) for side in (1, 2, 3))

@@ -51,7 +51,7 @@ def _identity(line: str) -> Hashable:
 
 
 def merge_page(base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
-    """The merged page, and whether some wording now waits for review. Twins have no base."""
+    """Return the merged page, and whether some wording now waits for review. Twins have no base."""
     old, mine, other = _Version(base or ""), _Version(ours), _Version(theirs)
     if mine.page.front.problem or other.page.front.problem:  # its fields cannot be told apart
         return merge_text(base or "", ours, theirs, both), True
@@ -77,14 +77,14 @@ def _by_rules(page: Page) -> bool:
 
 
 def _author(old: _Version, mine: _Version, other: _Version) -> _Version | None:
-    """The rules word one lesson after the runs that they saw. That yields to a person, or to more runs."""
+    """Return the version whose wording wins outright. The rules' yields to a person's, or to more runs."""
     if not clashes(old.prose, mine.prose, other.prose) or not any(_by_rules(v.page) for v in (mine, other)):
         return None
     return max(other, mine, key=lambda version: (not _by_rules(version.page), version.page.seen))
 
 
 def _wording(old: _Version, mine: _Version, other: _Version, *, related: bool) -> tuple[str, str]:
-    """The text to build on, and after a clash the one that our side would have had."""
+    """Return the text to build on, and after a clash the one that our side would have had."""
     if not clashes(old.prose, mine.prose, other.prose):
         return (other if pick(old.prose, mine.prose, other.prose) == other.prose else mine).text, ""
     if not related:
@@ -102,7 +102,7 @@ def _reworded(version: _Version, prose: Lines) -> str:
 
 
 def _fields(text: str, old: Page, mine: Page, other: Page, settled: tuple[str, ...]) -> tuple[str, list[str]]:
-    """Also gives our values that lost a clash."""
+    """Merge the frontmatter into `text`, and also return our values that lost a clash."""
     doubts = []
     for name in (name for name in {**other.front.fields, **mine.front.fields} if name not in settled):
         values: list[Any] = [page.front.fields.get(name) for page in (old, mine, other)]
@@ -135,7 +135,7 @@ def _list(text: str, section: str, wanted: dict[Hashable, str]) -> str:
 
 
 def _proposals(base: str, ours: str, theirs: str) -> str:
-    """What either side added waits on, and what either has reviewed does not come back."""
+    """Merge the Proposed sections. What either side added waits on; what either reviewed stays out."""
     if not clashes(base, ours, theirs):
         return pick(base, ours, theirs)
     kept = theirs if ours.startswith(base) else theirs.removeprefix(base).strip()
@@ -144,7 +144,7 @@ def _proposals(base: str, ours: str, theirs: str) -> str:
 
 
 def _offer(kept: Page, rival: Page, doubts: list[str]) -> str:
-    """Our wording in the form that review takes: the title, if the page has one, and then the body."""
+    """Return our wording as review takes it: the title, if the page has one, and then the body."""
     if (kept.title, kept.body.split()) == (rival.title, rival.body.split()) and not doubts:
         return ""
     titled = not rival.body.lstrip("# ").startswith(rival.title.rstrip("…"))

@@ -32,7 +32,7 @@ def is_page(path: str) -> bool:
 
 
 def merge_file(path: str, base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
-    """The merged text, and whether it keeps two rival wordings for a person to choose from."""
+    """Return the merged text, and whether it keeps two rival wordings for a person to choose from."""
     if base is None and "/" not in path and (template() / path).is_file():
         base = (template() / path).read_text(encoding="utf-8")  # wikis made apart both began as this
     if not clashes(base, ours, theirs):
@@ -60,7 +60,7 @@ def unmarked(path: str, text: str) -> tuple[str, bool]:
 
 
 def _summary(base: str, ours: str, theirs: str) -> str:
-    """A person's account wins, then the one that covers more steps, then a model's over the rules'."""
+    """Merge a summary. A person's account wins, then the one of more steps, then a model's."""
     heads, lists = zip(*map(_head_and_list, (base, ours, theirs)), strict=True)
     head: str = pick(*heads)
     if clashes(*heads):
@@ -84,7 +84,7 @@ def _front_and_account(text: str) -> tuple[str, str]:
 
 
 def _head_and_list(text: str) -> tuple[str, dict[str, str]]:
-    """The account with its frontmatter, and the lines under Insights by the page that each names."""
+    """Return the account with its frontmatter, and the lines under Insights by the page that each names."""
     insights = summary_parts(text)[1]
     rows = [row for row in insights.split("\n")[1:] if row.strip()]
     return text.removesuffix(insights).rstrip() + "\n", {
@@ -110,7 +110,7 @@ def _settings(base: str, ours: str, theirs: str) -> tuple[str, bool]:
 
 
 def _joined_list(*sides: Lines) -> Lines:
-    """Two people who each add a pattern to redact both want theirs."""
+    """Merge a setting that is a list: two people who each add a pattern to redact both want theirs."""
     with suppress(yaml.YAMLError, ValueError, TypeError):
         values = [yaml.safe_load("\n".join(side)) for side in sides]
         if len(names := {name for value in values for name in value}) == 1:

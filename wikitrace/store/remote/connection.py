@@ -63,7 +63,7 @@ class Remote:
                 git.run("config", "--", name, getattr(self, field))
 
     def fetch(self, git: Git, *arguments: str, stdin: bytes = b"") -> bool:
-        """From the repository's origin. False if it answers but has no such branch."""
+        """Fetch from the repository's origin. Return False if it answers but has no such branch."""
         try:
             self._call(git, "fetch", "--no-tags", "--no-write-fetch-head", *arguments, stdin=stdin)
         except GitError as error:
@@ -73,7 +73,7 @@ class Remote:
         return True
 
     def push(self, git: Git, commit: str, branch: str, *, replacing: str = "") -> None:
-        """Only a purge passes `replacing`, and then replaces that very commit and no later one."""
+        """Push a commit. Only a purge passes `replacing`, and replaces that very commit and no later one."""
         force = [f"--force-with-lease={branch}:{replacing}"] if replacing else []
         try:
             self._call(git, "push", "--no-follow-tags", "--no-signed", *force, "origin", f"{commit}:{branch}")
@@ -94,7 +94,7 @@ class Remote:
 
 @contextmanager
 def turn(store: Store, patience: float = 600) -> Iterator[None]:
-    """One sync, fetch or purge at a time. It is always taken before the writers' lock."""
+    """Hold the lock that lets one sync, fetch or purge run at a time. Take it before the writers' lock."""
     with file_lock(store.local / "sync.lock", patience):
         try:
             yield
@@ -107,14 +107,14 @@ def is_local(url: str) -> bool:
 
 
 def address(url: str) -> str:
-    """As git will need it, which runs in the wiki and not where the user typed a path."""
+    """Return a remote's address as git needs it, which runs in the wiki and not where a path was typed."""
     if not url.strip() or url.startswith("-") or not url.isprintable():
         raise WikiError(f"{url!r} is no git remote. Give a URL, or the path of a bare repository.")
     return os.path.abspath(os.path.expanduser(url)) if is_local(url) and "://" not in url else url
 
 
 def shown(text: str) -> str:
-    """Without the password or token that a URL may hold."""
+    """Return a text without the password or token that a URL may hold."""
     return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
 
 

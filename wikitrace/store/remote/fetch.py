@@ -9,7 +9,7 @@ _PATIENCE = 60  # seconds
 
 
 def fetch_run(store: Store, key: RunKey) -> str:
-    """Nothing once the run is here. Otherwise a sentence that says where it is, or why it cannot be had."""
+    """Fetch a run that is not here. If that fails, return a sentence that says where it is, or why."""
     if store.run(key) is not None:
         return ""
     subject, config = f"The trajectory of run {key.short}", store.read(".git/config") or ""

@@ -17,7 +17,7 @@ _STORED = re.compile(r"[\w-]+/(?:\w+\.jsonl|images/\w+\.\w+)")
 
 
 def stored(git: Git, commit: str, *folders: str) -> dict[str, str]:
-    """The trajectories and images of a commit, by their path in the wiki."""
+    """Return the trajectories and images of a commit, by their path in the wiki."""
     found = trees.listing(git, commit, *folders).items()
     return {f"trajectories/{path}": id for path, id in found if _STORED.fullmatch(path)}
 
@@ -33,7 +33,7 @@ class Shared:
         return (self.git.dir / "ready").exists()
 
     def open(self) -> None:
-        """As of the last look. Makes the cache if there is none, or if it is damaged or of another remote."""
+        """Open the cache as it is. Make it anew if it is missing, damaged or of another remote."""
         url = self.remote.trajectories or self.remote.url
         if not self.ready or self._damaged() or Remote.of(self.git).url != url:
             self.drop()
@@ -57,7 +57,7 @@ class Shared:
         self.tip = self.git.resolve(_TRACKED) if there else ""
 
     def condemn(self) -> None:
-        """It may come to hold what is being forgotten, so even after a kill it is not used again."""
+        """Mark the cache as not to be used again, even after a kill: it may hold what is being forgotten."""
         (self.git.dir / "ready").unlink(missing_ok=True)
 
     def drop(self) -> None:
@@ -65,7 +65,7 @@ class Shared:
         files.remove(self.git.folder)
 
     def download(self, ids: Collection[str]) -> None:
-        """In one request. Reading a blob that is not here would fetch it alone, and might prompt."""
+        """Fetch blobs in one request. Reading one that is not here would fetch it alone, and might prompt."""
         rows = self.git.run("rev-list", "--objects", "--missing=print", self.tip).split("\n") if ids else []
         if missing := {row[1:] for row in rows if row.startswith("?")}.intersection(ids):
             wanted = "\n".join([*sorted(missing), ""]).encode()
@@ -75,7 +75,7 @@ class Shared:
         return self.git.run("cat-file", "blob", id)
 
     def marks(self) -> set[str]:
-        """The ids of the tombstones that have been carried out there."""
+        """Return the ids of the tombstones that have been carried out there."""
         message = self.git.run("log", "-1", "--format=%B", self.tip) if self.tip else ""
         return set(re.findall(r"(?m)^Forgot: (\w+)$", message))
 
@@ -88,7 +88,7 @@ class Shared:
         return dict(zip(paths, ids, strict=True))
 
     def publish(self, edits: Mapping[str, str | None], marks: Iterable[str], *, purge: bool) -> None:
-        """Trajectories only grow, so their history holds nothing of worth, and a purge starts it afresh."""
+        """Commit and push the edits. A purge starts the history afresh, as it holds nothing of worth."""
         self.git.run("read-tree", self.tip or "--empty")
         rows = (
             f"{f'100644 {id}' if id else '0 ' + '0' * 40}\t{path.removeprefix('trajectories/')}\n"
