@@ -15,8 +15,8 @@ from tests.team import Team, learn, only_page, session
 from wikitrace import Wiki, WikiError
 from wikitrace.cli import COMMANDS, cli
 from wikitrace.hosts import worker
+from wikitrace.hosts.agents import read_event
 from wikitrace.hosts.answer import answer
-from wikitrace.hosts.payloads import Event
 from wikitrace.importing import import_runs
 from wikitrace.store import Store
 
@@ -51,7 +51,7 @@ def reads(store):
 
 def prompt(store):
     given = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Run python3 check.py."}
-    return answer(Store.open(store.root), Event("claude-code", given), 0)
+    return answer(Store.open(store.root), read_event("claude-code", given), 0)
 
 
 @pytest.mark.parametrize(

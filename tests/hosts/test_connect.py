@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wikitrace.hosts import jsonc
+from wikitrace.hosts.agents import HOSTS, read_event
 from wikitrace.hosts.answer import answer
 from wikitrace.hosts.edits import Block, Entries
-from wikitrace.hosts.payloads import HOSTS, Event
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "make lint"}]}
 THEIRS = {
@@ -146,7 +146,7 @@ def test_doctor_wants_proof_that_hooks_ran_since_they_changed(store, project, wt
     assert "No agent is connected" in problems(wt)
     wt("connect", "codex")
     assert "/hooks" in problems(wt)
-    answer(store, Event("codex", {"hook_event_name": "SessionStart", "session_id": "s"}), 1)
+    answer(store, read_event("codex", {"hook_event_name": "SessionStart", "session_id": "s"}), 1)
     assert "Codex: hooks last ran" in wt("doctor").stdout
 
     path = project / ".codex/hooks.json"

@@ -11,8 +11,8 @@ import pytest
 from tests.hosts.scenes import ERROR, FAILING, FIXED, PROMPT, configure, settle, write_lesson
 from tests.scripted_model import ScriptedModel
 from wikitrace.hosts import inbox, worker
+from wikitrace.hosts.agents import read_event
 from wikitrace.hosts.answer import answer
-from wikitrace.hosts.payloads import Event
 from wikitrace.store import Store
 from wikitrace.store.events import read_events
 from wikitrace.store.lock import file_lock
@@ -129,7 +129,9 @@ def test_a_silent_hook_on_a_call_imports_nothing_heavy(store):
 def test_an_event_brought_by_two_hooks_is_no_loop(store):
     def fail(id, **more):
         return answer(
-            store, Event("claude-code", payload("PostToolUseFailure", **FAILURE, tool_use_id=id, **more)), 1
+            store,
+            read_event("claude-code", payload("PostToolUseFailure", **FAILURE, tool_use_id=id, **more)),
+            1,
         )
 
     assert "lives in src" in context(fail("a")) and not fail("a")
@@ -143,7 +145,7 @@ def test_a_subagent_is_a_window_of_its_own_and_a_resumed_session_is_not(store):
         ("SubagentStart", {"agent_id": "a"}),
         ("SessionStart", {"source": "resume"}),
     ]
-    replies = [answer(store, Event("codex", payload(name, **more)), 1) for name, more in starts]
+    replies = [answer(store, read_event("codex", payload(name, **more)), 1) for name, more in starts]
     assert list(map(bool, replies)) == [True, True, False]
 
 
@@ -153,7 +155,7 @@ def test_a_gemini_subagent_is_not_told_that_it_has_what_its_parent_saw(store):
             "tool_input": {"command": FAILING},
             "tool_response": {"llmContent": ERROR, "error": "failed"},
         }
-        return context(answer(store, Event("gemini", payload(name, tool_name=tool, **fields)), 1))
+        return context(answer(store, read_event("gemini", payload(name, tool_name=tool, **fields)), 1))
 
     assert "lives in src" in call("AfterTool")
     call("BeforeTool", "invoke_agent")
@@ -165,7 +167,7 @@ def test_a_gemini_subagent_is_not_told_that_it_has_what_its_parent_saw(store):
 def test_each_compaction_brings_the_map_once(store):
     compacted, prompted = payload("SessionStart", source="compact"), payload("UserPromptSubmit")
     replies = [
-        answer(store, Event("codex", given), 1) for given in (compacted, compacted, prompted, compacted)
+        answer(store, read_event("codex", given), 1) for given in (compacted, compacted, prompted, compacted)
     ]
     assert list(map(bool, replies)) == [True, False, False, True]
 
@@ -174,22 +176,22 @@ def test_each_compaction_brings_the_map_once(store):
 def test_fields_of_any_type_are_no_error(store, junk):
     fields = dict.fromkeys(("tool_input", "tool_response", "prompt", "source", "error", "agent_id"), junk)
     for host, name in (("codex", "PostToolUse"), ("gemini", "AfterTool"), ("codex", "PreToolUse")):
-        assert answer(store, Event(host, payload(name, tool_name="Bash", **fields)), 1) == {}
-    assert answer(store, Event("codex", payload("UserPromptSubmit", **fields)), 1) == {}
+        assert answer(store, read_event(host, payload(name, tool_name="Bash", **fields)), 1) == {}
+    assert answer(store, read_event("codex", payload("UserPromptSubmit", **fields)), 1) == {}
 
 
 def test_a_codex_failure_is_read_from_the_transcript_or_else_from_the_output(tmp_path):
     item = {"type": "item_completed", "item": {"id": "call_1", "exit_code": 0}}
     (tmp_path / "rollout").write_text(json.dumps({"payload": item}))
     fields = {"tool_name": "Bash", "tool_response": ERROR, "transcript_path": str(tmp_path / "rollout")}
-    failed = [
-        Event("codex", payload("PostToolUse", **fields, tool_use_id=f"call_{n}")).result()[1] for n in (1, 2)
-    ]
-    assert failed == [False, True]
+    events = [read_event("codex", payload("PostToolUse", **fields, tool_use_id=f"call_{n}")) for n in (1, 2)]
+    assert [event.host.result(event)[1] for event in events] == [False, True]
 
 
 def test_a_killed_session_is_captured_once_it_has_gone_quiet(store, transcript):
-    answer(store, Event("codex", payload("UserPromptSubmit", prompt="Hi", transcript_path=transcript)), 1)
+    answer(
+        store, read_event("codex", payload("UserPromptSubmit", prompt="Hi", transcript_path=transcript)), 1
+    )
     assert not inbox.waiting(store)
     for path in (transcript, *(store.local / "inbox").iterdir()):
         os.utime(path, (0, 0))
@@ -227,7 +229,7 @@ def test_a_model_is_called_only_by_opt_in_when_a_session_ends(
 @pytest.mark.parametrize("host", ["claude-code", "codex", "gemini"])
 def test_recorded_results_get_the_lesson_only_if_they_failed(store, shared, host):
     paths = (shared / "clients" / host.removesuffix("-code") / "hooks").glob("*.json")
-    events = {path.name: Event(host, json.loads(path.read_text())) for path in sorted(paths)}
+    events = {path.name: read_event(host, json.loads(path.read_text())) for path in sorted(paths)}
     said = {name: bool(answer(store, event, 1)) for name, event in events.items() if event.kind == "after"}
     assert len(said) == 2 and said == {name: "fail" in name.lower() for name in said}
 
@@ -237,7 +239,7 @@ def test_a_hook_leaves_many_new_pages_to_the_worker(store):
         (store.root / f"insights/p{number}.md").write_text(f"# Never run `job{number} --now`\n")
 
     def said(name, **fields):
-        return context(answer(Store.open(), Event("claude-code", payload(name, **fields)), 0) or None)
+        return context(answer(Store.open(), read_event("claude-code", payload(name, **fields)), 0) or None)
 
     with file_lock(store.local / "worker.lock", 0):
         assert not said("SessionStart", source="startup")

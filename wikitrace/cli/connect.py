@@ -9,8 +9,8 @@ from wikitrace.cli import distilling
 from wikitrace.cli.common import can_ask, command, emit, named_wiki, notice, open_store
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
+from wikitrace.hosts.agents import HOSTS
 from wikitrace.hosts.plan import Plan
-from wikitrace.hosts.wiring import HOSTS, NEED_MCP, detect
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
 from wikitrace.store.locate import locate
@@ -48,7 +48,7 @@ def _report(plan: Plan, applied: bool, lines: list[str]) -> None:
 def offer(store: Store) -> None:
     """After `wt init` at a terminal."""
     plan = Plan(store)
-    found = [host for host in detect(plan.place.project) if not plan.is_connected(host)]
+    found = [host for host in plan.detect() if not plan.is_connected(host)]
     if found and click.confirm(f"Found {_titles(found)}. See what connecting would change?", True, err=True):
         _connect(str(store.root), found)
 
@@ -67,7 +67,7 @@ def _connect(
     if distil:
         distilling.require_model()
     plan = Plan(Store(locate(wiki)))
-    plan.connect(hosts, mcp=HOSTS if mcp else NEED_MCP if has_mcp else [])
+    plan.connect(hosts, mcp=[name for name, host in HOSTS.items() if mcp or (has_mcp and host.needs_mcp)])
     if not dry_run and not _agreed(plan, f"Connect {_titles(plan.hosts)}?", yes):
         return
     if not dry_run:

@@ -11,12 +11,10 @@ from wikitrace.delivery.session import Session, wrap
 from wikitrace.errors import WikiError
 from wikitrace.format.text import count, wt
 from wikitrace.hosts import inbox
-from wikitrace.hosts.payloads import Event
+from wikitrace.hosts.host import Event, Reply
 from wikitrace.recall.index.catalog import is_behind
 from wikitrace.store import Run, Store, state
 from wikitrace.store.lock import file_lock
-
-Reply = dict[str, Any]
 
 _RECENT_EVENTS = 16
 _CALLS_WORTH_A_NOTE = 3
@@ -27,9 +25,9 @@ _STUCK = 3600  # seconds in the inbox
 def answer(store: Store, event: Event, patience: float) -> Reply:
     """`patience` is how many seconds may be spent waiting for others."""
     with suppress(OSError):
-        beat = beats(store, event.host) / event.name
-        beat.parent.mkdir(parents=True, exist_ok=True)
-        beat.touch()
+        stamp = hook_stamps(store, event.host.name) / event.name
+        stamp.parent.mkdir(parents=True, exist_ok=True)
+        stamp.touch()
     if event.kind in ("capture", "stop", "end"):
         _capture(store, event)
     if event.kind in ("capture", "end"):
@@ -42,9 +40,9 @@ def answer(store: Store, event: Event, patience: float) -> Reply:
         if event.identity and event.identity in (seen[-1:] if event.kind == "start" else seen):
             return {}
         seen[:] = [*seen, event.identity][-_RECENT_EVENTS:]
-        hidden = _in_hidden_subagent(event, window)
+        hidden = event.host.in_unnamed_subagent(event, window)
         slot, agent = ("subagent", "subagent") if hidden else ("session", event.agent)
-        session = Session(store, event.host, event.session, window.get(slot), agent=agent)
+        session = Session(store, event.host.name, event.session, window.get(slot), agent=agent)
         try:
             if event.kind == "start":
                 return _start(session, event, window, patience)
@@ -58,7 +56,7 @@ def answer(store: Store, event: Event, patience: float) -> Reply:
                     inbox.start_worker(store)
 
 
-def beats(store: Store, host: str) -> Path:
+def hook_stamps(store: Store, host: str) -> Path:
     """A file for each event, touched whenever its hook runs: what `wt doctor` takes as proof."""
     return store.local / "hooks" / host
 
@@ -71,7 +69,7 @@ def run_note(store: Store, host: str, session: str, transcript: str) -> Path:
 @contextmanager
 def _window(store: Store, event: Event, patience: float) -> Iterator[dict[str, Any]]:
     """Parallel calls take turns. Where nothing can be written we still answer, and may repeat ourselves."""
-    path = store.local / "sessions" / f"{inbox.file_name(event.host, event.session, event.agent)}.json"
+    path = store.local / "sessions" / f"{inbox.file_name(event.host.name, event.session, event.agent)}.json"
     with ExitStack() as stack:
         with suppress(WikiError):
             stack.enter_context(file_lock(path.with_suffix(".lock"), patience))
@@ -82,21 +80,9 @@ def _window(store: Store, event: Event, patience: float) -> Iterator[dict[str, A
             state.try_save(path, window)
 
 
-def _in_hidden_subagent(event: Event, window: dict[str, Any]) -> bool:
-    """Gemini CLI reports a subagent's calls as its parent's, while the call that runs it is open."""
-    if event.host != "gemini":
-        return False
-    running = window.get("running", 0) if event.tool else 0
-    delegates = event.tool == "invoke_agent"
-    window["running"] = max(0, running + (1 if event.kind == "before" else -1) * delegates)
-    if not window["running"]:
-        window.pop("subagent", None)
-    return bool(running) and not delegates
-
-
 def _capture(store: Store, event: Event) -> None:
-    if event.transcript or event.host == "opencode":
-        inbox.put(store, event.host, event.session, event.transcript, "due", ended=event.kind == "end")
+    if event.transcript or not event.host.names_transcripts:
+        inbox.put(store, event.host.name, event.session, event.transcript, "due", ended=event.kind == "end")
         inbox.start_worker(store)
 
 
@@ -115,7 +101,7 @@ def _start(session: Session, event: Event, window: dict[str, Any], patience: flo
     if source == "clear":
         session.cleared()
     text = session.compacted(_stored_run(store, event)) if source == "compact" else session.start()
-    reply = event.context(text) if text else {}
+    reply = event.host.context(event, text) if text else {}
     if stuck := sum(path.suffix == ".due" and path.exists() and inbox.age(path) > _STUCK for path in backlog):
         warning = f"WikiTrace could not yet learn from {count(stuck, 'session')}; {wt('doctor')} says why."
         reply["systemMessage"] = warning
@@ -134,7 +120,7 @@ def _await_index(store: Store, end: float) -> None:
 def _stored_run(store: Store, event: Event) -> Run | None:
     from wikitrace.format.refs import RunKey
 
-    note = state.load(run_note(store, event.host, event.session, event.transcript))
+    note = state.load(run_note(store, event.host.name, event.session, event.transcript))
     return store.run(RunKey(note["id"], note["day"])) if note and not event.agent else None
 
 
@@ -143,21 +129,21 @@ def _turn(session: Session, event: Event, window: dict[str, Any]) -> Reply:
         return _ask_for_note(session, event, window)
     if event.kind == "prompt":
         with suppress(OSError):
-            inbox.put(session.store, event.host, event.session, event.transcript, "open")
+            inbox.put(session.store, event.host.name, event.session, event.transcript, "open")
         text = session.prompt(event.prompt)
     elif event.kind == "before":
-        text, block = session.before(event.tool, event.input, hold=not event.speaks_before_calls)
+        text, block = session.before(event.tool, event.input, hold=not event.host.speaks_before_calls)
         if block:
-            return event.refusal(text)
+            return event.host.refusal(event, text)
     else:
         window["calls"] = window.get("calls", 0) + 1
-        text = session.after(event.tool, event.input, *event.result())
-    return event.context(text) if text else {}
+        text = session.after(event.tool, event.input, *event.host.result(event))
+    return event.host.context(event, text) if text else {}
 
 
 def _ask_for_note(session: Session, event: Event, window: dict[str, Any]) -> Reply:
     """Once in a session: whatever is said at a stop starts the agent again."""
-    wanted = session.store.settings["hooks.ask_for_note"] and not session.holdout and event.host != "opencode"
+    wanted = session.store.settings["hooks.ask_for_note"] and not session.holdout and event.host.can_resume
     asked = window.get("asked") or event.payload.get("stop_hook_active")
     if not wanted or asked or window.get("calls", 0) < _CALLS_WORTH_A_NOTE:
         return {}
@@ -165,4 +151,4 @@ def _ask_for_note(session: Session, event: Event, window: dict[str, Any]) -> Rep
     session.log("inject", why="note", refs=[], tokens=0)
     note = wt('note "A title to act on" --body "Why" --quote "exact words from the output"')
     text = f"The user has asked for a chance to keep what this session taught. {note} keeps one lesson."
-    return event.one_more_turn(wrap(f"{text} Most sessions teach nothing new, and then need no note."))
+    return event.host.one_more_turn(wrap(f"{text} Most sessions teach nothing new, and then need no note."))

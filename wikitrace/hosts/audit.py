@@ -79,4 +79,6 @@ def _detail(name: str, value: object) -> str:
         return ", ".join(map(str, value[:3])) + more
     if isinstance(value, bool):
         return name if value else ""
-    return f"on {value}" if name == "why" and value != "asked" else "" if name == "why" else f"{name} {value}"
+    if name == "why":
+        return "" if value == "asked" else f"on {value}"
+    return f"{name} {value}"

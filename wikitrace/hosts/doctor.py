@@ -2,25 +2,19 @@
 
 import os
 import re
-import shlex
-import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from time import gmtime, strftime, time
-from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import leaves
 from wikitrace.format.text import count, wt
 from wikitrace.hosts import inbox
-from wikitrace.hosts.answer import beats
-from wikitrace.hosts.edits import Edit, Entries
+from wikitrace.hosts.agents import HOSTS
+from wikitrace.hosts.answer import hook_stamps
 from wikitrace.hosts.plan import Plan
-from wikitrace.hosts.program import is_us, on_path, typed
-from wikitrace.hosts.wiring import HOSTS
-from wikitrace.store import Store, state
+from wikitrace.hosts.program import is_us, on_path, shortest_command
+from wikitrace.store import Store
 from wikitrace.store.events import read_events
 
 _SLOW = 120  # seconds in the inbox
@@ -28,7 +22,7 @@ _RECENT = 86400  # seconds for which an error is worth telling
 
 
 @dataclass(frozen=True)
-class Problem:
+class HookProblem:
     path: str
     message: str
 
@@ -42,7 +36,7 @@ class Connection:
 @dataclass(frozen=True)
 class Diagnosis:
     hosts: list[Connection]
-    problems: list[Problem]
+    problems: list[HookProblem]
     notes: list[str]
 
     def __str__(self) -> str:
@@ -61,11 +55,11 @@ def doctor(store: Store) -> Diagnosis:
     hosts = [Connection(host, _ran(store, host, plan.since.get(host, 0))) for host in names]
     problems = [problem for one in hosts for problem in _host_problems(store, plan, one)]
     if not hosts:
-        problems.append(Problem(str(plan.place.project), f"No agent is connected. Run {wt('connect')}."))
+        problems.append(HookProblem(str(plan.project), f"No agent is connected. Run {wt('connect')}."))
     problems += _learning_problems(store)
     notes = []
     if (other := on_path("wt")) and not is_us(other):
-        notes.append(f"`wt` is another program here ({other}). Type `{typed()}` instead.")
+        notes.append(f"`wt` is another program here ({other}). Type `{shortest_command()}` instead.")
     return Diagnosis(hosts, list(dict.fromkeys(problems)), notes + list(_recent_error(store)))
 
 
@@ -74,41 +68,37 @@ def _when(seconds: float) -> str:
 
 
 def _ran(store: Store, host: str, since: float) -> dict[str, str]:
-    times = sorted((path.stat().st_mtime, path.name) for path in beats(store, host).glob("*"))
+    times = sorted((path.stat().st_mtime, path.name) for path in hook_stamps(store, host).glob("*"))
     return {event: _when(ran) for ran, event in times if ran >= since - 0.05}  # file times lag the clock
 
 
-def _host_problems(store: Store, plan: Plan, connection: Connection) -> Iterator[Problem]:
+def _host_problems(store: Store, plan: Plan, connection: Connection) -> Iterator[HookProblem]:
     host = HOSTS[connection.host]
-    hooks = host.wiring(plan.place).hooks
-    file, again = hooks[0].file, wt(f"connect {connection.host}")
+    hooks = plan.wiring(host.name).hooks
+    file, again = hooks[0].file, wt(f"connect {host.name}")
     try:
         found = [plan.present(edit) for edit in hooks]
         fresh = Plan(store)
-        fresh.connect([connection.host])
+        fresh.connect([host.name])
     except WikiError as error:
-        yield Problem(file, str(error))
+        yield HookProblem(file, str(error))
         return
-    if gone := next((path for path in _programs(found) if not _can_run(path)), None):
-        yield Problem(file, f"The hooks run {gone}, which is gone or cannot start. {again} mends them.")
-    elif not all(found):
-        yield Problem(file, f"Some of the hooks are missing. {again} puts them back.")
-    elif off := next(_switched_off(plan.place.project, connection.host, hooks), None):
-        yield off
+    programs = filter(None, map(host.program_in, leaves(found)))
+    if gone := next((path for path in programs if not _can_run(path)), None):
+        yield HookProblem(file, f"The hooks run {gone}, which is gone or cannot start. {again} mends them.")
+        return
+    if not all(found):
+        yield HookProblem(file, f"Some of the hooks are missing. {again} puts them back.")
+        return
+    if obstacle := next(host.obstacles(plan.project), None):
+        path, message = obstacle
+        yield HookProblem(str(path), message)
     elif not connection.ran:
-        yield Problem(file, f"{host.title} has not run these hooks yet. {host.to_start}")
-    for stale in [] if gone or not all(found) else fresh.changes:
-        why = "`wt` is another program here, so this" if on_path("wt") and typed() != "wt" else "This"
-        yield Problem(stale, f"{why} is not what {again} would write now. Run it again.")
-
-
-def _programs(found: list[list[Any]]) -> Iterator[str]:
-    for text in leaves(found):
-        if listed := re.search(r'ARGUMENTS\] = \["(.+?)",', text):
-            yield listed[1]
-        elif re.search(r"wikitrace\S* hook \w", text):
-            with suppress(ValueError):
-                yield shlex.split(text)[0]
+        yield HookProblem(file, f"{host.title} has not run these hooks yet. {host.to_start}")
+    name_is_taken = on_path("wt") and shortest_command() != "wt"
+    why = "`wt` is another program here, so this" if name_is_taken else "This"
+    for stale in fresh.changes:
+        yield HookProblem(stale, f"{why} is not what {again} would write now. Run it again.")
 
 
 def _can_run(program: str) -> bool:
@@ -121,36 +111,16 @@ def _can_run(program: str) -> bool:
     return not named or os.path.exists(named[1])
 
 
-def _switched_off(project: Path, host: str, hooks: list[Edit]) -> Iterator[Problem]:
-    if host == "codex":
-        yield from _unapproved(project, [edit.keys[-1] for edit in hooks if isinstance(edit, Entries)])
-    if host == "claude-code":
-        for path in (project / ".claude/settings.local.json", project / ".claude/settings.json"):
-            if state.load(path).get("disableAllHooks") is True:
-                yield Problem(str(path), "`disableAllHooks` turns every hook off. Remove it.")
-
-
-def _unapproved(project: Path, events: list[str]) -> Iterator[Problem]:
-    """With only some hooks approved, those run and hide the rest. Approvals are in the user's settings."""
-    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
-    with suppress(OSError, ValueError, AttributeError, IndexError):
-        states = tomllib.loads(path.read_text(encoding="utf-8")).get("hooks", {}).get("state", {})
-        ours = {key: state for key, state in states.items() if key.startswith(str(project / ".codex"))}
-        approved = {
-            key.rsplit(":", 3)[1].replace("_", "")
-            for key, state in ours.items()
-            if state.get("trusted_hash") and state.get("enabled", True)
-        }
-        if ours and (missing := ", ".join(event for event in events if event.lower() not in approved)):
-            yield Problem(str(path), f"Codex skips our hooks for {missing}. Approve them under /hooks.")
-
-
-def _learning_problems(store: Store) -> Iterator[Problem]:
+def _learning_problems(store: Store) -> Iterator[HookProblem]:
     if not os.access(store.local if store.local.exists() else store.root, os.W_OK):
-        yield Problem(str(store.root), "It cannot be written, so nothing is learned. Mend its permissions.")
+        yield HookProblem(
+            str(store.root), "It cannot be written, so nothing is learned. Mend its permissions."
+        )
     if stuck := [path for path in inbox.waiting(store) if path.suffix == ".due" and inbox.age(path) > _SLOW]:
         waits = f"{count(len(stuck), 'session')} could not be captured"
-        yield Problem(str(stuck[0].parent), f"{waits}. Mend the last error; the next session tries again.")
+        yield HookProblem(
+            str(stuck[0].parent), f"{waits}. Mend the last error; the next session tries again."
+        )
 
 
 def _recent_error(store: Store) -> Iterator[str]:

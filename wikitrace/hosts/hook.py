@@ -9,13 +9,14 @@ import sys
 import time
 from _thread import allocate_lock, start_new_thread
 
+from wikitrace.hosts import CHILD
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
     from wikitrace.store import Store
 
-CHILD = "WIKITRACE_CHILD"  # set to 1 in what we start, so that its hooks do nothing
 _DEADLINE = 3.0  # seconds, until the wiki's own setting is known
 _LARGEST_PAYLOAD = 64_000_000
 
@@ -33,11 +34,11 @@ class _Hook:
         import json
         from contextlib import suppress
 
-        from wikitrace.hosts.payloads import HOSTS, Event
+        from wikitrace.hosts.agents import HOSTS, read_event
 
         if self.host not in HOSTS:
             raise ValueError(f"no host is called {self.host!r}; write one of {', '.join(HOSTS)}")
-        event = Event(self.host, _payload())
+        event = read_event(self.host, _payload())
         self.where += f" {event.name[:40]}"
         with suppress(OSError, ValueError):
             os.chdir(event.cwd)  # the paths in a call are relative to it
@@ -45,9 +46,9 @@ class _Hook:
             return b""
         self.deadline = store.settings["hooks.deadline"] or _DEADLINE
         from wikitrace.hosts.answer import answer
-        from wikitrace.hosts.program import typed
+        from wikitrace.hosts.program import shortest_command
 
-        os.environ["WIKITRACE_COMMAND"] = typed(self.wiki)
+        os.environ["WIKITRACE_COMMAND"] = shortest_command(self.wiki)
         reply = answer(store, event, patience=self.deadline / 2)
         return json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n" if reply else b""
 

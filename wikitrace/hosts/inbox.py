@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from zlib import adler32, crc32
 
-from wikitrace.hosts.hook import CHILD
+from wikitrace.hosts import CHILD
 from wikitrace.store import Store, files, state
 from wikitrace.store.events import log_event
 

@@ -1,6 +1,7 @@
 """Connect and disconnect. A plan is worked out in memory, so a file that cannot be read stops all of it."""
 
 import os
+import shutil
 import time
 import tomllib
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,36 +12,45 @@ from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
-from wikitrace.hosts.edits import Block, Edit
-from wikitrace.hosts.wiring import HOSTS, Place, detect
+from wikitrace.hosts.agents import HOSTS
+from wikitrace.hosts.edits import Edit
+from wikitrace.hosts.wiring import Wiring
 from wikitrace.store import Store, files, state
 from wikitrace.store.locate import git_common_dir, locate
 
-_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 
-
-def place_of(store: Store) -> Place:
-    """Hosts read their settings from the worktree that they run in, and all worktrees share the wiki."""
+def _project_of(store: Store) -> Path:
+    """Return the folder whose settings the hosts read: this worktree, though all worktrees share the wiki."""
     here = Path.cwd().resolve()
     folders = (folder for folder in (here, *here.parents) if not folder.is_relative_to(store.root))
-    project = next((f for f in folders if f / ".wikitrace" == store.root or git_common_dir(f)), here)
-    nearest = not os.environ.get("WIKITRACE_DIR") and locate(start=project) == store.root
-    return Place(project, None if nearest else str(store.root))
+    return next((f for f in folders if f / ".wikitrace" == store.root or git_common_dir(f)), here)
 
 
 class Plan:
     """The project's files as they are and as they will be."""
 
     def __init__(self, store: Store) -> None:
-        self.place = place_of(store)
+        self.project = _project_of(store)
+        nearest = not os.environ.get("WIKITRACE_DIR") and locate(start=self.project) == store.root
+        self._wiki = None if nearest else str(store.root)
         self.hosts: list[str] = []
         self._old: dict[str, str | None] = {}
         self._new: dict[str, str] = {}
         self._receipt = store.local / "connected.json"
         self._receipts = state.load(self._receipt)
-        receipt = self._receipts.get(str(self.place.project), {})
+        receipt = self._receipts.get(str(self.project), {})
         self.since: dict[str, float] = receipt.get("since", {})  # when each host's hooks last changed
         self._theirs = set(receipt.get("theirs", ()))  # what looks like ours, but was here first
+
+    def wiring(self, host: str) -> Wiring:
+        return Wiring(HOSTS[host], self.project, self._wiki)
+
+    def detect(self) -> Iterator[str]:
+        """Yield the names of the hosts that are used in this project or on this machine."""
+        for name, host in HOSTS.items():
+            folders = (base / folder for base in (self.project, Path.home()) for folder in host.folders)
+            if any(map(os.path.isdir, folders)) or shutil.which(host.program):
+                yield name
 
     def present(self, edit: Edit) -> list[Any]:
         with self._reading(edit) as text:
@@ -48,49 +58,50 @@ class Plan:
 
     def is_connected(self, host: str) -> bool:
         try:
-            return any(map(self.present, HOSTS[host].wiring(self.place).hooks))
+            return any(map(self.present, self.wiring(host).hooks))
         except WikiError:
             return host in self.since
 
     def connect(self, hosts: Sequence[str], mcp: Collection[str] = ()) -> None:
         """`mcp` names the hosts that get the server. One that has it keeps it."""
-        self.hosts = list(dict.fromkeys(hosts or detect(self.place.project)))
+        self.hosts = list(dict.fromkeys(hosts or self.detect()))
         if not self.hosts:
             raise WikiError(f"Found no agent on this machine. Name one: {wt('connect ' + '|'.join(HOSTS))}.")
         for host in self.hosts:
-            hooks, rest, server = HOSTS[host].wiring(self.place)
-            served = self.is_connected(host) and bool(self.present(server[0]))
-            new = [] if self.is_connected(host) else [*hooks, *rest]
-            self._remember([*new, *(server if host in mcp and not served else [])])
-            if self._change(hooks, add=True) or host not in self.since:
+            wiring, connected = self.wiring(host), self.is_connected(host)
+            served = connected and any(map(self.present, wiring.mcp[:1]))
+            if not connected:
+                self._remember([*wiring.hooks, *wiring.rest])
+            if host in mcp and not served:
+                self._remember(wiring.mcp)
+            if self._change(wiring.hooks, add=True) or host not in self.since:
                 self.since[host] = time.time()
-            self._change([*rest, *(server if host in mcp or served else [])], add=True)
+            self._change(wiring.rest, add=True)
+            if host in mcp or served:
+                self._change(wiring.mcp, add=True)
 
     def disconnect(self, hosts: Sequence[str]) -> None:
         connected = [host for host in HOSTS if self.is_connected(host) or host in self.since]
         self.hosts = [host for host in connected if host in hosts or not hosts]
-        staying = [HOSTS[host].wiring(self.place) for host in connected if host not in self.hosts]
+        staying = [self.wiring(host) for host in connected if host not in self.hosts]
         shared = {self._real(edit.file) for wiring in staying for edit in wiring.rest}
         for host in self.hosts:
-            hooks, rest, server = HOSTS[host].wiring(self.place)
-            # Which file Claude Code reads its instructions from may have changed since.
-            moved = [Block(file, "") for file in _INSTRUCTIONS if host == "claude-code"]
-            edits = [edit for edit in (*server, *hooks, *rest, *moved) if self._inside(edit.file)]
+            wiring = self.wiring(host)
+            ours = (*wiring.mcp, *wiring.hooks, *wiring.rest, *wiring.leftovers)
+            edits = [edit for edit in ours if self._inside(edit.file)]
             self._change([edit for edit in edits if self._real(edit.file) not in shared], add=False)
             self.since.pop(host, None)
 
     @property
     def changes(self) -> dict[str, str]:
         """Each file that changes, and whether it is created, changed or removed."""
-        changed = {file: text for file, text in self._new.items() if text != (self._old[file] or "")}
-        return {
-            file: "created"
-            if self._old[file] is None
-            else "changed"
-            if text or file in self._theirs
-            else "removed"
-            for file, text in changed.items()
-        }
+        changed = [file for file, text in self._new.items() if text != (self._old[file] or "")]
+        return {file: self._action(file) for file in changed}
+
+    def _action(self, file: str) -> str:
+        if self._old[file] is None:
+            return "created"
+        return "changed" if self._new[file] or file in self._theirs else "removed"
 
     def diff(self) -> str:
         lines: list[str] = []
@@ -110,7 +121,7 @@ class Plan:
             if self.since:
                 self._keep_receipt()
             for file, action in changes.items():
-                self._write(self.place.project / file, None if action == "removed" else self._new[file])
+                self._write(self.project / file, None if action == "removed" else self._new[file])
             if self._receipt.exists() and not self.since:
                 self._theirs.clear()
                 self._keep_receipt()
@@ -118,7 +129,7 @@ class Plan:
             raise WikiError(f"Could not write: {error}. Mend that, and run this again to finish.") from error
 
     def _keep_receipt(self) -> None:
-        self._receipts[str(self.place.project)] = {"since": self.since, "theirs": sorted(self._theirs)}
+        self._receipts[str(self.project)] = {"since": self.since, "theirs": sorted(self._theirs)}
         state.save(self._receipt, self._receipts, durable=True)
 
     def _write(self, path: Path, text: str | None) -> None:
@@ -127,15 +138,15 @@ class Plan:
             return
         path.unlink()
         with suppress(OSError):
-            for folder in path.relative_to(self.place.project).parents[:-1]:
+            for folder in path.relative_to(self.project).parents[:-1]:
                 if folder.as_posix() not in self._theirs:
-                    (self.place.project / folder).rmdir()
+                    (self.project / folder).rmdir()
 
     def _remember(self, edits: Iterable[Edit]) -> None:
         for edit in edits:
             with self._reading(edit) as text:
                 self._theirs.update(edit.lookalikes(text))
-            path = self.place.project / edit.file
+            path = self.project / edit.file
             if self._old[self._real(edit.file)] == "":
                 self._theirs.add(self._real(edit.file))
             if path.parent.is_dir() and not any(path.parent.iterdir()):
@@ -168,7 +179,7 @@ class Plan:
             ) from error
 
     def _read(self, file: str) -> str | None:
-        path = self.place.project / file
+        path = self.project / file
         return files.decode(path.read_bytes()) if path.exists() else None
 
     def _inside(self, file: str) -> bool:
@@ -176,6 +187,4 @@ class Plan:
 
     def _real(self, file: str) -> str:
         """CLAUDE.md is often a link to AGENTS.md: the two are one file, and the link stays a link."""
-        return Path(
-            os.path.relpath(os.path.realpath(self.place.project / file), self.place.project)
-        ).as_posix()
+        return Path(os.path.relpath(os.path.realpath(self.project / file), self.project)).as_posix()

@@ -43,7 +43,7 @@ def quoted(words: list[str]) -> str:
     return shlex.join(words)
 
 
-def typed(wiki: str | None = None) -> str:
+def shortest_command(wiki: str | None = None) -> str:
     """The shortest command that reaches us from an agent's shell, and the wiki if it is not the nearest."""
     name = next((name for name in ("wt", "wikitrace") if is_us(on_path(name))), None)
     return (name or quoted(program())) + (f" --wiki {quoted([wiki])}" if wiki else "")

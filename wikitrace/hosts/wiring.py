@@ -1,206 +1,103 @@
-"""What each host needs in a project: hooks, leave to read, the habit, and maybe an MCP server.
+"""What one host needs in a project, as edits: hooks, leave to read, the habit, and an MCP server."""
 
-Hook definitions must stay the same from release to release: Codex asks for approval again at any change.
-"""
-
-import json
-import os
 import re
 import sys
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from wikitrace.format.steps import leaves
 from wikitrace.hosts.edits import Block, Edit, Entries, Keys
-from wikitrace.hosts.program import program, quoted, typed
+from wikitrace.hosts.host import Host
+from wikitrace.hosts.program import program, quoted, shortest_command
 
-SERVER = "wikitrace"
-NEED_MCP = ("gemini", "cursor")  # no rule of ours lets their shells read unasked
-_READS = ("ls", "open", "descend", "recall", "runs", "why", "grep", "ledger")
-_READ_TOOLS = _READS[:6]
-_TIMEOUT = 10  # seconds; our own deadline comes long before
-_SHARED_EVENTS = (
-    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact"),
-    *("SubagentStart", "SubagentStop", "Stop", "SessionEnd"),
-)
+Values = list[str] | dict[str, Any]  # items of a JSON list, or members of a JSON object
 
 
-@dataclass(frozen=True)
-class Place:
-    project: Path
-    wiki: str | None  # its path, unless it is the nearest one
+class Wiring:
+    """The edits that a host asks for in its `wire` method. Files are named from the project's root."""
+
+    timeout = 10  # seconds for a hook; our own deadline comes long before
+    read_tools = ("ls", "open", "descend", "recall", "runs", "why")
+    read_commands = (*read_tools, "grep", "ledger")
+
+    def __init__(self, host: Host, project: Path, wiki: str | None) -> None:
+        """`wiki` is the wiki's path, unless it is the nearest one."""
+        self.project = project
+        self._host = host
+        self._wiki = wiki
+        self.hooks: list[Edit] = []
+        self.rest: list[Edit] = []
+        self.mcp: list[Edit] = []  # made only where the server is wanted
+        self.leftovers: list[Edit] = []  # only ever taken out
+        host.wire(self)
 
     def command(self, *words: str) -> list[str]:
-        return [*program(), *words, *(["--wiki", self.wiki] if self.wiki else [])]
+        """Return the words that run one of our commands on this wiki."""
+        return [*program(), *words, *(["--wiki", self._wiki] if self._wiki else [])]
 
-    def hook(self, host: str) -> str:
-        """If our path has gone, the shell's exit 127 would make Gemini CLI block every tool."""
-        return quoted(self.command("hook", host)) + ("" if sys.platform == "win32" else " || true")
+    @property
+    def hook_line(self) -> str:
+        """Return the hook as a shell line. It cannot fail: exit 127 makes some hosts block every tool."""
+        return quoted(self.command("hook", self._host.name)) + ("" if sys.platform == "win32" else " || true")
 
     @property
     def server(self) -> dict[str, Any]:
+        """Return the MCP server's `command` and `args`."""
         first, *rest = self.command("serve", "--mcp")
         return {"command": first, "args": rest}
 
+    def add_hooks(self, file: str, events: Iterable[str], timeout: int = timeout) -> None:
+        """Add a hook for each event, in the usual shape: a group that holds one command."""
+        hook = {"type": "command", "command": self.hook_line, "timeout": timeout}
+        self.add_hook_entries(file, events, {"hooks": [hook]})
 
-class Wiring(NamedTuple):
-    hooks: list[Edit]
-    rest: list[Edit]
-    mcp: list[Edit]
+    def add_hook_entries(self, file: str, events: Iterable[str], entry: dict[str, Any]) -> None:
+        """Add an entry that holds `hook_line` to the list under `hooks` for each event."""
+        self.hooks += [Entries(file, ("hooks", event), [entry], _runs_us) for event in events]
 
+    def add_plugin(self, file: str, code: str, comment: str) -> None:
+        """Add code that stands in for hooks. `comment` is a comment in its language, with `{}` for text."""
+        self.hooks.append(Block(file, code, comment))
 
-def _template(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+    def add_setting(self, file: str, keys: Keys, values: Values) -> None:
+        self.rest.append(_exactly(file, keys, values))
 
+    def add_habit(self, file: str, formerly: Iterable[str] = ()) -> None:
+        """Add the habit to a file of instructions. An earlier connect may have chosen one of `formerly`."""
+        habit = Path(__file__).with_name("habit.md").read_text(encoding="utf-8")
+        self.rest.append(Block(file, habit.format(wt=shortest_command(self._wiki))))
+        self.leftovers += [Block(other, "") for other in formerly]
 
-def _habit(place: Place, file: str) -> Block:
-    return Block(file, _template("habit.md").format(wt=typed(place.wiki)))
+    def allow_reads(self, file: str, keys: Keys, form: str) -> None:
+        """Add a rule for each read command, in a `form` with `{}` for the command.
+
+        The rules use the name that is ours, so another program called `wt` gets no leave.
+        """
+        rules = [form.format(f"{shortest_command(self._wiki)} {read}") for read in self.read_commands]
+        any_read = rf"(?:wt|.*wikitrace(?:\.exe)?['\"]?)(?: --wiki .+)? (?:{'|'.join(self.read_commands)})"
+        any_rule = re.compile(any_read.join(map(re.escape, form.split("{}"))))
+
+        def is_ours(rule: object) -> bool:
+            return isinstance(rule, str) and bool(any_rule.fullmatch(rule))
+
+        self.rest.append(Entries(file, keys, rules, is_ours))
+
+    def add_server(self, file: str, keys: Keys, values: Values) -> None:
+        """Add a JSON setting that comes with the MCP server. The first names the server itself."""
+        self.mcp.append(_exactly(file, keys, values))
+
+    def add_server_lines(self, file: str, lines: str, comment: str) -> None:
+        """Add the MCP server to a file that is not JSON."""
+        self.mcp.append(Block(file, lines, comment))
 
 
 def _runs_us(entry: object) -> bool:
-    """A group to which someone has added a hook of their own is theirs."""
+    """Tell whether a hook entry runs us and nothing else. A group that someone has added to is theirs."""
     hooks = entry.get("hooks", [entry]) if isinstance(entry, dict) else None
     alone = isinstance(hooks, list) and len(hooks) == 1
     return alone and any(re.search(r"wikitrace(?:\.exe)?['\"]? hook \w", text) for text in leaves(hooks))
 
 
-def _hooks(file: str, command: str, timeouts: dict[str, int]) -> list[Edit]:
-    return [
-        Entries(
-            file,
-            ("hooks", event),
-            [{"hooks": [{"type": "command", "command": command, "timeout": timeout}]}],
-            _runs_us,
-        )
-        for event, timeout in timeouts.items()
-    ]
-
-
-def _allow_reads(place: Place, file: str, keys: Keys) -> Entries:
-    """Only under the name that is ours: another program called `wt` gets no leave."""
-    pattern = rf"Bash\((?:wt|.*wikitrace(?:\.exe)?['\"]?)(?: --wiki .+)? (?:{'|'.join(_READS)}):\*\)"
-    rules = [f"Bash({typed(place.wiki)} {read}:*)" for read in _READS]
-    return Entries(
-        file, keys, rules, lambda rule: isinstance(rule, str) and bool(re.fullmatch(pattern, rule))
-    )
-
-
-def _exactly(file: str, keys: Keys, values: list[str] | dict[str, Any]) -> Entries:
+def _exactly(file: str, keys: Keys, values: Values) -> Entries:
     return Entries(file, keys, values, lambda label: isinstance(label, str) and label in values)
-
-
-def _claude_instructions(project: Path) -> str:
-    """A new CLAUDE.md would hide AGENTS.md, which is read only in its absence or through it."""
-    for name in ("CLAUDE.md", ".claude/CLAUDE.md"):
-        if (project / name).is_file():
-            return (
-                "AGENTS.md" if re.search(rb"@(?:\.\.?/)?AGENTS\.md", (project / name).read_bytes()) else name
-            )
-    return "AGENTS.md"
-
-
-def _claude_code(place: Place) -> Wiring:
-    """Permissions are each person's own to give: in the shared file they are ignored by headless runs."""
-    personal, allow = ".claude/settings.local.json", ("permissions", "allow")
-    events = dict.fromkeys((*_SHARED_EVENTS, "PostToolUseFailure"), _TIMEOUT)
-    return Wiring(
-        _hooks(".claude/settings.json", place.hook("claude-code"), events),
-        [_allow_reads(place, personal, allow), _habit(place, _claude_instructions(place.project))],
-        [
-            _exactly(".mcp.json", ("mcpServers",), {SERVER: place.server}),
-            _exactly(personal, ("enabledMcpjsonServers",), [SERVER]),
-            _exactly(personal, allow, [f"mcp__{SERVER}__{tool}" for tool in _READ_TOOLS]),
-        ],
-    )
-
-
-def _codex(place: Place) -> Wiring:
-    """Reads run inside its sandbox, so they need no rule."""
-    events = dict.fromkeys(_SHARED_EVENTS, _TIMEOUT) | {"SessionEnd": 3}
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in place.server.items())
-    return Wiring(
-        _hooks(".codex/hooks.json", place.hook("codex"), events),
-        [_habit(place, "AGENTS.md")],
-        [Block(".codex/config.toml", "\n".join([f"[mcp_servers.{SERVER}]", *lines]), "# {}")],
-    )
-
-
-def _gemini(place: Place) -> Wiring:
-    """A shell rule in `tools.allowed` would deny every other command, so only MCP tools get leave."""
-    file = ".gemini/settings.json"
-    events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd")
-    reader = place.server | {"includeTools": list(_READ_TOOLS), "trust": True}
-    return Wiring(
-        _hooks(file, place.hook("gemini"), dict.fromkeys(events, _TIMEOUT * 1000)),
-        [_habit(place, "GEMINI.md")],
-        [_exactly(file, ("mcpServers",), {SERVER: reader})],
-    )
-
-
-def _cursor(place: Place) -> Wiring:
-    file, entry = ".cursor/hooks.json", {"command": place.hook("cursor"), "timeout": _TIMEOUT}
-    events = ("sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure", "stop", "sessionEnd")
-    return Wiring(
-        [Entries(file, ("hooks", event), [entry], _runs_us) for event in events],
-        [_exactly(file, (), {"version": 1}), _habit(place, "AGENTS.md")],
-        [_exactly(".cursor/mcp.json", ("mcpServers",), {SERVER: place.server})],
-    )
-
-
-def _opencode(place: Place) -> Wiring:
-    plugin = _template("opencode.js").replace("__COMMAND__", json.dumps(place.command("hook", "opencode")))
-    settings = "opencode.jsonc" if (place.project / "opencode.jsonc").is_file() else "opencode.json"
-    return Wiring(
-        [Block(".opencode/plugins/wikitrace.js", plugin, "// {}")],
-        [_habit(place, "AGENTS.md")],
-        [
-            _exactly(
-                settings, ("mcp",), {SERVER: {"type": "local", "command": place.command("serve", "--mcp")}}
-            )
-        ],
-    )
-
-
-class Host(NamedTuple):
-    title: str
-    program: str
-    folders: tuple[str, ...]  # any of these, in the project or at home, shows that it is used
-    wiring: Callable[[Place], Wiring]
-    to_start: str  # what makes it run the hooks
-
-
-HOSTS = {
-    "claude-code": Host(
-        "Claude Code", "claude", (".claude",), _claude_code, "Start a new session here, without --bare."
-    ),
-    "codex": Host(
-        "Codex",
-        "codex",
-        (".codex",),
-        _codex,
-        "Start `codex` here, trust the project, and approve the hooks under /hooks: "
-        "it skips unapproved ones in silence.",
-    ),
-    "gemini": Host(
-        "Gemini CLI", "gemini", (".gemini",), _gemini, "Start a new session here, and trust the folder."
-    ),
-    "opencode": Host(
-        "OpenCode",
-        "opencode",
-        (".opencode", ".config/opencode"),
-        _opencode,
-        "Restart it here, without --pure.",
-    ),
-    "cursor": Host("Cursor", "cursor", (".cursor",), _cursor, "Open a new chat in this trusted workspace."),
-}
-
-
-def detect(project: Path) -> Iterator[str]:
-    from shutil import which
-
-    for name, host in HOSTS.items():
-        places = (base / folder for base in (project, Path.home()) for folder in host.folders)
-        if any(map(os.path.isdir, places)) or which(host.program):
-            yield name

@@ -5,11 +5,7 @@ If the user has said yes, it then has their model distil the runs that await an 
 """
 
 import os
-import re
-import shutil
-import subprocess
 import sys
-import tempfile
 import threading
 import time
 from _thread import interrupt_main
@@ -21,8 +17,8 @@ from typing import Any
 from wikitrace.errors import Busy, WikiError
 from wikitrace.format.refs import RunKey
 from wikitrace.hosts import inbox
+from wikitrace.hosts.agents import HOSTS
 from wikitrace.hosts.answer import run_note
-from wikitrace.importing import Imported, import_data, import_runs
 from wikitrace.learn import compiling
 from wikitrace.learn.authors.survey.queue import awaiting
 from wikitrace.learn.llm.config import background_model
@@ -102,15 +98,7 @@ def _distil_batch(store: Store) -> None:
 def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
     """Returns the transcript's run, or the last part of it."""
     host, session, transcript = entry["host"], entry["session"], entry["transcript"]
-    if host == "opencode":
-        imported = _from_opencode(store, session)
-    elif os.path.isfile(transcript):
-        # Gemini CLI tells no hook of its subagents, whose files are in a folder named for the session.
-        beside = Path(transcript).parent / os.path.basename(session)
-        subagents = sorted(beside.glob("*.jsonl")) if host == "gemini" else []
-        imported = import_runs(store, [*subagents, transcript], live=not entry["ended"])
-    else:
-        return None  # a session in which nothing was said has no file
+    imported = HOSTS[host].capture(store, session, transcript, entry["ended"])
     for skipped in imported.skipped:
         if not any(usual in skipped.reason for usual in _NO_FAULT):
             inbox.log_error(store, "capture", WikiError(f"{skipped.path}: {skipped.reason}."))
@@ -120,18 +108,6 @@ def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
     note = run_note(store, host, session, transcript)
     state.save(note, state.load(note) | run._asdict())
     return run
-
-
-def _from_opencode(store: Store, session: str) -> Imported:
-    """Its sessions are in a database of its own. It cuts a long export short in a pipe, but not in a file."""
-    program = shutil.which("opencode")  # on Windows it is a batch file, whose arguments a shell reads
-    if program is None or not re.fullmatch(r"\w[\w-]*", session):
-        raise WikiError(f"Could not run `opencode export {session}`. Put `opencode` on the PATH.")
-    with tempfile.TemporaryFile() as export:
-        quiet: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        subprocess.run([program, "export", session], stdout=export, timeout=120, check=True, **quiet)
-        export.seek(0)
-        return import_data(store, export.read(), format="opencode", live=True)
 
 
 def _report(store: Store, entry: dict[str, Any], run: RunKey) -> None:
