@@ -9,12 +9,11 @@ from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import linked_pages, page_of
 from wikitrace.format.page import conflict_line, parse_page
-from wikitrace.format.refs import RunKey, page_path, ref_of
+from wikitrace.format.refs import RunKey, name_of, page_path, ref_of
 from wikitrace.format.text import count, wt
 from wikitrace.recall.links import Link, Places, leads_to, links_in, mend_links, unlist_pages
 from wikitrace.store import Store, files
-from wikitrace.store.core import JOURNAL
-from wikitrace.store.locate import SETTINGS
+from wikitrace.store.locate import JOURNAL, SETTINGS
 from wikitrace.trust.citations import citation_problem, is_elsewhere
 from wikitrace.trust.flags import Runs, recent_runs
 
@@ -152,6 +151,6 @@ def _fix(store: Store) -> list[str]:
                 text = mend_links(path, text, places)
                 if path.startswith("summaries/"):
                     gone = (ref for ref in linked_pages(text) if not places.exists(page_path(ref)))
-                    text = unlist_pages(text, {ref.rpartition("/")[2] for ref in gone})
+                    text = unlist_pages(text, {name_of(ref) for ref in gone})
                 change.put(path, text)
         return [*fixed, *(f"links in {path}" for path in change.paths)]

@@ -9,7 +9,7 @@ from wikitrace.format.refs import ref_of
 from wikitrace.format.text import count, one_line, wt
 from wikitrace.format.times import parse_since
 from wikitrace.store import Store
-from wikitrace.store.history import Commit, Edit, history, page_pathspec
+from wikitrace.store.history import FileEdit, WikiCommit, history, page_pathspec
 from wikitrace.store.lookup import find
 
 _SHOWN = 8  # pages or runs in one commit's text
@@ -36,8 +36,10 @@ class LogEntry:
     def __str__(self) -> str:
         lines = [f"{self.commit[:8]} {self.time[:16].replace('T', ' ')}  {self.subject} ({self.by})"]
         lines += [f"  {p.change:10} {p.ref}: {one_line(p.title, 100)}" for p in self.pages[:_SHOWN]]
-        lines += [f"  and {count(len(self.pages) - _SHOWN, 'more page')}"] * (len(self.pages) > _SHOWN)
-        lines += [f"  {self.reason}"] * bool(self.reason)
+        if len(self.pages) > _SHOWN:
+            lines.append(f"  and {count(len(self.pages) - _SHOWN, 'more page')}")
+        if self.reason:
+            lines.append(f"  {self.reason}")
         if self.runs:
             more = f" and {len(self.runs) - _SHOWN:,} more" * (len(self.runs) > _SHOWN)
             lines.append(f"  from {', '.join(run[:8] for run in self.runs[:_SHOWN])}{more}")
@@ -59,18 +61,14 @@ class Log:
 
 def log(store: Store, ref: str | None = None, *, since: str | None = None, limit: int = 20) -> Log:
     """Return the commits that touch lessons, or one page (even a deleted one), or one run. Newest first."""
-    missing, everything = None, ["insights", "core.md"]
-    try:
-        found = find(store, ref) if ref else None
-        paths = (
-            [page_pathspec(found.ref)]
-            if isinstance(found, Page)
-            else [found.run.summary]
-            if found
-            else everything
-        )
-    except NotFound as error:
-        missing, found, paths = error, None, [page_pathspec(ref or "")]
+    everything = ["insights", "core.md"]
+    paths, missing = everything, None
+    if ref:
+        try:
+            found = find(store, ref)
+            paths = [page_pathspec(found.ref) if isinstance(found, Page) else found.run.summary]
+        except NotFound as error:
+            paths, missing = [page_pathspec(ref)], error
     shown = paths if paths[0].startswith(":") else everything
     with history(store) as past:
         commits = list(islice(past.commits(*paths, since=parse_since(since) if since else ""), limit + 1))
@@ -80,7 +78,7 @@ def log(store: Store, ref: str | None = None, *, since: str | None = None, limit
     return Log(entries, len(commits) > limit)
 
 
-def _entry(commit: Commit, edits: list[Edit]) -> LogEntry:
+def _entry(commit: WikiCommit, edits: list[FileEdit]) -> LogEntry:
     pages, runs = [], []
     for edit in edits:
         if edit.path.endswith(".md") and (commit.parents or edit.path != "core.md"):
@@ -101,7 +99,7 @@ def _page(path: str, text: str | None) -> Page | None:
 
 
 def _cited(page: Page | None) -> set[str]:
-    return {citation.run.id for citation in page.citations} if page else set()
+    return page.cited_runs if page else set()
 
 
 def _change(old: Page | None, new: Page | None) -> str:
@@ -110,7 +108,7 @@ def _change(old: Page | None, new: Page | None) -> str:
     causes = {
         _VERBS.get(new.status, new.status): old.status != new.status,
         "moved": old.ref != new.ref,
-        "contested": len(new.against) + len(new.objections) > len(old.against) + len(old.objections),
+        "contested": new.contested > old.contested,
         "reworded": (old.title, old.body) != (new.title, new.body),
         "supported": new.seen > old.seen,
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import newline_of
 from wikitrace.format.markup import PROMOTED
+from wikitrace.format.refs import name_of
 from wikitrace.format.text import wt
 from wikitrace.store import Store, files
 from wikitrace.store.lookup import find_page
@@ -52,7 +53,7 @@ def promote(
 def _with_line(text: str, ref: str, title: str) -> str:
     line, newline = f"- {title} (proof: `wt descend {ref}`)", newline_of(text)
     for found in re.finditer(PROMOTED, text):
-        if found[1].rpartition("/")[2] == ref.rpartition("/")[2]:
+        if name_of(found[1]) == name_of(ref):
             return text[: found.start()] + line + text[found.end() :]
     text += newline if text and not text.endswith("\n") else ""
     in_list = not text.strip() or text.splitlines()[-1].startswith("- ") or not text.splitlines()[-1].strip()

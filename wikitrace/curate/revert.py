@@ -11,12 +11,12 @@ from difflib import SequenceMatcher
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.page import parse_page
-from wikitrace.format.refs import ref_of
+from wikitrace.format.refs import name_of, ref_of
 from wikitrace.format.text import count, wt
 from wikitrace.recall.links import Places, mend_links, unlist_pages
 from wikitrace.store import Store
 from wikitrace.store.change import Change
-from wikitrace.store.history import Commit, Edit, History, history, page_pathspec
+from wikitrace.store.history import FileEdit, WikiCommit, WikiHistory, history, page_pathspec
 from wikitrace.store.lookup import find_page
 
 _FINAL = {"outcomes": "outcome RUN VALUE", "forgotten": "", "scrubbed": ""}
@@ -45,20 +45,20 @@ def revert(store: Store, ref: str | None = None) -> Reverted:
         change.message = (
             f'Revert "{commit.subject}"\n\nThis undoes {commit.id}.\n\nBy: {store.git.person()[0]}'
         )
-        if not any(not path.startswith("records/") for path in change.paths):
+        if all(path.startswith("records/") for path in change.paths):
             raise WikiError(f"{commit.id[:8]} is already undone. See {wt('log')}.")
     return Reverted(commit.id, commit.subject, [ref for ref in refs if ref])
 
 
-def _is_written(commit: Commit, edit: Edit) -> bool:
+def _is_written(commit: WikiCommit, edit: FileEdit) -> bool:
     """Tell whether a file other than a page holds what an author wrote. A summary is never taken away."""
     if edit.path.startswith("summaries/"):
         return commit.by != "rules" and None not in (edit.before, edit.after)
     return not edit.path.startswith("records/")
 
 
-def _target(store: Store, past: History, ref: str | None) -> tuple[Commit, list[Edit]]:
-    commit: Commit | None = None
+def _target(store: Store, past: WikiHistory, ref: str | None) -> tuple[WikiCommit, list[FileEdit]]:
+    commit: WikiCommit | None = None
     if ref is None:
         compiles = (one for one in past.commits("insights") if _is_compile(one))
         if (commit := next(compiles, None)) is None:
@@ -79,7 +79,7 @@ def _target(store: Store, past: History, ref: str | None) -> tuple[Commit, list[
     return commit, commit.edits()
 
 
-def _with_rivals(commit: Commit, edits: list[Edit]) -> list[Edit]:
+def _with_rivals(commit: WikiCommit, edits: list[FileEdit]) -> list[FileEdit]:
     """Add the edits to pages that these link: a correction or a contradiction changes two pages."""
     linked = {
         ref
@@ -91,11 +91,11 @@ def _with_rivals(commit: Commit, edits: list[Edit]) -> list[Edit]:
     return edits + [edit for edit in rivals if _ref(edit.path) in linked]
 
 
-def _is_compile(commit: Commit) -> bool:
+def _is_compile(commit: WikiCommit) -> bool:
     return not commit.by_hand and commit.by.partition(" ")[0] in ("rules", "agent", "model")
 
 
-def _refuse_final(commit: Commit) -> None:
+def _refuse_final(commit: WikiCommit) -> None:
     if commit.parents != 1:
         raise WikiError(f"{commit.id[:8]} is a merge or the wiki's start. Name one change from {wt('log')}.")
     for kind, instead in _FINAL.items():
@@ -108,7 +108,7 @@ def _ref(path: str) -> str:
     return ref_of(path) if path.startswith("insights/") else ""
 
 
-def _undo(change: Change, commit: Commit, edit: Edit) -> str:
+def _undo(change: Change, commit: WikiCommit, edit: FileEdit) -> str:
     ref, path = _ref(edit.path), edit.path
     if ref and edit.after is not None and change.read(path) is None:
         path = Places(change.store).now_at(path) or path
@@ -126,15 +126,14 @@ def _undo(change: Change, commit: Commit, edit: Edit) -> str:
         change.put(edit.old_path if edit.old_path != edit.path else path, text)
     if ref and edit.after is not None:
         runs = sorted(_runs(edit.after) - _runs(edit.before))
-        change.record("reverted", {"page": ref.rpartition("/")[2], "runs": runs, "commit": commit.id})
+        change.record("reverted", {"page": name_of(ref), "runs": runs, "commit": commit.id})
     if now is None and edit.after is not None:
         return ""  # it has gone since
     return ref or ("core" if edit.path == "core.md" else "")
 
 
 def _runs(text: str | None) -> set[str]:
-    page = parse_page("", text or "")
-    return {citation.run.id for citation in page.citations}
+    return parse_page("", text or "").cited_runs
 
 
 def _unpatched(before: str, after: str, now: str) -> str | None:
@@ -161,15 +160,15 @@ def _unpatched(before: str, after: str, now: str) -> str | None:
     return "".join(rows)
 
 
-def _mend_summaries(change: Change, edits: list[Edit]) -> None:
+def _mend_summaries(change: Change, edits: list[FileEdit]) -> None:
     """Make the summaries' lists of pages follow what was taken back."""
     pages = [edit for edit in edits if _ref(edit.path) and edit.after is not None]
-    gone = {_ref(edit.path).rpartition("/")[2] for edit in pages if edit.before is None}
+    gone = {name_of(_ref(edit.path)) for edit in pages if edit.before is None}
     moves = {_ref(edit.path): _ref(edit.old_path) for edit in pages if edit.old_path != edit.path}
     withdrawn: dict[str, set[str]] = {}
     for edit in pages:
         for run in _runs(edit.after) - _runs(edit.before):
-            withdrawn.setdefault(run, set()).add(_ref(edit.path).rpartition("/")[2])
+            withdrawn.setdefault(run, set()).add(name_of(_ref(edit.path)))
     places = Places(change.store, moves)
     for key in change.store.summary_files():
         names = gone | withdrawn.get(key.id, set())

@@ -61,14 +61,10 @@ class Reviewed:
         return f"{self.ref} is {self.status}."
 
 
-def _objections(page: Page) -> int:
-    return len(page.against) + len(page.objections)
-
-
 def _reasons(store: Store, page: Page) -> list[str]:
     causes = {
         "rewording": bool(page.proposed),
-        "conflict": _objections(page) > page.reviewed,
+        "conflict": page.contested > page.reviewed,
         "always": page.asks_always,
         "candidate": page.status == "candidate",
         "stale": bool(changed_files(store, page)),
@@ -124,8 +120,10 @@ def decide(store: Store, ref: str, verdict: str) -> Reviewed:
         elif verdict in ("reject", "retire"):
             text = set_status(text, "retired")
         if verdict in ("accept", "pin"):
-            text = set_field(set_field(set_status(text, "active"), "thin", None), "outside", None)
-            text = set_field(text, "reviewed", _objections(page) or None)
+            text = set_status(text, "active")
+            for doubt in ("thin", "outside"):
+                text = set_field(text, doubt, None)
+            text = set_field(text, "reviewed", page.contested or None)
             if page.asks_always:
                 text = set_field(text, "always", True)
             if changed_files(store, page):

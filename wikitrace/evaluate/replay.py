@@ -21,7 +21,7 @@ from wikitrace.learn.pipeline import compile_runs
 from wikitrace.learn.repeats import find_themes
 from wikitrace.learn.themes import requests
 from wikitrace.learn.upkeep.lifecycle import review_pages
-from wikitrace.learn.upkeep.usage import counts
+from wikitrace.learn.upkeep.usage import is_own_run
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.create import create_store
@@ -99,7 +99,7 @@ def replay(
         imported = import_runs(source, paths, format=format)
         keys = [RunKey(run.id, Path(run.path).parent.name) for run in imported.runs]
         starts = {
-            key: run.header.get("start", "") for key in keys if (run := source.run(key)) and counts(run)
+            key: run.header.get("start", "") for key in keys if (run := source.run(key)) and is_own_run(run)
         }
         if not starts:
             why = "".join(f" {one.path}: {one.reason}." for one in imported.skipped[:3])

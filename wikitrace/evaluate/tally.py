@@ -6,7 +6,7 @@ from wikitrace.evaluate.causes import Causes
 from wikitrace.evaluate.cohorts import Sample
 from wikitrace.format.text import tokens
 from wikitrace.learn.upkeep.record import records
-from wikitrace.learn.upkeep.usage import Usage, cause_of, counts
+from wikitrace.learn.upkeep.usage import UseReader, cause_of, is_own_run
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.records import Row
@@ -53,7 +53,7 @@ class Counts:
 class Tally:
     def __init__(self, store: Store, since: str) -> None:
         self.counts, self.causes = Counts(), Causes()
-        self._usage, self._later = Usage(store), later_outcomes(store)
+        self._usage, self._later = UseReader(store), later_outcomes(store)
         self._sessions: dict[str, _Session] = {}
         self._met: set[str] = set()
         self._judged: dict[str, dict[str, bool]] = {}
@@ -62,7 +62,7 @@ class Tally:
                 self._judged.setdefault(use.run, {})[ref] = use.helped
         stored = (Run(key, store.root / key.trajectory) for key in store.trajectory_files())
         # Only keys are kept, as a run holds on to every step that was read from it.
-        for time, key in sorted((self._time(run), run.key) for run in stored if counts(run)):
+        for time, key in sorted((self._time(run), run.key) for run in stored if is_own_run(run)):
             trace = Trace(Run(key, store.root / key.trajectory))
             met = [cause for attempt in trace.attempts if (cause := cause_of(attempt))]
             if time >= since:

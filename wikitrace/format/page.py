@@ -8,7 +8,7 @@ from zlib import crc32
 from wikitrace.format.citation import Citation, parse_citation
 from wikitrace.format.fences import mark_code
 from wikitrace.format.frontmatter import Front, Value, newline_of, parse_front, render_front, set_field
-from wikitrace.format.refs import page_path
+from wikitrace.format.refs import name_of, page_path
 from wikitrace.format.text import one_line
 
 STATUSES = ("candidate", "active", "demoted", "merged", "retired")
@@ -71,6 +71,16 @@ class Page(NamedTuple):
     @property
     def citations(self) -> list[Citation]:
         return [*self.evidence, *self.against]
+
+    @property
+    def cited_runs(self) -> set[str]:
+        """The ids of the runs that it cites, for or against."""
+        return {citation.run.id for citation in self.citations}
+
+    @property
+    def contested(self) -> int:
+        """How many citations and other lines stand under Against."""
+        return len(self.against) + len(self.objections)
 
     @property
     def seal(self) -> str:
@@ -140,7 +150,7 @@ def parse_page(ref: str, text: str) -> Page:
     return Page(
         ref=ref,
         front=front,
-        title=one_line(title.lstrip("# ")) or ref.rpartition("/")[2],
+        title=one_line(title.lstrip("# ")) or name_of(ref),
         body=body,
         evidence=cited["Evidence"],
         against=cited["Against"],

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from wikitrace.format.frontmatter import newline_of, parse_front
 from wikitrace.format.markup import linked_pages
-from wikitrace.format.refs import page_path, ref_of, way_up
+from wikitrace.format.refs import name_of, page_path, ref_of, way_up
 from wikitrace.format.summary import summary_parts
 from wikitrace.store import Store, files
 from wikitrace.store.moves import Moves
@@ -113,7 +113,7 @@ def unlist_pages(summary: str, names: set[str]) -> str:
     """Drop pages, by the last part of their refs, from a summary's list of insights. That list is ours."""
     insights = summary_parts(summary)[1]
     rows = insights.splitlines(keepends=True)
-    kept = [row for row in rows if not any(ref.rpartition("/")[2] in names for ref in linked_pages(row))]
+    kept = [row for row in rows if not any(name_of(ref) in names for ref in linked_pages(row))]
     if kept == rows:
         return summary
     head = summary.removesuffix(insights)

@@ -10,11 +10,11 @@ from wikitrace.format.text import count, wt
 from wikitrace.sharing.sweep import mark_enforced
 from wikitrace.sharing.sync import fetch_wiki
 from wikitrace.store import Store, files, trees
-from wikitrace.store.create import hide_from_project
+from wikitrace.store.create import hide_from_project, start_repositories
 from wikitrace.store.erasing.tombstones import Tombstones
 from wikitrace.store.locate import SETTINGS, Where, locate
-from wikitrace.store.remote.connection import MAIN, Remote, address, shown
-from wikitrace.store.remote.trajectories import Shared, stored
+from wikitrace.store.remote.connection import MAIN, Remote, address, without_password
+from wikitrace.store.remote.trajectories import SharedRuns, stored_files
 
 
 @dataclass(frozen=True)
@@ -69,21 +69,20 @@ def _fill(root: Path, draft: Path) -> None:
 
 def _build(store: Store, remote: Remote) -> int:
     git = store.git
-    git.ensure()
-    files.replace(git.dir / "info/exclude", b"/.local/\n/trajectories/\n")
+    start_repositories(store)
     remote.save(git)
     theirs = fetch_wiki(git, remote)
     if SETTINGS not in (wanted := trees.listing(git, theirs)):
         raise WikiError(
-            f"{shown(remote.url)} holds no wiki yet. Run {wt('sync --remote URL')} in one to put it there."
+            f"{without_password(remote.url)} holds no wiki yet. "
+            f"Run {wt('sync --remote URL')} in one to put it there."
         )
     rows = "".join(f"100644 {id}\t{path}\0" for path, id in wanted.items())  # so no symbolic link is made
     git.run("update-index", "-z", "--index-info", stdin=files.encode(rows))
     git.run("checkout-index", "--all", "--index")
     git.run("update-ref", MAIN, theirs)
-    store.trajectories_git.ensure()
     mark_enforced(store, Tombstones.of(store))
-    shared = Shared(store, remote)
+    shared = SharedRuns(store, remote)
     shared.refresh()
     replace(remote, fetchable="yes" if shared.tip else "").save(git)
-    return sum(path.endswith(".jsonl") for path in stored(shared.git, shared.tip))
+    return sum(path.endswith(".jsonl") for path in stored_files(shared.git, shared.tip))

@@ -7,7 +7,11 @@ from typing import Any
 from wikitrace.errors import WikiError
 from wikitrace.format.text import count, wt
 from wikitrace.sharing import forget_targets as targets
-from wikitrace.sharing import purge as history
+from wikitrace.sharing.purge import (
+    collect_garbage,
+    purge_history,
+    require_purgeable,
+)
 from wikitrace.sharing.sweep import clear_caches, enforce, erase, erasures
 from wikitrace.sharing.sync import sync
 from wikitrace.store import Store
@@ -15,7 +19,7 @@ from wikitrace.store.erasing.scrubber import rows_for
 from wikitrace.store.erasing.tombstones import Tombstones
 from wikitrace.store.locate import SETTINGS
 from wikitrace.store.records import Row
-from wikitrace.store.remote.connection import Remote, shown, turn
+from wikitrace.store.remote.connection import Remote, sync_lock, without_password
 from wikitrace.store.settings import template
 
 _SHORTEST = 6  # characters; a shorter string is in everything
@@ -71,8 +75,8 @@ def plan(
     if [ref, text, older_than].count(None) != 2:
         raise WikiError("Name one thing to forget: a run or page, a text, or an age.")
     if purge:
-        history.require_means(store)
-    with turn(store), store.lock():
+        require_purgeable(store)
+    with sync_lock(store), store.lock():
         store.settle()
         _finish(store)
     rows = _rows(store, ref, text, older_than)
@@ -81,7 +85,7 @@ def plan(
     rows = [{name: value for name, value in row.items() if value} for row in rows]
     found = [(new, left is None) for _, new, left in erasures(store, Tombstones(rows))]
     removed, changed = ([path for path, gone in found if gone is side] for side in (True, False))
-    result = Forgotten(removed, changed, purge, shown(Remote.of(store.git).url), [], False, rows)
+    result = Forgotten(removed, changed, purge, without_password(Remote.of(store.git).url), [], False, rows)
     return replace(result, notes=_notes(store, result))
 
 
@@ -104,7 +108,7 @@ def carry_out(store: Store, planned: Forgotten, *, ask: bool = False) -> Forgott
     if planned.idle:
         return replace(planned, done=True)
     tombstones = Tombstones(planned._rows)
-    with turn(store), store.lock():
+    with sync_lock(store), store.lock():
         if tombstones.unexpired().rows:
             clear_caches(store)  # now too, as nothing would be sure to after a kill
         with store.write(_message(tombstones)) as change:
@@ -129,8 +133,8 @@ def _finish(store: Store) -> None:
     """Do what the tombstones still ask of this machine, be they new or left by a killed command."""
     tombstones = Tombstones.of(store)
     enforce(store, tombstones)
-    history.purge(store, tombstones)
-    history.collect(store)
+    purge_history(store, tombstones)
+    collect_garbage(store)
 
 
 def _message(tombstones: Tombstones) -> str:

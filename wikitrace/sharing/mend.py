@@ -2,23 +2,25 @@
 
 from wikitrace.format.page import conflict_line
 from wikitrace.format.text import wt
-from wikitrace.sharing import purge as history
-from wikitrace.sharing.moves import fold_twins, markdown_paths, recount
-from wikitrace.sharing.renumber import adopt
-from wikitrace.sharing.requote import requote
+from wikitrace.sharing.purge import (
+    collect_garbage,
+    purge_history,
+)
+from wikitrace.sharing.reconcile import fold_twins, markdown_paths, recount
+from wikitrace.sharing.run_copies import adopt, requote
 from wikitrace.sharing.sweep import enforce, sweep
 from wikitrace.store import Store, files
 from wikitrace.store.erasing.tombstones import Tombstones
 from wikitrace.store.git import Git
 from wikitrace.store.merging.lines import marked_sides
 from wikitrace.store.merging.versions import is_page, unmarked
-from wikitrace.store.remote.connection import turn
+from wikitrace.store.remote.connection import sync_lock
 from wikitrace.store.repair import make_ready
 
 
 def mend_merge(store: Store) -> list[str]:
     """Mend the wiki, and return what was mended, each as words that follow "Mended"."""
-    with turn(store), store.lock():
+    with sync_lock(store), store.lock():
         mended = make_ready(store.git)
         mended += _join_trajectories(store)
         mended += (
@@ -28,9 +30,9 @@ def mend_merge(store: Store) -> list[str]:
         tombstones = Tombstones.of(store)
         erased = enforce(store, tombstones) + sweep(store, tombstones.lasting(), runs=False)
         mended += (f"{path}, which held something forgotten" for path in erased)
-        if history.purge(store, tombstones):
+        if purge_history(store, tombstones):
             mended.append("the history, which held something purged")
-        history.collect(store)
+        collect_garbage(store)
         with store.write("Mend a merge") as change:
             folded = fold_twins(change)
             mended += (f"{path}, a twin that is now part of {home}" for path, (home, _) in folded.items())

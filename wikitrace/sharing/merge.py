@@ -4,22 +4,21 @@ Git's own merge is never started, so there is no half-merged state to be caught 
 out in memory, made into a commit, and put in place by the store's journal.
 """
 
-import json
 import posixpath
-from contextlib import suppress
 from dataclasses import dataclass, field
 from zlib import crc32
 
 from wikitrace.format.page import parse_page
 from wikitrace.format.refs import name_of, page_path, ref_of
-from wikitrace.sharing.moves import fold_twins, page_keys, recount, relink, relocated
-from wikitrace.sharing.requote import requote
+from wikitrace.sharing.reconcile import fold_twins, page_keys, recount, relink, relocated
+from wikitrace.sharing.run_copies import requote
 from wikitrace.sharing.sweep import SWEPT
 from wikitrace.store import Store, files, trees
 from wikitrace.store.change import Change
 from wikitrace.store.erasing.eraser import Eraser
 from wikitrace.store.merging.lines import clashes
 from wikitrace.store.merging.versions import is_page, merge_file, unmarked
+from wikitrace.store.records import parse_rows
 
 
 @dataclass
@@ -61,8 +60,9 @@ def _step_aside(store: Store, added: dict[str, str]) -> None:
         moves = {}
         for path in filter(is_page, added):
             text = change.read(path)
-            if text and "" != _key(text) != _key(added[path]) != "":
-                moves[path] = _beside(path, _key(text))
+            ours, theirs = _key(text), _key(added[path])
+            if ours and theirs and ours != theirs:
+                moves[path] = _beside(path, ours)
                 change.put(moves[path], text)
                 change.put(path, None)
         relink(change, moves)
@@ -77,9 +77,8 @@ class _Merge:
     def __init__(self, change: Change, merged: Merged) -> None:
         self.change, self.merged = change, merged
         self.joined: set[str] = set()  # pages that both sides changed
-        self.orphans: dict[
-            str, tuple[str, str]
-        ] = {}  # changed by one side, and moved or deleted by the other
+        # The base and new text of pages that one side changed, and the other moved or deleted.
+        self.orphans: dict[str, tuple[str, str]] = {}
 
     def run(self, before: dict[str, str], after: dict[str, str], shared: set[str]) -> None:
         for path in sorted({*before, *after}):
@@ -98,14 +97,17 @@ class _Merge:
             requote(self.change, filter(is_page, self.change.paths))
 
     def _note(self, path: str, clash: bool) -> None:
-        self.joined.update([path] * is_page(path))
-        self.merged.clashes.update([path] * clash)
+        if is_page(path):
+            self.joined.add(path)
+        if clash:
+            self.merged.clashes.add(path)
 
     def _file(self, path: str, base: str | None, theirs: str | None) -> None:
         ours = self.change.read(path)
         if theirs is not None:
             theirs, clash = unmarked(path, theirs)
-            self.merged.clashes.update([path] * clash)
+            if clash:
+                self.merged.clashes.add(path)
         if not clashes(base, ours, theirs):
             self.change.put(path, ours if theirs == base else theirs)
             if ours == theirs and theirs is not None:  # each may have counted a run of its own
@@ -153,7 +155,6 @@ class _Merge:
     def _redirects(self) -> dict[str, str]:
         rows = self.change.store.records("redirects")
         for path in self.change.paths:
-            for line in (self.change.read(path) or "").split("\n") * path.startswith("records/redirects/"):
-                with suppress(ValueError, TypeError):
-                    rows.append(dict(json.loads(line)))
+            if path.startswith("records/redirects/"):
+                rows += parse_rows((self.change.read(path) or "").split("\n"))
         return {page_path(ref_of(str(row.get("from")))): page_path(str(row.get("to"))) for row in rows}

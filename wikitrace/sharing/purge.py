@@ -37,7 +37,7 @@ def is_shallow(git: Git) -> bool:
     return (git.dir / "shallow").exists()
 
 
-def require_means(store: Store) -> None:
+def require_purgeable(store: Store) -> None:
     if is_shallow(store.git):
         raise WikiError(f"This clone has only part of the history. Run {wt('sync')} first, to get the rest.")
     if not find_spec("git_filter_repo"):
@@ -56,11 +56,11 @@ def _due(git: Git, commit: str, tombstones: Tombstones) -> Tombstones:
     return purges.without(set.intersection(*(set(MARK.findall(root)) for root in roots)))
 
 
-def purged(store: Store, commit: str, tombstones: Tombstones) -> str:
+def purged_commit(store: Store, commit: str, tombstones: Tombstones) -> str:
     """Return a commit of the pages as it is after every purge: itself, if it has been through them all."""
     if not (due := _due(store.git, commit, tombstones.unexpired())).rows:
         return commit
-    require_means(store)
+    require_purgeable(store)
     files.replace(store.local / _UNCOLLECTED, b"")
     scratch, objects = Git(store.local / "purge"), {"GIT_OBJECT_DIRECTORY": str(store.git.dir / "objects")}
     files.remove(scratch.folder)
@@ -89,7 +89,7 @@ def _python_path() -> str:
     return os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
 
 
-def purge(store: Store, tombstones: Tombstones) -> bool:
+def purge_history(store: Store, tombstones: Tombstones) -> bool:
     """Purge both local histories, and tell whether either changed.
 
     The caller holds the lock and has swept the files.
@@ -115,7 +115,9 @@ def _other_branches(store: Store, tombstones: Tombstones) -> bool:
             git.run("update-ref", f"refs/heads/stash-{stash[:8]}", stash)  # a reflog cannot be rewritten
         git.run("update-ref", "-d", "refs/stash")
     for ref in set(_refs(git, "refs/heads", "refs/tags")) - {git.run("symbolic-ref", "HEAD").strip()}:
-        if (old := git.resolve(f"{ref}^{{commit}}")) and (new := purged(store, old, tombstones)) != old:
+        if (old := git.resolve(f"{ref}^{{commit}}")) and (
+            new := purged_commit(store, old, tombstones)
+        ) != old:
             git.run("update-ref", ref, new)
             changed = True
     return changed
@@ -125,7 +127,7 @@ def _this_branch(store: Store, tombstones: Tombstones) -> bool:
     git = store.git
     store.settle()
     old = git.resolve("HEAD")
-    if (new := purged(store, old, tombstones)) == old:
+    if (new := purged_commit(store, old, tombstones)) == old:
         return False
     # The files were swept already and stay as they are; only the history beneath them is changed.
     tree = git.resolve(f"{old}^{{tree}}")
@@ -147,7 +149,7 @@ def _trajectories(store: Store, tombstones: Tombstones) -> bool:
     return True
 
 
-def collect(store: Store) -> None:
+def collect_garbage(store: Store) -> None:
     """Let go of the objects that a purge left behind, in both repositories."""
     if not (flag := store.local / _UNCOLLECTED).exists():
         return

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.refs import page_path
-from wikitrace.sharing.moves import recount
-from wikitrace.sharing.requote import requote
+from wikitrace.sharing.reconcile import recount
+from wikitrace.sharing.run_copies import requote
 from wikitrace.store import Store, files
 from wikitrace.store.change import Change
 from wikitrace.store.erasing.eraser import Eraser
@@ -21,7 +21,7 @@ _KEPT = ("writer", "connected.json", "inbox", "hooks", "weights.json", "compiles
 
 def cited_runs(store: Store) -> set[str]:
     pages = filter(None, map(store.page, store.page_files()))
-    return {citation.run.id for page in pages for citation in page.citations}
+    return {run for page in pages for run in page.cited_runs}
 
 
 def eraser_for(store: Store, tombstones: Tombstones, paths: Iterable[str]) -> Eraser:

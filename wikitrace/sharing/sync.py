@@ -11,10 +11,15 @@ from dataclasses import dataclass, replace
 
 from wikitrace.errors import Busy, WikiError
 from wikitrace.format.text import count, wt
-from wikitrace.sharing import purge as history
 from wikitrace.sharing import trajectories
 from wikitrace.sharing.mend import mend_markers
 from wikitrace.sharing.merge import Merged, merge
+from wikitrace.sharing.purge import (
+    collect_garbage,
+    is_shallow,
+    purge_history,
+    purged_commit,
+)
 from wikitrace.sharing.sweep import enforce
 from wikitrace.store import Store, trees
 from wikitrace.store.erasing.eraser import Eraser
@@ -30,10 +35,10 @@ from wikitrace.store.remote.connection import (
     Offline,
     Remote,
     address,
-    shown,
-    turn,
+    sync_lock,
+    without_password,
 )
-from wikitrace.store.remote.trajectories import Shared
+from wikitrace.store.remote.trajectories import SharedRuns
 from wikitrace.store.settings import refuse_newer_format
 
 _ATTEMPTS = 30
@@ -89,7 +94,7 @@ def sync(
     ask: bool = False,
 ) -> Synced:
     """Sync with the remote, and remember the three choices. With `ask`, git may prompt for a password."""
-    with turn(store):
+    with sync_lock(store):
         old = Remote.of(store.git, ask=ask)
         work = _Sync(store, _chosen(old, remote, share, trajectories))
         try:
@@ -97,13 +102,13 @@ def sync(
         except Offline as error:
             raise Offline(f"{error} Your work is safe here, and goes with the next {wt('sync')}.") from error
         finally:
-            history.collect(store)
+            collect_garbage(store)
             if not work.shared.ready:
                 work.shared.drop()
     new = work.remote
     news = (old.url, old.share, old.trajectories) != (new.url, new.share, new.trajectories) or work.first
     return Synced(
-        remote=shown(new.url),
+        remote=without_password(new.url),
         share=new.share,
         received=sorted(work.merged.paths),
         sent=sorted(work.sent),
@@ -129,7 +134,7 @@ def _chosen(old: Remote, url: str | None, share: str | None, trajectories: str |
 
 def fetch_wiki(git: Git, remote: Remote) -> str:
     """Fetch the remote's newest commit, or nothing if it is empty. Refuse what is no wiki of our format."""
-    if not remote.fetch(git, *["--unshallow"] * history.is_shallow(git), "origin", f"+{MAIN}:{TRACKED}"):
+    if not remote.fetch(git, *["--unshallow"] * is_shallow(git), "origin", f"+{MAIN}:{TRACKED}"):
         return ""
     theirs = git.resolve(TRACKED)
     settings = git.attempt("cat-file", "blob", f"{theirs}:{SETTINGS}")
@@ -137,16 +142,17 @@ def fetch_wiki(git: Git, remote: Remote) -> str:
         re.match(r"README|LICEN[CS]E|\.git", p) for p in trees.listing(git, theirs)
     ):
         raise WikiError(
-            f"{shown(remote.url)} holds something other than a wiki. Give the wiki a repository of its own."
+            f"{without_password(remote.url)} holds something other than a wiki. "
+            "Give the wiki a repository of its own."
         )
-    refuse_newer_format(settings.stdout, shown(remote.url), "sync with")
+    refuse_newer_format(settings.stdout, without_password(remote.url), "sync with")
     return theirs
 
 
 class _Sync:
     def __init__(self, store: Store, remote: Remote) -> None:
         self.store, self.git, self.remote = store, store.git, remote
-        self.shared = Shared(store, remote)
+        self.shared = SharedRuns(store, remote)
         self.merged = Merged()
         self.sent: set[str] = set()
         self.runs = 0
@@ -177,7 +183,7 @@ class _Sync:
 
     def _forget(self, tombstones: Tombstones) -> None:
         self.merged.paths.update(enforce(self.store, tombstones))
-        self.purged |= history.purge(self.store, tombstones)
+        self.purged |= purge_history(self.store, tombstones)
 
     def _round(self) -> bool:
         """Fetch, merge and push once, and tell whether that was enough.
@@ -201,7 +207,7 @@ class _Sync:
                 self.remote.save(self.git)
             if Tombstones.of(self.store).ids != mine.ids:
                 return False
-            clean = history.purged(self.store, fetched, known) if fetched else ""
+            clean = purged_commit(self.store, fetched, known) if fetched else ""
             if clean:
                 merge(self.store, clean, Eraser(known.without(mine.ids & theirs.ids)), self.merged)
             head = self.git.resolve("HEAD")

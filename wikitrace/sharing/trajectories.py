@@ -2,22 +2,22 @@
 
 from wikitrace.format.refs import RunKey
 from wikitrace.importing import commit_runs
-from wikitrace.sharing.renumber import adopt
+from wikitrace.sharing.run_copies import adopt
 from wikitrace.sharing.sweep import eraser_for
 from wikitrace.store import Store, files
 from wikitrace.store.erasing.eraser import Eraser
 from wikitrace.store.erasing.tombstones import Tombstones
-from wikitrace.store.remote.trajectories import Shared, stored
+from wikitrace.store.remote.trajectories import SharedRuns, stored_files
 
 _WORTH_DROPPING = 8 << 20  # bytes sent; past this, the cache's second copy of them is worth a fetch to lose
 
 
-def exchange(store: Store, shared: Shared, tombstones: Tombstones) -> int:
+def exchange(store: Store, shared: SharedRuns, tombstones: Tombstones) -> int:
     """Bring the remote's trajectories in step, and return how many were sent: none unless all is shared."""
     publishing = shared.remote.share == "all"
     if not (shared.tip or publishing):
         return 0
-    theirs, ours, marks = stored(shared.git, shared.tip), _ours(store), shared.marks()
+    theirs, ours, marks = stored_files(shared.git, shared.tip), _ours(store), shared.marks()
     eraser, due = eraser_for(store, tombstones, theirs), tombstones.without(marks)
     if due.ids:
         shared.condemn()
@@ -43,10 +43,12 @@ def exchange(store: Store, shared: Shared, tombstones: Tombstones) -> int:
 
 def _ours(store: Store) -> dict[str, str]:
     commit_runs(store)
-    return stored(store.trajectories_git, store.trajectories_git.resolve("HEAD"))
+    return stored_files(store.trajectories_git, store.trajectories_git.resolve("HEAD"))
 
 
-def _forget(shared: Shared, theirs: dict[str, str], eraser: Eraser, *, scrub: bool) -> dict[str, str | None]:
+def _forget(
+    shared: SharedRuns, theirs: dict[str, str], eraser: Eraser, *, scrub: bool
+) -> dict[str, str | None]:
     edits: dict[str, str | None] = {path: None for path in theirs if eraser.drops(path)}
     searched = {
         path: id for path, id in theirs.items() if scrub and path.endswith(".jsonl") and path not in edits
@@ -58,7 +60,7 @@ def _forget(shared: Shared, theirs: dict[str, str], eraser: Eraser, *, scrub: bo
     return edits
 
 
-def _join(store: Store, shared: Shared, twice: dict[str, str], eraser: Eraser) -> None:
+def _join(store: Store, shared: SharedRuns, twice: dict[str, str], eraser: Eraser) -> None:
     with store.write("Join the copies of runs that two machines stored") as change:
         for path, id in twice.items():
             _, day, name = path.removesuffix(".jsonl").split("/")
@@ -67,7 +69,7 @@ def _join(store: Store, shared: Shared, twice: dict[str, str], eraser: Eraser) -
             )
 
 
-def _copies(store: Store, shared: Shared, paths: list[str]) -> dict[str, str]:
+def _copies(store: Store, shared: SharedRuns, paths: list[str]) -> dict[str, str]:
     """Put files in the cache, and return their blobs.
 
     A line that a killed import left unfinished stays here.

@@ -9,23 +9,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wikitrace.errors import NotFound, WikiError
+from wikitrace.format.refs import RunKey
 from wikitrace.format.text import wt
 from wikitrace.model.run import Run
 from wikitrace.store import files
-from wikitrace.store.locate import SETTINGS, Where, is_wiki, locate
+from wikitrace.store.locate import JOURNAL, SETTINGS, Where, is_wiki, locate
 from wikitrace.store.records import Row, read_records
-from wikitrace.store.runs import run_files
 from wikitrace.store.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from wikitrace.format.page import Page
-    from wikitrace.format.refs import RunKey
     from wikitrace.format.summary import Summary
     from wikitrace.redact import Redactor
     from wikitrace.store.change import Change
     from wikitrace.store.git import Git
-
-JOURNAL = ".local/staged/journal.json"  # there while a change is under way, or was cut short
 
 
 class Store:
@@ -100,21 +97,21 @@ class Store:
         text = self.read(f"insights/{ref}.md")
         return None if text is None else parse_page(ref, text)
 
-    def summary(self, key: "RunKey") -> "Summary | None":
+    def summary(self, key: RunKey) -> "Summary | None":
         from wikitrace.format.summary import parse_summary
 
         text = self.read(key.summary)
         return None if text is None else parse_summary(key, text)
 
-    def run(self, key: "RunKey") -> Run | None:
+    def run(self, key: RunKey) -> Run | None:
         """Return a run, or None if its trajectory is not on this machine."""
         here = os.path.isfile(f"{self.root}/{key.trajectory}") and self.holds(key.trajectory)
         return Run(key, self.root / key.trajectory) if here else None
 
-    def trajectory_files(self) -> "dict[RunKey, str]":
+    def trajectory_files(self) -> dict[RunKey, str]:
         return run_files(self.root / "trajectories", ".jsonl")
 
-    def summary_files(self) -> "dict[RunKey, str]":
+    def summary_files(self) -> dict[RunKey, str]:
         return run_files(self.root / "summaries", ".md")
 
     def records(self, kind: str) -> list[Row]:
@@ -179,3 +176,16 @@ class Store:
             change = Change(self, message)
             yield change
             change.apply()
+
+
+def run_files(folder: Path, suffix: str, prefix: str = "") -> dict[RunKey, str]:
+    """Return the `<day>/<id>` files of a folder of runs whose ids start so. Links are skipped."""
+    days = [] if os.path.islink(folder) else files.entries(folder)
+    return {
+        RunKey(name[: -len(suffix)], day.name): file.path
+        for day in days
+        if day.name[0] != "." and day.is_dir(follow_symlinks=False)
+        for file in files.entries(day.path)
+        if (name := file.name).startswith(prefix) and name.endswith(suffix) and name[0] != "."
+        if file.is_file(follow_symlinks=False)
+    }

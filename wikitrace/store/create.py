@@ -16,10 +16,7 @@ def create_store(path: Where = None) -> tuple[Store, bool]:
     new = not is_wiki(store.root)
     if new:
         with store.lock():
-            # Git must ignore the lock's folder before the first look for hand edits.
-            store.git.ensure()
-            files.replace(store.git.dir / "info/exclude", b"/.local/\n/trajectories/\n")
-            store.trajectories_git.ensure()
+            start_repositories(store)
             with store.write("Start the wiki") as change:
                 for file in sorted(template().iterdir(), key=lambda file: file.name == SETTINGS):
                     if change.read(file.name) is None:
@@ -27,6 +24,13 @@ def create_store(path: Where = None) -> tuple[Store, bool]:
     store = Store.open(store.root)
     hide_from_project(store.root)
     return store, new
+
+
+def start_repositories(store: Store) -> None:
+    """Make both repositories. Git must ignore our own folders before the first look for hand edits."""
+    store.git.ensure()
+    files.replace(store.git.dir / "info/exclude", b"/.local/\n/trajectories/\n")
+    store.trajectories_git.ensure()
 
 
 def hide_from_project(root: Path) -> None:

@@ -82,13 +82,19 @@ def stamp(path: "str | os.PathLike[str]") -> int:
     return status.st_mtime_ns + status.st_ctime_ns + status.st_size
 
 
+def entries(folder: "str | Path") -> "list[os.DirEntry[str]]":
+    """Return what a folder holds, or nothing if it cannot be read."""
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
 def walk(folder: "str | Path", suffix: str, prefix: str = "") -> Iterator[tuple[str, str]]:
     """Yield each file's name below `folder`, less the suffix, and its path. Links are skipped."""
-    try:
-        entries = [] if not prefix and os.path.islink(folder) else list(os.scandir(folder))
-    except OSError:
+    if not prefix and os.path.islink(folder):
         return
-    for entry in entries:
+    for entry in entries(folder):
         name = entry.name
         if name.endswith(suffix) and name[0] != "." and entry.is_file(follow_symlinks=False):
             yield prefix + name[: -len(suffix)], entry.path

@@ -7,6 +7,7 @@ from datetime import UTC
 from typing import TYPE_CHECKING, NamedTuple
 
 from wikitrace.errors import NotFound, WikiError
+from wikitrace.format.refs import name_of
 from wikitrace.store import files
 from wikitrace.store.core import Store
 from wikitrace.store.git import US, environment
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     import git
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     """One file in one commit. None is a file that was not there."""
 
     old_path: str
@@ -24,7 +25,7 @@ class Edit(NamedTuple):
     after: str | None
 
 
-class Commit:
+class WikiCommit:
     """Valid while its `history` is open."""
 
     def __init__(self, commit: "git.Commit") -> None:
@@ -40,7 +41,7 @@ class Commit:
         self.runs: list[str] = re.findall(r"\b[0-9a-f]{8,}\b", trailers.get("Runs", ""))
         self.parents = len(commit.parents)
 
-    def edits(self, *paths: str) -> list[Edit]:
+    def edits(self, *paths: str) -> list[FileEdit]:
         from git import NULL_TREE
 
         commit, only = self._commit, paths or None
@@ -50,19 +51,19 @@ class Commit:
             old, new = str(diff.a_path or diff.b_path), str(diff.b_path or diff.a_path)
             before, after = _text(diff.a_blob), _text(diff.b_blob)
             moved = old != new
-            edits += [Edit(old, old, before, None)] * moved + [
-                Edit(new, new, None if moved else before, after)
+            edits += [FileEdit(old, old, before, None)] * moved + [
+                FileEdit(new, new, None if moved else before, after)
             ]
         return _with_moves(edits)
 
 
-def _with_moves(edits: list[Edit]) -> list[Edit]:
+def _with_moves(edits: list[FileEdit]) -> list[FileEdit]:
     """Join a deletion and an addition of one file name. A move changes every link, so git would miss it."""
     gone = {edit.path.rpartition("/")[2]: edit for edit in edits if edit.after is None}
     joined, taken = [], set()
     for edit in edits:
         if edit.before is None and (old := gone.pop(edit.path.rpartition("/")[2], None)):
-            edit = Edit(old.path, edit.path, old.before, edit.after)
+            edit = FileEdit(old.path, edit.path, old.before, edit.after)
             taken.add(old)
         joined.append(edit)
     return [edit for edit in joined if edit not in taken]
@@ -72,23 +73,25 @@ def _text(blob: "git.IndexObject | None") -> str | None:
     return None if blob is None else files.decode(blob.data_stream.read())
 
 
-class History:
+class WikiHistory:
     def __init__(self, repo: "git.Repo") -> None:
         self._repo = repo
 
-    def commits(self, *paths: str, since: str = "") -> Iterator[Commit]:
+    def commits(self, *paths: str, since: str = "") -> Iterator[WikiCommit]:
         """Yield commits, newest first, without merges. Paths are git pathspecs; `since` is a UTC time."""
         options = ["--no-merges", *([f"--since={max(since, '1971')} +0000"] if since else [])]
         if self._repo.head.is_valid():
             for name in self._repo.git.rev_list(*options, "HEAD", "--", *paths).split():
-                yield Commit(self._repo.commit(name))
+                yield WikiCommit(self._repo.commit(name))
 
-    def commit(self, prefix: str) -> Commit:
+    def commit(self, prefix: str) -> WikiCommit:
         from git import GitCommandError
 
         try:
             if re.fullmatch("[0-9a-f]{4,64}", prefix):
-                return Commit(self._repo.commit(self._repo.git.rev_parse("--verify", f"{prefix}^{{commit}}")))
+                return WikiCommit(
+                    self._repo.commit(self._repo.git.rev_parse("--verify", f"{prefix}^{{commit}}"))
+                )
         except GitCommandError:
             pass
         raise NotFound(f"No commit is called {prefix!r}.")
@@ -96,11 +99,11 @@ class History:
 
 def page_pathspec(ref: str) -> str:
     """Return a git pathspec for a page, wherever it has been filed."""
-    return ":(glob)insights/**/" + re.sub(r"([*?\[\\])", r"\\\1", ref.rpartition("/")[2]) + ".md"
+    return ":(glob)insights/**/" + re.sub(r"([*?\[\\])", r"\\\1", name_of(ref)) + ".md"
 
 
 @contextmanager
-def history(store: Store) -> Iterator[History]:
+def history(store: Store) -> Iterator[WikiHistory]:
     """Open the history for one piece of work, since GitPython leaks in long-lived processes."""
     try:
         import git
@@ -116,4 +119,4 @@ def history(store: Store) -> Iterator[History]:
     ours |= {f"GIT_{name}": str(place) for name, place in places.items()} | {"GIT_LITERAL_PATHSPECS": "0"}
     with git.Repo(store.root, expand_vars=False) as repo:
         repo.git.update_environment(**ours)
-        yield History(repo)
+        yield WikiHistory(repo)

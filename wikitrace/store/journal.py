@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wikitrace.format.page import conflict_line
 from wikitrace.store import files
-from wikitrace.store.core import JOURNAL
+from wikitrace.store.locate import JOURNAL
 
 if TYPE_CHECKING:
     from wikitrace.store.core import Store
@@ -28,18 +28,18 @@ _SYNCED = 100  # files; a larger change does not wait for the disk
 Texts = Mapping[str, str | None]  # None is a file that is not there
 
 
-class Entry(NamedTuple):
+class StagedFile(NamedTuple):
     path: str
     before: str  # digests, empty for no file
     after: str
 
-    def undone(self) -> "Entry":
-        return Entry(self.path, self.after, self.before)
+    def undone(self) -> "StagedFile":
+        return StagedFile(self.path, self.after, self.before)
 
 
 class Journal(NamedTuple):
     message: str
-    entries: list[Entry]
+    entries: list[StagedFile]
     base: str  # with `head`: the commit that it was made on
     head: str  # a ready-made commit of these files, to move to
 
@@ -48,7 +48,7 @@ def _digest(text: str | None) -> str:
     return "" if text is None else sha256(files.encode(text)).hexdigest()
 
 
-def _staged(store: "Store", entry: Entry) -> Path:
+def _staged(store: "Store", entry: StagedFile) -> Path:
     return (store.root / JOURNAL).with_name(_digest(entry.path + entry.after)[:24])
 
 
@@ -62,7 +62,7 @@ def begin(store: "Store", message: str, before: Texts, after: Texts, head: str) 
     New files go first and deletions last, so that a reader meets no link to a page that is yet to come.
     """
     paths = sorted(after, key=lambda path: (after[path] is None, before[path] is not None))
-    entries = [Entry(path, _digest(before[path]), _digest(after[path])) for path in paths]
+    entries = [StagedFile(path, _digest(before[path]), _digest(after[path])) for path in paths]
     for folder in {(store.root / path).parent for path in paths}:
         _require_writable(folder)
     (store.root / JOURNAL).parent.mkdir(exist_ok=True)
@@ -107,7 +107,7 @@ def _undo(store: "Store", journal: Journal) -> None:
     _end(store)
 
 
-def _place(store: "Store", entry: Entry) -> bool:
+def _place(store: "Store", entry: StagedFile) -> bool:
     """Put a file in place. Return False if it is not as it was read, or cannot be put there."""
     target, new, old = store.root / entry.path, _staged(store, entry), _staged(store, entry.undone())
     if entry.after and not new.exists():  # it was placed on an earlier try, and may have been edited since
@@ -162,7 +162,7 @@ def finish(store: "Store") -> None:
     """Carry out what a killed writer left. Without a journal that can be read, nothing is."""
     try:
         message, rows, base, head = json.loads((store.root / JOURNAL).read_bytes())
-        entries = [Entry(*map(str, row)) for row in rows]
+        entries = [StagedFile(*map(str, row)) for row in rows]
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, TypeError):
         discard(store)
         return

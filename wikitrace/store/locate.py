@@ -5,6 +5,7 @@ from pathlib import Path
 
 NAME = ".wikitrace"
 SETTINGS = "wikitrace.yaml"
+JOURNAL = ".local/staged/journal.json"  # there while a change is under way, or was cut short
 
 Where = str | os.PathLike[str] | None
 

@@ -9,9 +9,8 @@ from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey, Span, is_page_ref, name_of, parse_span
 from wikitrace.format.text import wt
 from wikitrace.model.run import Run
-from wikitrace.store.core import Store
+from wikitrace.store.core import Store, run_files
 from wikitrace.store.moves import Moves, ends_in
-from wikitrace.store.runs import run_files
 
 _RUN_REF = r"(?:(?:summaries|trajectories)/[\w-]+/)?([0-9a-fA-F]+)(?:\.md|\.jsonl)?(?:[:#](.*))?"
 
@@ -132,7 +131,7 @@ def _missing(store: Store, name: str, *, pages: bool = True, runs: bool = True) 
     refs = sorted(store.page_files()) if pages else []
     if any(f"/{name.strip('/')}/" in f"/{ref}" for ref in refs):
         return NotFound(f"{name} is a topic. {wt(f'ls {name}')} lists its pages.")
-    names = {ref.rpartition("/")[2]: ref for ref in refs}
+    names = {name_of(ref): ref for ref in refs}
     if runs:
         names |= {key.short: key.short for key in (*store.summary_files(), *store.trajectory_files())}
     typed = name.rpartition("/")[2].partition(":")[0].lower()[:200]

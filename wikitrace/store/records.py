@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -27,13 +27,18 @@ def writer(root: Path) -> str:
     return path.read_text(encoding="ascii")
 
 
+def parse_rows(lines: Iterable[str | bytes]) -> Iterator[Row]:
+    """Yield the object on each line. A torn or foreign line is passed over."""
+    for line in lines:
+        with suppress(ValueError):
+            if isinstance(row := json.loads(line), dict):
+                yield row
+
+
 def read_rows(path: "str | Path") -> Iterator[Row]:
     """Yield the rows of a JSONL file, if there is one."""
     with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
-        for line in file:
-            with suppress(ValueError):
-                if isinstance(row := json.loads(line), dict):
-                    yield row
+        yield from parse_rows(file)
 
 
 def read_records(root: Path, kind: str) -> list[Row]:

@@ -25,17 +25,17 @@ class BadCitation(WikiError):
     """The steps do not show what they are cited for."""
 
 
-class Found(NamedTuple):
+class QuotePlace(NamedTuple):
     step: int
     words: str  # as the step has them
     basis: str
 
 
-def locate_quote(run: Run, steps: Iterable[int], quote: str) -> list[Found]:
+def locate_quote(run: Run, steps: Iterable[int], quote: str) -> list[QuotePlace]:
     """Return the steps among these that hold the quote, strongest proof first. Our own do not count."""
     span = tuple(steps)
     found = [
-        Found(n, words, basis_of(run, n, span, quote)) for n, words in _holding(run, span, quote).items()
+        QuotePlace(n, words, basis_of(run, n, span, quote)) for n, words in _holding(run, span, quote).items()
     ]
     return sorted(found, key=lambda item: STRONGEST_FIRST.index(item.basis))
 

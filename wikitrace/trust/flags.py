@@ -55,7 +55,7 @@ def flags_of(store: Store, page: Page, runs: Runs | None = None) -> dict[str, st
     claimed = {citation.basis for citation in page.evidence} == {"agent-claimed"}
     reasons = {
         "failed-run": "failure" in outcomes and "success" not in outcomes and "no successful run backs it",
-        "conflict": bool(page.against or page.objections) and "there is evidence against it",
+        "conflict": page.contested > 0 and "there is evidence against it",
         "thin": page.thin or (claimed and "it rests on the agent's own claim"),
         "stale": bool(changed) and f"{', '.join(changed)} changed since its evidence",
         "unsourced": _unsourced(store, page, runs or store.run),

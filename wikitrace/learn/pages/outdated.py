@@ -20,7 +20,7 @@ def retire_outdated(merge: Merge, known: Collection[str], fresh: Collection[str]
             continue
         if (page := merge.page(entry.ref)) is None or page.kind:
             continue
-        runs = {citation.run.id for citation in page.citations}
+        runs = page.cited_runs
         if runs <= {*known} and not runs.isdisjoint(fresh) and _is_unclaimed(merge, page):
             merge.set_status(page.ref, "retired", outdated="the rules no longer make this page")
             retired.append(page.ref)

@@ -9,7 +9,7 @@ from wikitrace.format.summary import Summary
 from wikitrace.format.text import count
 from wikitrace.learn.upkeep.lifecycle import BY
 from wikitrace.learn.upkeep.record import BAR, KIND, SAID, Use, records
-from wikitrace.learn.upkeep.usage import Usage, counts
+from wikitrace.learn.upkeep.usage import UseReader, is_own_run
 from wikitrace.learn.upkeep.weights import signals_of
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store, state
@@ -25,11 +25,11 @@ def credit_runs(store: Store) -> None:
     head = store.git.run("rev-parse", "HEAD").strip()
     if not (fresh := sorted((key.day, key) for key in _summarised(store, head))):
         return
-    usage, uses = Usage(store), records(store)
+    usage, uses = UseReader(store), records(store)
     demoted = {ref: uses[ref] for ref in uses if (page := store.page(ref)) and page.status == "demoted"}
     rows: list[Row] = []
     for _, key in fresh:
-        if (run := store.run(key)) and counts(run) and (summary := store.summary(key)):
+        if (run := store.run(key)) and is_own_run(run) and (summary := store.summary(key)):
             rows += _rows(usage, run, summary, demoted)
     old = {(ref, use.run): use for ref in uses for use in uses[ref]}
     if news := [row for row in rows if _is_news(row, old.get((row["page"], row["run"])))]:
@@ -46,7 +46,7 @@ def _summarised(store: Store, head: str) -> Collection[RunKey]:
     return store.summary_files()
 
 
-def _rows(usage: Usage, run: Run, summary: Summary, demoted: dict[str, list[Use]]) -> Iterator[Row]:
+def _rows(usage: UseReader, run: Run, summary: Summary, demoted: dict[str, list[Use]]) -> Iterator[Row]:
     if shown := usage.shown(run):
         trace = Trace(run)
     outcome = "unknown" if summary.disputed else summary.outcome

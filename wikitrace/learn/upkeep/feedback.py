@@ -7,7 +7,7 @@ from wikitrace.format.page import LISTED
 from wikitrace.format.text import count
 from wikitrace.learn.upkeep.lifecycle import judge, review_pages
 from wikitrace.learn.upkeep.record import KIND, SAID, helps, records
-from wikitrace.learn.upkeep.usage import counts
+from wikitrace.learn.upkeep.usage import is_own_run
 from wikitrace.learn.upkeep.weights import keep_weights, signals_of
 from wikitrace.store import Store
 from wikitrace.store.lookup import find_living_page, find_run
@@ -31,7 +31,7 @@ def feedback(store: Store, page: str, *, helped: bool, run: str | None = None) -
         with store.write("") as change:
             ref, key = find_living_page(store, page).ref, find_run(store, run) if run else None
             run_id, stored = key.id if key else "", store.run(key) if key else None
-            if stored and not counts(stored):
+            if stored and not is_own_run(stored):
                 raise WikiError(f"{run} is the archive of a compaction. Name the run itself, or no run.")
             said = [use.helped for use in records(store).get(ref, []) if (use.run, use.how) == (run_id, SAID)]
             if not run_id or said != [helped]:

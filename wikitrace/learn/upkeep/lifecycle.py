@@ -84,7 +84,7 @@ def _awaits_review(store: Store, page: Page) -> bool:
 
 def _supported(store: Store, page: Page, uses: Sequence[Use]) -> Verdict | None:
     """Return the verdict that makes a candidate active, if runs support it and it waits for no review."""
-    if _awaits_review(store, page) or page.against or page.objections or helps(uses) < len(uses) * 2 / 3:
+    if _awaits_review(store, page) or page.contested or helps(uses) < len(uses) * 2 / 3:
         return None
     cited = [c.run for c in page.evidence if c.basis != "agent-claimed" and c.outcome != "failure"]
     helped = {use.run for use in uses if use.helped and use.run}

@@ -20,7 +20,7 @@ _ORDER = re.compile(
 _PLACEHOLDER = re.compile(r"(…|<[\w -]+>|N{3,})")
 
 
-class Remedy(NamedTuple):
+class AskedCalls(NamedTuple):
     """Each act is one call, and holds one of the choices in each of its parts."""
 
     acts: list[list[list[str]]]
@@ -41,7 +41,7 @@ class Remedy(NamedTuple):
         return None
 
 
-def remedy_of(page: Page) -> Remedy:
+def remedy_of(page: Page) -> AskedCalls:
     """Read the calls that a page asks for from its title, or else from the first order below it."""
     on_error = bool(_CONDITION.search(page.title))
     body = sentences(one_line(page.body))
@@ -51,8 +51,8 @@ def remedy_of(page: Page) -> Remedy:
         acts, shunned = _parse(bare)
         if acts and _ORDER.match(bare):
             wanted = " ".join(words for act in acts for part in act for words in part)
-            return Remedy(acts, [words for words in shunned if not _holds(wanted, words)], on_error)
-    return Remedy([], [], on_error)
+            return AskedCalls(acts, [words for words in shunned if not _holds(wanted, words)], on_error)
+    return AskedCalls([], [], on_error)
 
 
 def _parse(sentence: str) -> tuple[list[list[list[str]]], list[str]]:

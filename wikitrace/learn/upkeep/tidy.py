@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from wikitrace.format.frontmatter import set_field
 from wikitrace.format.markup import linked_pages, slug
 from wikitrace.format.page import AUTHORED, LISTED, Page, add_line, parse_page, set_status
-from wikitrace.format.refs import page_path, way_up
+from wikitrace.format.refs import name_of, page_path, way_up
 from wikitrace.format.text import count, one_line, wt
 from wikitrace.learn.pages.likeness import same_lesson, shared_quote, stems
 from wikitrace.learn.pages.rewording import lesson_of
@@ -61,9 +61,7 @@ def _plan(store: Store) -> tuple[dict[str, str], dict[str, str]]:
     moves = Moves(store)
     filed = {*moves.first_keys, *moves.redirects.values()}
     refused = {str(row.get("page")) for row in store.records("reverted") if not row.get("runs")}
-    ours = {
-        p.ref for p in pages if p.ref in filed and p.ref.rpartition("/")[2] not in refused and not p.problems
-    }
+    ours = {p.ref for p in pages if p.ref in filed and name_of(p.ref) not in refused and not p.problems}
     merged = dict(_duplicates(store, pages, ours))
     titles = {page.ref: page.title for page in pages if page.ref not in merged}
     return merged, split_topics(titles, ours, store.settings["tidy.fan_out"], store.settings["tidy.depth"])

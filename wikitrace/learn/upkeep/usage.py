@@ -25,7 +25,7 @@ class Followed(NamedTuple):
     mends: bool  # the page is about an error, so the calls judge it and not the run's outcome
 
 
-def counts(run: Run) -> bool:
+def is_own_run(run: Run) -> bool:
     """Tell whether a run is one of its own, and not the copy that a compaction archived."""
     return run.header.get("source") != "compaction"
 
@@ -41,8 +41,8 @@ def cause_in(line: str) -> str:
     return failures.signature(failures.masked(failures.quote_of(line)))
 
 
-class Usage:
-    """For reading many runs in one go."""
+class UseReader:
+    """Reads the uses of pages out of runs. It keeps the pages that it has read, so make one for each job."""
 
     def __init__(self, store: Store) -> None:
         self.store = store

@@ -1,7 +1,6 @@
 """Ranking weights, learned from the pages' records by Thompson sampling.
 
 Each signal is an arm. A use counts for or against an arm as far as that signal was present, and a draw
-from wikitrace.store import state
 from the arm's Beta posterior, beside one for the uses that lacked the signal, scales its fixed weight.
 The seed is the number of uses, so the same records give the same weights on every machine.
 """

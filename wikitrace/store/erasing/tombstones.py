@@ -11,12 +11,12 @@ The rows that one command writes share an `id`, and have `purge` if history is t
 
 import json
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from hashlib import sha256
 
+from wikitrace.format.refs import name_of
 from wikitrace.store import Store, files, trees
 from wikitrace.store.git import Git
-from wikitrace.store.records import Row
+from wikitrace.store.records import Row, parse_rows
 
 KINDS = ("forgotten", "scrubbed")
 FOLDERS = tuple(f"records/{kind}/" for kind in KINDS)
@@ -28,7 +28,7 @@ def digest(text: str) -> str:
 
 def page_digests(refs: Iterable[str]) -> list[str]:
     """Return digests of each ref and of its last part, as some records name a page by that alone."""
-    return sorted({digest(name) for ref in refs for name in (ref, "/" + ref.rpartition("/")[2])})
+    return sorted({digest(name) for ref in refs for name in (ref, "/" + name_of(ref))})
 
 
 def _id(row: Row) -> str:
@@ -50,13 +50,8 @@ class Tombstones:
 
     @classmethod
     def at(cls, git: Git, commit: str) -> "Tombstones":
-        rows = []
-        for text in trees.texts(git, trees.listing(git, commit, *FOLDERS)).values():
-            for line in text.split("\n"):
-                with suppress(ValueError):
-                    if isinstance(row := json.loads(line), dict):
-                        rows.append(row)
-        return cls(rows)
+        texts = trees.texts(git, trees.listing(git, commit, *FOLDERS)).values()
+        return cls(row for text in texts for row in parse_rows(text.split("\n")))
 
     def __or__(self, other: "Tombstones") -> "Tombstones":
         return Tombstones([*self.rows, *other.rows])

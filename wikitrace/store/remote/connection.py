@@ -93,7 +93,7 @@ class Remote:
 
 
 @contextmanager
-def turn(store: Store, patience: float = 600) -> Iterator[None]:
+def sync_lock(store: Store, patience: float = 600) -> Iterator[None]:
     """Hold the lock that lets one sync, fetch or purge run at a time. Take it before the writers' lock."""
     with file_lock(store.local / "sync.lock", patience):
         try:
@@ -113,16 +113,16 @@ def address(url: str) -> str:
     return os.path.abspath(os.path.expanduser(url)) if is_local(url) and "://" not in url else url
 
 
-def shown(text: str) -> str:
+def without_password(text: str) -> str:
     """Return a text without the password or token that a URL may hold."""
     return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
 
 
 def _origin(git: Git) -> str:
-    return shown(Remote.of(git).url)
+    return without_password(Remote.of(git).url)
 
 
 def _reason(error: GitError) -> str:
     said = re.sub(r"^git \S+ failed in .*?: |\s*Mend that, and try again\.$", "", str(error))
     said = re.split(r" hint: | fatal: Could not read from remote| error: failed to push", said)[0]
-    return shown(said.removeprefix("fatal: ").rstrip("."))
+    return without_password(said.removeprefix("fatal: ").rstrip("."))

@@ -32,15 +32,15 @@ def _fetch(store: Store, key: RunKey) -> bool:
 
     from wikitrace.store.erasing.eraser import Eraser
     from wikitrace.store.erasing.tombstones import Tombstones
-    from wikitrace.store.remote.connection import Remote, turn
-    from wikitrace.store.remote.trajectories import Shared, stored
+    from wikitrace.store.remote.connection import Remote, sync_lock
+    from wikitrace.store.remote.trajectories import SharedRuns, stored_files
 
-    shared = Shared(store, Remote.of(store.git), _PATIENCE)
-    with turn(store, _PATIENCE):
+    shared = SharedRuns(store, Remote.of(store.git), _PATIENCE)
+    with sync_lock(store, _PATIENCE):
         shared.open()
-        if key.trajectory not in (there := stored(shared.git, shared.tip, key.day)):
+        if key.trajectory not in (there := stored_files(shared.git, shared.tip, key.day)):
             shared.refresh()
-            there = stored(shared.git, shared.tip, key.day)
+            there = stored_files(shared.git, shared.tip, key.day)
         if key.trajectory not in there or not store.holds(key.trajectory):
             return False
         shared.download([there[key.trajectory]])

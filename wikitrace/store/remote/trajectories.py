@@ -16,13 +16,13 @@ _TRACKED = "refs/remotes/origin/trajectories"
 _STORED = re.compile(r"[\w-]+/(?:\w+\.jsonl|images/\w+\.\w+)")
 
 
-def stored(git: Git, commit: str, *folders: str) -> dict[str, str]:
+def stored_files(git: Git, commit: str, *folders: str) -> dict[str, str]:
     """Return the trajectories and images of a commit, by their path in the wiki."""
     found = trees.listing(git, commit, *folders).items()
     return {f"trajectories/{path}": id for path, id in found if _STORED.fullmatch(path)}
 
 
-class Shared:
+class SharedRuns:
     def __init__(self, store: Store, remote: Remote, timeout: float | None = None) -> None:
         self.store, self.remote = store, remote
         self.git = Git(store.local / "shared", timeout)

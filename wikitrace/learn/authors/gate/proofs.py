@@ -11,7 +11,7 @@ from wikitrace.model.calls import FAILED, Attempt, Call
 from wikitrace.model.passages import passages_at
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store, files
-from wikitrace.trust.citations import BadCitation, Found, cite, locate_quote
+from wikitrace.trust.citations import BadCitation, QuotePlace, cite, locate_quote
 from wikitrace.trust.origin import call_of, is_ours
 from wikitrace.trust.outcomes import later_outcomes, outcome_of
 from wikitrace.trust.quotes import find_quote, likely_steps, may_hold, search_words
@@ -91,7 +91,7 @@ def _pointer(run: Run, span: Span, quote: str) -> str:
     return ""
 
 
-def _anywhere(run: Run, quote: str) -> list[Found]:
+def _anywhere(run: Run, quote: str) -> list[QuotePlace]:
     """Return the steps that hold the quote, strongest proof first. The header only repeats a prompt."""
     return locate_quote(run, (number for number in likely_steps(run, quote) if number > 1), quote)
 
