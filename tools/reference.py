@@ -16,6 +16,7 @@ from typing import Any
 import click
 
 import wikitrace
+from wikitrace.arguments import first_paragraph
 from wikitrace.cli import COMMANDS, cli
 from wikitrace.cli.common import Command
 
@@ -65,7 +66,7 @@ def _methods(kind: type) -> Iterator[tuple[str, Any]]:
 
 
 def _results() -> list[type]:
-    """The classes that `Wiki` returns, and those that their fields hold."""
+    """Return the classes that `Wiki` returns, and those that their fields hold."""
     source = inspect.getsource(import_module("wikitrace.wiki")).partition("if TYPE_CHECKING:")[2]
     named = re.findall(r"from (\S+) import ([A-Z][\w, ]+)", source.partition("class Wiki")[0])
     found = [getattr(import_module(home), name) for home, names in named for name in names.split(", ")]
@@ -92,7 +93,7 @@ def _signature(function: Any) -> inspect.Signature:
 
 
 def surface() -> dict[str, list[str]]:
-    """A positional parameter is pinned with its place."""
+    """Return every public name with its parts. A positional parameter is pinned with its place."""
     pinned = {"names": list(wikitrace.__all__)}
     for name, command in commands():
         pinned[f"wt {name}"] = [
@@ -108,8 +109,8 @@ def surface() -> dict[str, list[str]]:
     return pinned
 
 
-def _first_paragraph(text: str | None) -> str:
-    return " ".join(inspect.cleandoc(text or "").partition("\n\n")[0].split()).replace("|", "\\|")
+def _summary(text: str | None) -> str:
+    return first_paragraph(text).replace("|", "\\|")
 
 
 def _command(name: str, command: click.Command) -> list[str]:
@@ -121,7 +122,7 @@ def _command(name: str, command: click.Command) -> list[str]:
     rows = [f"- `{flag}`: {_RANGE.sub('', text)}".rstrip(": ") for flag, text in filter(None, records)]
     if isinstance(command, Command):
         rows[:0] = (f"- `{positional}`: {text}" for positional, text in command.positional_help())
-    return [f"### `{usage}`", "", _first_paragraph(command.help), "", *rows, *[""] * bool(rows)]
+    return [f"### `{usage}`", "", _summary(command.help), "", *rows, *[""] * bool(rows)]
 
 
 def reference() -> str:
@@ -134,7 +135,7 @@ def reference() -> str:
     for name, function in _callables():
         hint = getattr(function, "__annotations__", {}).get("return") if not inspect.isclass(function) else ""
         returns = re.sub(r"\w+\.", "", getattr(hint, "__name__", None) or str(hint or "")).replace("|", "or")
-        lines.append(f"| `{name}{_signature(function)}` | {returns} | {_first_paragraph(function.__doc__)} |")
+        lines.append(f"| `{name}{_signature(function)}` | {returns} | {_summary(function.__doc__)} |")
     lines += [
         "",
         "Results have these fields, which are also those of `--json`.",

@@ -8,9 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wikitrace.errors import Busy, NotFound, WikiError
     from wikitrace.learn.live import flush
-    from wikitrace.sdk.chains import langchain_middleware, wrap_langchain
-    from wikitrace.sdk.clients import wrap_anthropic, wrap_openai
     from wikitrace.sdk.tools import Tools
+    from wikitrace.sdk.wrappers import langchain_middleware, wrap_anthropic, wrap_langchain, wrap_openai
     from wikitrace.wiki import Wiki
 
 __version__ = "0.1.0"
@@ -34,10 +33,10 @@ _HOMES = {
     "Wiki": "wiki",
     "WikiError": "errors",
     "flush": "learn.live",
-    "langchain_middleware": "sdk.chains",
-    "wrap_anthropic": "sdk.clients",
-    "wrap_langchain": "sdk.chains",
-    "wrap_openai": "sdk.clients",
+    "langchain_middleware": "sdk.wrappers",
+    "wrap_anthropic": "sdk.wrappers",
+    "wrap_langchain": "sdk.wrappers",
+    "wrap_openai": "sdk.wrappers",
 }
 
 

@@ -6,6 +6,7 @@ tool. One without a `Help` is for Python alone.
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
 from types import UnionType
 from typing import Any, NamedTuple, get_args, get_origin
@@ -44,7 +45,8 @@ class Argument(NamedTuple):
         return getattr(import_module(module), name) if module else ()
 
 
-def arguments_of(function: Callable[..., Any]) -> list[Argument]:
+@cache
+def arguments_of(function: Callable[..., Any]) -> tuple[Argument, ...]:
     """Return the parameters of a function that have a `Help`."""
     arguments = []
     for name, parameter in inspect.signature(function).parameters.items():
@@ -59,9 +61,9 @@ def arguments_of(function: Callable[..., Any]) -> list[Argument]:
                 arguments.append(
                     Argument(name, help, types, required, parameter.kind is parameter.KEYWORD_ONLY)
                 )
-    return arguments
+    return tuple(arguments)
 
 
-def summary_of(documented: object) -> str:
+def first_paragraph(docstring: str | None) -> str:
     """Return the first paragraph of a docstring, on one line."""
-    return " ".join(inspect.cleandoc(documented.__doc__ or "").partition("\n\n")[0].split())
+    return " ".join(inspect.cleandoc(docstring or "").partition("\n\n")[0].split())

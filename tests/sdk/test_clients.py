@@ -19,10 +19,8 @@ import pytest
 from tests.made import make_page, make_run, proof
 from tests.scripted_model import Call, Fault
 from tests.sdk.agents import APIS, BROKEN, FIXED, FIXING, TASK, Chat, Messages, Responses, bash, kinds, runs
-from wikitrace import Wiki, WikiError
+from wikitrace import Tools, Wiki, WikiError, wrap_anthropic, wrap_openai
 from wikitrace.format.steps import leaves
-from wikitrace.sdk.clients import wrap_anthropic, wrap_openai
-from wikitrace.sdk.tools import Tools
 from wikitrace.store.events import read_events
 from wikitrace.trust.origin import is_ours
 

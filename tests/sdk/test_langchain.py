@@ -14,10 +14,8 @@ from langgraph.prebuilt import ToolNode, tools_condition
 from tests.made import make_page, make_run, proof
 from tests.scripted_model import Call
 from tests.sdk.agents import BROKEN, FIXED, FIXING, TASK, bash, kinds, runs
-from wikitrace import WikiError
+from wikitrace import Tools, WikiError, langchain_middleware, wrap_langchain
 from wikitrace.format.steps import leaves
-from wikitrace.sdk.chains import langchain_middleware, wrap_langchain
-from wikitrace.sdk.tools import Tools
 
 SHELL = StructuredTool.from_function(bash, description="Run a command.")
 

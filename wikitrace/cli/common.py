@@ -33,7 +33,7 @@ class Command(click.Command):
     def __init__(self, *args: Any, method: Callable[..., Any] | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         own: dict[str | None, click.Parameter] = {parameter.name: parameter for parameter in self.params}
-        self._declared = arguments_of(method) if method else []
+        self._declared = arguments_of(method) if method else ()
         shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
         self.params = [
             *(

@@ -46,7 +46,7 @@ def _report(plan: Plan, applied: bool, lines: list[str]) -> None:
 
 
 def offer(store: Store) -> None:
-    """After `wt init` at a terminal."""
+    """Offer to connect the agents that are found, after `wt init` at a terminal."""
     plan = Plan(store)
     found = [host for host in plan.detect() if not plan.is_connected(host)]
     if found and click.confirm(f"Found {_titles(found)}. See what connecting would change?", True, err=True):

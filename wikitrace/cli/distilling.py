@@ -32,7 +32,7 @@ def require_model() -> None:
 
 
 def _usable_models(hosts: Sequence[str]) -> list[Config]:
-    """Settings that are broken cost the user an offer, and not the command."""
+    """Return the models to offer. Broken settings give a warning and none, and the command goes on."""
     try:
         models = available_models(hosts)
         for model in models:
@@ -115,7 +115,7 @@ def offer_now(store: Store, hosts: Sequence[str], *, agreed: bool) -> "Distilled
 
 
 def _for_whole_backlog(model: Config) -> Config:
-    """The estimate stands in for the default caps on one compile. Caps that the user has set still hold."""
+    """Lift the default caps on one compile, for which the estimate stands in. The user's own caps hold."""
     settings = user_settings()
     return model._replace(
         calls_per_compile=settings.get("calls_per_compile", sys.maxsize),

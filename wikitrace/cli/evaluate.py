@@ -25,7 +25,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 class _Group(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """With no name, it is the ladder."""
+        """Run the ladder if no command is named."""
         if args[:1] == ["--json"]:
             args = [*args[1:], "--json"]
         named = args and (not args[0].startswith("-") or args[0] in ctx.help_option_names)
@@ -121,7 +121,7 @@ def _environment(name: str) -> Environment:
 
 
 def _anchored(program: str) -> str:
-    """The command runs in an empty folder, so the files that it names get their whole paths."""
+    """Give whole paths to the files that a command names, since it runs in an empty folder."""
     try:
         words = [word.strip('"') for word in shlex.split(program, posix=os.name != "nt")]
     except ValueError as error:

@@ -46,12 +46,12 @@ def compact_command(
     from wikitrace.compaction import compact
     from wikitrace.compaction.files import load
 
-    loaded = _choose(load(file, format), file, run)
+    loaded = _chosen_run(load(file, format), file, run)
     beside = loaded.tokens_beside
     left = budget and max(budget - beside, 1)
     done = compact(None, loaded.items, budget=left) if dry_run or not _has_wiki() else None
     if done is None or (done.receipts and not dry_run):
-        done = compact(_store(), loaded.items, budget=left)
+        done = compact(_store_for_originals(), loaded.items, budget=left)
     done = replace(done, tokens_before=done.tokens_before + beside, tokens_after=done.tokens_after + beside)
     if wants_json():
         emit({**vars(done), **loaded.beside})
@@ -66,7 +66,7 @@ def compact_command(
     _check_budget(done, budget)
 
 
-def _choose(runs: "list[Loaded]", file: str, number: int | None) -> "Loaded":
+def _chosen_run(runs: "list[Loaded]", file: str, number: int | None) -> "Loaded":
     if not runs:
         raise WikiError(f"{file} holds no messages. Check the file, or name its format with --format.")
     if (number is None and len(runs) > 1) or (number or 1) > len(runs):
@@ -78,7 +78,7 @@ def _has_wiki() -> bool:
     return is_wiki(locate(named_wiki()))
 
 
-def _store() -> Store:
+def _store_for_originals() -> Store:
     """Open the wiki, making one if need be, since a receipt must lead somewhere."""
     from wikitrace.store.create import create_store
 

@@ -86,7 +86,7 @@ def skim(store: Store) -> None:
 
 
 def _card(store: Store, page: Page) -> str:
-    """The lesson and its first quote, wrapped to the terminal."""
+    """Return the lesson and its first quote, wrapped to the terminal."""
     width = min(shutil.get_terminal_size().columns, 100)
     lines = [page.title, *with_refs(page.body).splitlines()]
     lines += [f"“{one_line(citation.quote, 200)}”" for citation in page.evidence[:1]]

@@ -27,7 +27,7 @@ class Api(NamedTuple):
         return Request(messages, body.get(self.system) or None, str(body.get("model") or ""), str(held))
 
     def body(self, body: Body, outgoing: Outgoing) -> Body:
-        """The caller's own lists and messages are never changed."""
+        """Return the body to send. The caller's own lists and messages are never changed."""
         if not outgoing.added and not isinstance(body.get(self.field), list | tuple):
             return body
         messages = list(outgoing.messages)

@@ -67,7 +67,7 @@ class Conversation:
         return History(compacted.messages) if compacted and compacted.receipts else history
 
     def _follow(self, marks: list[str] | None) -> bool:
-        """Whether earlier messages were trimmed or compacted. Then what we said is out of view too."""
+        """Tell whether earlier messages were trimmed or compacted, and if so forget what we said in them."""
         rewritten = marks is not None and marks[: len(self._marks)] != self._marks
         if rewritten:
             self._session.cleared()
@@ -77,7 +77,7 @@ class Conversation:
         return rewritten
 
     def _consult(self, news: list[Draft], afresh: bool) -> list[str]:
-        """A call has run by the time we are asked again, so what comes before it is said after it."""
+        """Return what memory says to the news. A call has run by now, so advice on it follows its result."""
         session = self._session
         prompt = "\n".join(step.get("text", "") for step in news if step["kind"] == "user")
         said = [session.start()] if afresh or prompt else []

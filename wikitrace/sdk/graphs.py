@@ -26,11 +26,11 @@ def _plain(message: BaseMessage) -> dict[str, Any]:
     }
 
 
-class _Call:
+class _ModelCall:
     def __init__(self, memory: Memory, model: Any, messages: Sequence[Any], system: Any = None) -> None:
         self.messages = list(messages)
         self._turn: Turn | None = None
-        with memory.harmless():
+        with memory.logging_faults():
             name = getattr(model, "model_name", None) or getattr(model, "model", "")
             said = [_plain(message) for message in messages]
             turn = memory.begin(Request(said, system and system.content, str(name)))
@@ -48,7 +48,7 @@ class _Call:
 
 
 def _reply(messages: Sequence[Any]) -> Reply:
-    """Structured output that is no message is recorded as the model's words."""
+    """Return the model's reply. Structured output that is no message counts as its words."""
     said = messages[0] if isinstance(messages[0], BaseMessage) else AIMessage(str(messages[0]))
     usage = getattr(said, "usage_metadata", None) or {}
     return Reply([_plain(said)], {**usage, "cached": usage.get("input_token_details", {}).get("cache_read")})
@@ -63,8 +63,8 @@ class Middleware(AgentMiddleware[Any, Any]):
     def name(self) -> str:
         return "WikiTrace"
 
-    def _begin(self, request: ModelRequest[Any]) -> _Call:
-        return _Call(self._memory, request.model, request.messages, request.system_message)
+    def _begin(self, request: ModelRequest[Any]) -> _ModelCall:
+        return _ModelCall(self._memory, request.model, request.messages, request.system_message)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -88,9 +88,9 @@ class Middleware(AgentMiddleware[Any, Any]):
 
 
 def remembering(model: Runnable[Any, Any], memory: Memory) -> Runnable[Any, Any]:
-    def begin(given: Any) -> _Call:
+    def begin(given: Any) -> _ModelCall:
         listed = given.to_messages() if isinstance(given, PromptValue) else given
-        return _Call(memory, model, convert_to_messages([listed] if isinstance(listed, str) else listed))
+        return _ModelCall(memory, model, convert_to_messages([listed] if isinstance(listed, str) else listed))
 
     def invoke(given: Any, config: RunnableConfig, **options: Any) -> Any:
         call = begin(given)

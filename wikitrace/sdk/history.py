@@ -19,8 +19,8 @@ def steps_of(message: Any) -> list[Draft]:
     return kept(chat.message, json.loads(as_json(message)))
 
 
-def mark(steps: Sequence[Draft], kinds: Sequence[str] = _SPOKEN) -> str:
-    """What survives a caller's copying: not thoughts, cache markers, spacing, or the split into blocks."""
+def _fingerprint(steps: Sequence[Draft], kinds: Sequence[str] = _SPOKEN) -> str:
+    """Return what survives a caller's copying: no thoughts, cache markers, spacing or split into blocks."""
     said = (step for step in steps if step["kind"] in kinds)
     fields = ("text", "images", "tool", "input", "id", "call")
     parts = (step[name] for step in said for name in fields if step.get(name))
@@ -31,14 +31,14 @@ def mark(steps: Sequence[Draft], kinds: Sequence[str] = _SPOKEN) -> str:
 
 
 def keys_of(steps: Sequence[Draft], reply: Sequence[Draft]) -> list[str]:
-    """All that was said up to and with the reply, or, if the caller trims its history, the reply's calls."""
+    """Return a conversation's keys: all that was said, and, for a caller who trims it, the reply's calls."""
     ids = (as_text(step.get("id")) for step in reply if step["kind"] == "call")
     unique = [f"call {id}" for id in ids if len(id) >= _UNIQUE]
-    return [digest(mark([*steps, *reply], (*_SPOKEN, "system"))), *unique]
+    return [digest(_fingerprint([*steps, *reply], (*_SPOKEN, "system"))), *unique]
 
 
 class History:
-    """`messages[:cut]` end with the model's last turn. The rest is news."""
+    """A request's messages. `messages[:cut]` end with the model's last turn. The rest is news."""
 
     def __init__(self, messages: Sequence[Any], system: Any = None) -> None:
         self.messages = messages
@@ -51,7 +51,7 @@ class History:
         self._turn = next((at for at in range(self.cut, 0, -1) if not models[at - 1]), 0)
 
     def steps(self, start: int = 0, end: int | None = None) -> list[Draft]:
-        """The system prompt comes before the first message."""
+        """Return the steps of some messages. The system prompt comes before the first."""
         opening = self._system if start == 0 and end != 0 else []
         return [*opening, *(step for steps in self._steps[start:end] for step in steps)]
 
@@ -65,11 +65,11 @@ class History:
 
     @property
     def marks(self) -> list[str]:
-        return [digest(mark(steps)) for steps in self._steps]
+        return [digest(_fingerprint(steps)) for steps in self._steps]
 
     @property
     def carrier(self) -> int | None:
-        """The message that memory is added to: the last new one from the user or a tool."""
+        """Return which message memory is added to: the last new one from the user or a tool."""
         for at in range(len(self._steps) - 1, self.cut - 1, -1):
             message = json.loads(as_json(self.messages[at]))
             if message.get("role") in ("user", "tool", "function") or message.get("type") in (

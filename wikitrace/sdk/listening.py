@@ -15,7 +15,7 @@ _unclosed: set["_Tap"] = set()
 
 
 def listen(result: Any, api: Api, turn: Turn) -> None:
-    """`result` is a parsed reply, a stream, or a raw response that may not have been read yet."""
+    """End the turn once `result` is read: a parsed reply, a stream, or a raw response."""
     if hasattr(result, "model_dump"):
         turn.end(lambda: api.reply(result.model_dump(mode="json", exclude_none=True, warnings=False)))
         return
@@ -27,7 +27,7 @@ def listen(result: Any, api: Api, turn: Turn) -> None:
 
 
 def _read(api: Api, content: bytes) -> Reply | None:
-    """A stream that was cut short gives what had come by then."""
+    """Return the reply in a body. A stream that was cut short gives what had come by then."""
     if content.lstrip().startswith(b"{"):
         return api.reply(json.loads(content))
     events = []
@@ -40,7 +40,7 @@ def _read(api: Api, content: bytes) -> Reply | None:
 
 
 class _Tap:
-    """Every way of reading a response goes through `iter_bytes`, and ends with `close`."""
+    """A copy of a response's bytes. Every way to read one goes through `iter_bytes` and ends with `close`."""
 
     def __init__(self, done: Callable[[bytes], None]) -> None:
         self._done: Callable[[bytes], None] | None = done
@@ -85,7 +85,7 @@ class _Tap:
             _unclosed.discard(self)
 
 
-def settle() -> None:
-    """A caller may leave a stream at its last word, never close it, and go on with the conversation."""
+def finish_open_streams() -> None:
+    """Record the streams that their callers read to the last word and never closed."""
     for tap in _unclosed.copy():
         tap.finish()

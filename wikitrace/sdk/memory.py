@@ -40,13 +40,13 @@ class _Waiting(NamedTuple):
     unanswered: Outgoing | None  # the request failed, and this is what to send if it is made again
 
 
-class _Room:
+class _OpenConversations:
     """Conversations between calls. Taking one removes it, so two calls can never both go on with it."""
 
     def __init__(self) -> None:
-        self.empty()
+        self.clear()
 
-    def empty(self) -> None:
+    def clear(self) -> None:
         self._lock = threading.Lock()
         self._waiting: list[_Waiting] = []
 
@@ -64,9 +64,9 @@ class _Room:
 
 
 # One for the process, since a client may be wrapped anew for each call.
-_room = _Room()
+_conversations = _OpenConversations()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_room.empty)
+    os.register_at_fork(after_in_child=_conversations.clear)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ class Memory:
         Compactor(None, budget=self.budget)  # refuses a bad budget now, when that can still be said
 
     @contextmanager
-    def harmless(self) -> Iterator[None]:
+    def logging_faults(self) -> Iterator[None]:
+        """Log any exception of ours, and let the call go on."""
         try:
             yield
         except Exception as error:
@@ -88,10 +89,11 @@ class Memory:
             log_error(Store(self.root), self.host, error)
 
     def begin(self, request: Request) -> "Turn":
+        """Find the conversation that a request goes on with, or start one, and record its news."""
         history = History(request.messages, request.system)
         scope = (self.root, self.host, self.budget, open_block())
         again = f"again {request.held} {digest(' '.join([*keys_of(history.steps(), []), *history.marks]))}"
-        found = _room.take(scope, [again, *([request.held] if request.held else history.keys)])
+        found = _conversations.take(scope, [again, *([request.held] if request.held else history.keys)])
         if found:
             conversation = found.conversation
         else:
@@ -111,20 +113,21 @@ class Turn:
     outgoing: Outgoing
 
     def end(self, read: Callable[[], Reply | None]) -> None:
-        with self._memory.harmless():
+        """Record the reply that `read` gives. With none, the conversation waits for the same request."""
+        with self._memory.logging_faults():
             if (reply := read()) is None:
-                _room.put(self._waiting)
+                _conversations.put(self._waiting)
                 return
             steps = [step for message in reply.messages for step in steps_of(message)]
             keys = frozenset([*keys_of(self._history.steps(), steps), *reply.names])
             self._waiting.conversation.replied(stamped(steps, usage=usage_of(reply.usage)))
-            _room.put(self._waiting._replace(keys=keys, unanswered=None))
+            _conversations.put(self._waiting._replace(keys=keys, unanswered=None))
 
     @contextmanager
     def calling(self) -> Iterator[None]:
-        """A call that fails leaves its conversation waiting for the same request."""
+        """Leave the conversation waiting for the same request, if the call fails."""
         try:
             yield
         except BaseException:
-            _room.put(self._waiting)
+            _conversations.put(self._waiting)
             raise

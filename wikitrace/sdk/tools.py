@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wikitrace.arguments import Argument, arguments_of, summary_of
+from wikitrace.arguments import Argument, arguments_of, first_paragraph
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.text import one_line, strip_controls
 from wikitrace.recall.search import Hit, render_hits
@@ -43,11 +43,11 @@ class Tool(NamedTuple):
 
     @property
     def description(self) -> str:
-        return f"{summary_of(self.method)} {self.advice}".strip()
+        return f"{first_paragraph(self.method.__doc__)} {self.advice}".strip()
 
     @property
     def arguments(self) -> list[Argument]:
-        declared = arguments_of(self.method) + (arguments_of(self.wrapper) if self.wrapper else [])
+        declared = arguments_of(self.method) + (arguments_of(self.wrapper) if self.wrapper else ())
         return [argument for argument in declared if argument.help.in_tools]
 
 

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from wikitrace import __version__
-from wikitrace.arguments import Argument, Help, arguments_of, summary_of
+from wikitrace.arguments import Argument, Help, arguments_of, first_paragraph
 from wikitrace.delivery.session import describe_read
 from wikitrace.errors import WikiError
 from wikitrace.format.results import to_json
@@ -40,7 +40,7 @@ _FAULTS = {
 
 
 async def _body(request: Request, largest: int) -> bytes:
-    """Counted as it comes, since a chunked body states no length."""
+    """Return the body, counting it as it comes, since a chunked body states no length."""
     too_large = HTTPException(
         413, f"The body is over {largest >> 20} MB. Send less; `wt import` has no limit."
     )
@@ -139,7 +139,9 @@ def _description(request: Request) -> Response:
             **reading,
             "post": _operation(name, tool.description, body=schema_of(tool.arguments)),
         }
-    paths["/api/runs"] |= {"post": _operation("store_run", summary_of(_store), arguments_of(_store), {})}
+    paths["/api/runs"] |= {
+        "post": _operation("store_run", first_paragraph(_store.__doc__), arguments_of(_store), {})
+    }
     paths["/health"] = {"get": _operation("health", "Whether the wiki opens.")}
     error = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
     token = {"type": "http", "scheme": "bearer"}
@@ -155,7 +157,7 @@ def _description(request: Request) -> Response:
 
 
 def routes(root: Path) -> list[Route]:
-    """Relative to `/api`."""
+    """Return the routes, relative to `/api`."""
     return [
         Route("/runs", partial(_runs, root), methods=["POST"]),  # first: the tool of this name gets only GET
         *(
@@ -167,5 +169,5 @@ def routes(root: Path) -> list[Route]:
 
 
 def about(root: Path) -> list[Route]:
-    """Answered at the top too, where probes and tools look."""
+    """Return the routes that are answered at the top too, where probes and tools look."""
     return [Route("/health", partial(_health, root)), Route("/openapi.json", _description)]

@@ -41,17 +41,17 @@ def make_app(root: Path, token: str = "", names: Collection[str] = ()) -> Starle
 def serve_http(
     root: Path, host: str, port: int, *, token: str, names: Collection[str], ready: Callable[[str], None]
 ) -> None:
-    """Until it is interrupted. `ready` gets the URL once connections are taken; port 0 is any free one."""
+    """Serve until interrupted. `ready` gets the URL once connections are taken; port 0 is any free one."""
     check_reach([host, *names], token)
-    app, six = make_app(root, token, [host, *names]), ":" in host
+    app, is_ipv6 = make_app(root, token, [host, *names]), ":" in host
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if six else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
     except OSError as error:
         raise WikiError(f"Cannot listen on {host}: {error}. Choose another --port or --host.") from error
     with listener:
         # Without this, a reply on a kept connection waits 40 ms between its head and its body.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        ready(f"http://{f'[{host}]' if six else host}:{listener.getsockname()[1]}")
+        ready(f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}")
         # No access log: queries hold people's words. No WebSockets: the guards judge HTTP only.
         config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", server_header=False)
         uvicorn.Server(config).run([listener])

@@ -17,7 +17,7 @@ _SHORTEST_TOKEN = 16
 
 
 def refusal(status: int, message: str) -> JSONResponse:
-    """On 401 a browser asks for the token, and then sends it itself: it is never in a URL or a cookie."""
+    """Return an error. On 401 a browser asks for the token, so it is never in a URL or a cookie."""
     ask = {"WWW-Authenticate": 'Basic realm="WikiTrace: the password is the token", charset="UTF-8"'}
     return JSONResponse({"error": message}, status, ask if status == 401 else None)
 
@@ -34,7 +34,7 @@ def _is_loopback(name: str) -> bool:
 
 
 def check_reach(names: Collection[str], token: str) -> None:
-    """`names` are those that the server binds to or answers to."""
+    """Refuse a short token, or none if the server binds or answers to `names` beyond loopback."""
     making = "python -c 'import secrets; print(secrets.token_urlsafe())'"
     if token and len(token) < _SHORTEST_TOKEN:
         raise WikiError(f"The token needs {_SHORTEST_TOKEN} characters or more. `{making}` makes one.")
@@ -74,7 +74,7 @@ class Guards:
         return None
 
     def _answers_to(self, host: str) -> bool:
-        """A stranger's name can be made to point here, which an address cannot."""
+        """Tell whether a Host is ours. A stranger's name can be made to point here; an address cannot."""
         try:
             name = "" if "@" in host else urlsplit(f"//{host}").hostname or ""
         except ValueError:

@@ -31,7 +31,7 @@ def _listed() -> list[types.Tool]:
 
 
 def _answer(root: Path, name: str, given: Any) -> types.CallToolResult:
-    """The client chooses our tools' prefix, so the text is marked as ours too, and is never learned again."""
+    """Run a tool, and mark its text as ours, never to be learned: the client may drop our tools' prefix."""
     try:
         text, failed = str(call_tool(root, name, given)), False
     except WikiError as error:
@@ -42,7 +42,7 @@ def _answer(root: Path, name: str, given: Any) -> types.CallToolResult:
 
 
 def serve_mcp(root: Path) -> None:
-    """Until the client hangs up. The wiki need not exist yet: each call says so until it does."""
+    """Serve until the client hangs up. The wiki need not exist yet: each call says so until it does."""
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=_listed())

@@ -19,7 +19,7 @@ _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]+))?
 
 
 def url_of(view: str, ref: str = "") -> str:
-    """For a run, `ref` may name steps, which are then lit."""
+    """Return a view's URL. For a run, `ref` may name steps, which are then lit."""
     run, _, steps = ref.partition(":")
     if view == "run" and steps:
         return f"/run/{quote(run)}?lit={quote(steps, safe=',')}#s{quote(re.split('[,-]', steps)[0])}"
@@ -42,7 +42,7 @@ _MARKDOWN.inline.ruler.before("link", "wiki_link", _wiki_link)
 
 
 def _target(path: str, href: str, label: str) -> str:
-    """Nothing, for a file that the site does not show."""
+    """Return where a link leads on the site, or nothing for a file that the site does not show."""
     if re.match(r"(?i)https?://|mailto:", href):
         return href
     name, _, anchor = href.partition("#")
@@ -56,7 +56,7 @@ def _target(path: str, href: str, label: str) -> str:
 
 
 def block(text: str, path: str = "core.md") -> Markup:
-    """`path` is the file that the text comes from, for its relative links."""
+    """Render Markdown. `path` is the file that the text comes from, for its relative links."""
     return _render(_MARKDOWN.parse(strip_controls(text)), path)
 
 
@@ -65,12 +65,12 @@ def inline(text: str, path: str = "core.md") -> Markup:
 
 
 def title(text: str) -> Markup:
-    """Code spans only, so that it can stand inside a link."""
+    """Render code spans only, so that it can stand inside a link."""
     return Markup(re.sub(r"(`+)(.+?)\1", r"<code>\2</code>", escape(strip_controls(text))))
 
 
 def marked(text: str, words: str) -> Markup:
-    """Plain text, with a quote lit."""
+    """Render plain text, with a quote lit."""
     text = strip_controls(text)
     start, end = find_quote(text, words) or (0, 0)
     lit = f"<mark>{escape(text[start:end])}</mark>" if end else ""

@@ -14,7 +14,7 @@ from starlette.staticfiles import StaticFiles
 
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.text import count, one_line, strip_controls
-from wikitrace.serve.site import lessons, prose, runs
+from wikitrace.serve.site import prose, views
 from wikitrace.store import Store
 
 View = Callable[[Store, str, dict[str, str]], dict[str, Any]]
@@ -27,15 +27,15 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 _VIEWS: dict[str, tuple[str, View]] = {
-    "/": ("topic", lessons.topic),
-    "/topic/{ref:path}": ("topic", lessons.topic),
-    "/page/{ref:path}": ("page", lessons.page),
-    "/search": ("search", lessons.search),
-    "/history": ("history", lessons.changes),
-    "/history/{ref:path}": ("history", lessons.changes),
-    "/runs": ("runs", runs.listing),
-    "/impact": ("impact", runs.measures),
-    "/run/{ref}": ("run", runs.timeline),
+    "/": ("topic", views.topic),
+    "/topic/{ref:path}": ("topic", views.topic),
+    "/page/{ref:path}": ("page", views.page),
+    "/search": ("search", views.search),
+    "/history": ("history", views.changes),
+    "/history/{ref:path}": ("history", views.changes),
+    "/runs": ("runs", views.listing),
+    "/impact": ("impact", views.measures),
+    "/run/{ref}": ("run", views.timeline),
 }
 
 

@@ -1,4 +1,4 @@
-"""`wrap_openai` and `wrap_anthropic`.
+"""The public wrappers: for OpenAI's and Anthropic's clients, and for LangChain, which is loaded on demand.
 
 Every method of either SDK ends in the client's `request`, so a subclass that overrides it covers `create`,
 `parse`, `stream`, raw responses and beta alike, and `with_options` keeps it.
@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 from wikitrace.errors import WikiError
 from wikitrace.sdk.apis import APIS, Api
 from wikitrace.sdk.conversation import Failed
-from wikitrace.sdk.listening import listen, settle
+from wikitrace.sdk.extras import needing
+from wikitrace.sdk.listening import finish_open_streams, listen
 from wikitrace.sdk.memory import Memory, Turn
 from wikitrace.wiki import AnyPath, Wiki, root_of
 
@@ -27,7 +28,7 @@ def wrap_openai(
     budget: int | None = None,
     failed: Failed | None = None,
 ) -> Client:
-    """A copy of an `OpenAI` or `AsyncOpenAI` client whose chat and Responses calls have memory.
+    """Return a copy of an `OpenAI` or `AsyncOpenAI` client whose chat and Responses calls have memory.
 
     With `budget`, messages are compacted to about that many tokens. `failed(text)` marks a tool's result as
     an error where nothing else does.
@@ -42,18 +43,32 @@ def wrap_anthropic(
     budget: int | None = None,
     failed: Failed | None = None,
 ) -> Client:
-    """A copy of an `Anthropic` or `AsyncAnthropic` client with memory. The options are `wrap_openai`'s."""
+    """Return a copy of an `Anthropic` or `AsyncAnthropic` client with memory. Options: see `wrap_openai`."""
     return _wrap(client, Memory(root_of(wiki), "anthropic", budget, failed))
 
 
-class _Call:
+def langchain_middleware(wiki: Wiki | AnyPath | None = None, *, failed: Failed | None = None) -> Any:
+    """Return memory for `create_agent(..., middleware=[...])`."""
+    with needing("langchain"):
+        from wikitrace.sdk.graphs import Middleware
+    return Middleware(Memory(root_of(wiki), "langchain", failed=failed))
+
+
+def wrap_langchain(model: Any, wiki: Wiki | AnyPath | None = None, *, failed: Failed | None = None) -> Any:
+    """Return a chat model as a runnable with memory, for a node of your own graph. Bind its tools first."""
+    with needing("langchain"):
+        from wikitrace.sdk.graphs import remembering
+    return remembering(model, Memory(root_of(wiki), "langchain", failed=failed))
+
+
+class _ClientCall:
     def __init__(self, memory: Memory, api: Api, options: Any) -> None:
         self._memory, self._api, self.options = memory, api, options
         self._turn: Turn | None = None
 
     def begin(self) -> None:
-        with self._memory.harmless():
-            settle()
+        with self._memory.logging_faults():
+            finish_open_streams()
             body, field = self.options.json_data, self._api.field
             if isinstance(body.get(field), Iterator):
                 body[field] = list(body[field])
@@ -67,7 +82,7 @@ class _Call:
 
     def heard(self, result: Any) -> Any:
         if self._turn:
-            with self._memory.harmless():
+            with self._memory.logging_faults():
                 listen(result, self._api, self._turn)
         return result
 
@@ -79,9 +94,9 @@ def _wrap(client: Client, memory: Memory) -> Client:
     if memory.host not in packages or not hasattr(base, "request"):
         raise WikiError(f"wrap_{memory.host} takes a client of `{memory.host}`, and got {client!r}.")
 
-    def call_of(options: Any) -> _Call | None:
+    def call_of(options: Any) -> _ClientCall | None:
         api = APIS[memory.host].get(options.url.partition("?")[0])
-        return _Call(memory, api, options) if api and options.method.lower() == "post" else None
+        return _ClientCall(memory, api, options) if api and options.method.lower() == "post" else None
 
     def request(self: Any, cast_to: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
         if (call := call_of(options)) is None:
