@@ -481,11 +481,11 @@ class Wiki:
 
     def fold(self, run: str, *, budget: int = 1500) -> str:
         """Return the gist of a stored run: goal, decisions, open problems and changed files, with refs."""
-        from wikitrace.compaction.fold import fold
+        from wikitrace.compaction.fold import fold_run
         from wikitrace.store.lookup import find_run, require_run
 
         store = self._store
-        return fold(require_run(store, find_run(store, run)), budget=budget)
+        return fold_run(require_run(store, find_run(store, run)), budget=budget)
 
     def gist(
         self,

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from tests.conversations import prose
 from wikitrace.compaction import Compactor, compact, recover
 from wikitrace.compaction.events import TYPES, EventLog
-from wikitrace.compaction.sizes import in_tokens, size_of
+from wikitrace.compaction.view import in_tokens, size_of
 from wikitrace.errors import WikiError
 
 PADDING = "x" * 150  # so that a cut is worth its receipt

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.conversations import Call, bash, chores, written
-from wikitrace.compaction.fold import fold
+from wikitrace import Wiki
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import tokens
 from wikitrace.importing import import_data
@@ -29,8 +29,8 @@ def long_run(store):
     return stored(store, written("anthropic", *script))
 
 
-def test_each_line_of_the_gist_leads_to_its_step(long_run):
-    gist = fold(long_run)
+def test_each_line_of_the_fold_leads_to_its_step(long_run):
+    fold = Wiki().fold(long_run.key.id)
     for section, words in {
         "Goal": "Port the importer",
         "The user said": "Keep the old flags",
@@ -38,17 +38,17 @@ def test_each_line_of_the_gist_leads_to_its_step(long_run):
         "Open problems": "the remote hung up",
         "Files changed": "src/importer.py",
     }.items():
-        line = re.search(rf"{section}:\n(?:- .*\n)*?- .*{words}.* \({long_run.key.short}:(\d+)\)", gist)
+        line = re.search(rf"{section}:\n(?:- .*\n)*?- .*{words}.* \({long_run.key.short}:(\d+)\)", fold)
         assert words in text_of(long_run[int(line[1])])
-    assert "no rule for all" not in gist and "- src/untouched.py" not in gist
+    assert "no rule for all" not in fold and "- src/untouched.py" not in fold
 
 
 @pytest.mark.parametrize("budget", [5, 120, 400])
-def test_the_gist_keeps_to_its_budget_and_to_the_newest(store, budget):
+def test_the_fold_keeps_to_its_budget_and_to_the_newest(store, budget):
     run = stored(store, written("chat", "Go.", *(bash(f"./job {n}", "Error: é") for n in range(80))))
-    gist = fold(run, budget=budget)
-    assert tokens(gist) <= budget
-    assert budget == 5 or ("./job 79" in gist and " earlier" in gist)
+    fold = Wiki().fold(run.key.id, budget=budget)
+    assert tokens(fold) <= budget
+    assert budget == 5 or ("./job 79" in fold and " earlier" in fold)
 
 
 def test_typed_events_fold_too(store):
@@ -63,8 +63,8 @@ def test_typed_events_fold_too(store):
         {"kind": "event", "type": e["type"], "data": {"id": str(n), "timestamp": n, **e}}
         for n, e in enumerate(events)
     ]
-    gist = fold(stored(store, [{"kind": "run"}, *steps]))
-    assert "use the queue" in gist and "git push" in gist and "a.py" in gist and "make" not in gist
+    fold = Wiki().fold(stored(store, [{"kind": "run"}, *steps]).key.id)
+    assert "use the queue" in fold and "git push" in fold and "a.py" in fold and "make" not in fold
 
 
 @pytest.mark.parametrize(
@@ -73,5 +73,19 @@ def test_typed_events_fold_too(store):
 )
 def test_an_open_problem_names_a_variant_that_passed(store, failed, passed, told):
     script = ("Test it.", bash(failed, "sh: command not found", error=True), bash(passed, "ok"))
-    gist = fold(stored(store, written("anthropic", *script)))
-    assert f"`{failed}`" in gist and (f"then `{passed}` passed" in gist) == told
+    fold = Wiki().fold(stored(store, written("anthropic", *script)).key.id)
+    assert f"`{failed}`" in fold and (f"then `{passed}` passed" in fold) == told
+
+
+@pytest.mark.parametrize(
+    "again",
+    [bash("make", "Sibling tool call errored", error=True), bash("make", "Command running in background")],
+)
+def test_a_problem_stays_open_when_its_next_try_never_ended(store, again):
+    run = stored(store, written("anthropic", "Build.", bash("make", "Error: no rule", error=True), again))
+    assert "Open problems:\n- `make`: Error: no rule" in Wiki().fold(run.key.id)
+
+
+def test_a_file_that_a_tool_only_inspects_is_not_changed(store):
+    hover = Call("LSP", {"operation": "hover", "filePath": "src/state.go"}, "func Load()")
+    assert "Files changed" not in Wiki().fold(stored(store, written("anthropic", "Go.", hover)).key.id)

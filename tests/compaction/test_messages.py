@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.conversations import DIALECTS, Call, bash, blocks, check_request, chores, prose, read, written
 from wikitrace.compaction import Compactor, compact, recover
-from wikitrace.compaction.sizes import in_tokens, size_of
+from wikitrace.compaction.view import in_tokens, size_of
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.steps import leaves
 from wikitrace.store.create import create_store
@@ -96,14 +96,13 @@ def test_a_failed_patch_is_resolved_by_another_to_the_same_file():
 @pytest.mark.parametrize(
     ("failed", "passed", "cut"),
     [
-        ("pytest tests/a.py", "pytest -q", ["resolved"]),
-        ("go test ./a -run One", "go test ./... 2>&1 | tail", ["resolved"]),
+        ("go test ./a", "go test ./a 2>&1 | grep -v skip | tail", ["resolved"]),
         ("pytest", "pytest tests/a.py", []),
-        ("go test ./a", "go test", []),
         ("cd a && pytest", "cd b && pytest", []),
+        ("python - <<END\nprint(a)\nEND", "python - <<END\nprint(b)\nEND", []),
     ],
 )
-def test_only_a_run_that_includes_a_failed_test_resolves_it(failed, passed, cut):
+def test_only_the_same_command_resolves_a_failure(failed, passed, cut):
     runs = bash(failed, f"{prose('it', 5)}1 failed"), bash(passed, "ok")
     assert reasons(compact(None, written("chat", "Go.", *runs))) == cut
 

@@ -1,7 +1,7 @@
-"""Long runs made small by rules. Each cut leaves a receipt that opens the original. No model is called."""
+"""Makes long runs small by rules. Each cut leaves a receipt that opens the original. No model is called."""
 
-from wikitrace.compaction.archive import recover
-from wikitrace.compaction.compactor import Compactor, compact
-from wikitrace.compaction.results import Compacted, Receipt
+from wikitrace.compaction.compactor import Compacted, Compactor, compact
+from wikitrace.compaction.receipts import recover
+from wikitrace.compaction.view import Receipt
 
 __all__ = ["Compacted", "Compactor", "Receipt", "compact", "recover"]

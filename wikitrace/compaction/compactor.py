@@ -1,17 +1,17 @@
-"""Compaction in one go, or as a run grows."""
+"""Compacts a run in one go, or in batches as it grows."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from wikitrace.compaction import event_planning, planning
-from wikitrace.compaction.archive import Archive
-from wikitrace.compaction.conversation import Conversation
+from wikitrace.compaction.conversation import MessageLog
+from wikitrace.compaction.event_cuts import cut_events
 from wikitrace.compaction.events import EventLog, is_event
-from wikitrace.compaction.results import Compacted
-from wikitrace.compaction.sizes import in_tokens
-from wikitrace.compaction.view import View
+from wikitrace.compaction.receipts import Archive
+from wikitrace.compaction.turns import cut_conversation
+from wikitrace.compaction.view import Receipt, View, in_tokens
 from wikitrace.errors import WikiError
-from wikitrace.format.text import chars_for_tokens
+from wikitrace.format.text import chars_for_tokens, count
 from wikitrace.store import Store
 
 # Each batch costs a provider's cache from its first change on, so batches are kept apart.
@@ -19,6 +19,22 @@ _GROWTH = 0.4  # With no budget, the next batch comes when what is sent has grow
 _LEAST_GROWTH = chars_for_tokens(6000)  # and by this many bytes,
 _WORTH = 0.3  # and it is used if it takes this share off.
 _LOW_WATER = 0.7  # With a budget, a batch aims for this share of it.
+
+
+@dataclass(frozen=True)
+class Compacted:
+    messages: list[dict[str, Any]]  # in the form that they were given in
+    tokens_before: int
+    tokens_after: int
+    receipts: list[Receipt]
+    over_budget: bool  # what must never be lost is itself larger than the budget
+
+    def __str__(self) -> str:
+        saved = 1 - self.tokens_after / (self.tokens_before or 1) if self.receipts else 0
+        return (
+            f"About {self.tokens_before:,} tokens became {self.tokens_after:,} ({saved:.0%} saved), "
+            f"with {count(len(self.receipts), 'receipt')}."
+        )
 
 
 class Compactor:
@@ -31,9 +47,9 @@ class Compactor:
         if budget is not None and (type(budget) is not int or budget < 1):
             raise WikiError(f"The budget is {budget!r}. Give a whole number of tokens, 1 or more.")
         self._store, self._budget, self._session = store, budget, session
-        self._start(Conversation())
+        self._start(MessageLog())
 
-    def _start(self, history: Conversation | EventLog) -> None:
+    def _start(self, history: MessageLog | EventLog) -> None:
         self._history = history
         self._archive = Archive(self._store, self._session, history.steps)
         self._view = View()
@@ -45,11 +61,11 @@ class Compactor:
 
     def _extend(self, items: list[Any]) -> None:
         if items and not self._history.items:
-            self._start(EventLog() if is_event(items[0]) else Conversation())
+            self._start(EventLog() if is_event(items[0]) else MessageLog())
         self._history.extend(items)
 
     def compact(self, messages: Iterable[Any] | None = None, *, now: bool = False) -> Compacted:
-        """What to send next. `messages` is the whole run so far, for those who do not `append`.
+        """Return what to send next. `messages` is the whole run so far, for those who do not `append`.
 
         `now` makes a batch whether or not one is due.
         """
@@ -71,7 +87,7 @@ class Compactor:
             raise WikiError(f"Pass a list of messages or events, not a {type(messages).__name__}.")
         items = list(messages)
         if not self._history.follows(items):
-            self._start(Conversation())
+            self._start(MessageLog())
         self._extend(items[len(self._history.items) :])
 
     def _is_due(self, limit: int | None) -> bool:
@@ -88,9 +104,9 @@ class Compactor:
         if limit is not None and size > limit and not now:
             target = int(limit * _LOW_WATER)
         if isinstance(history, EventLog):
-            view = event_planning.plan(history, self._archive, target)
+            view = cut_events(history, self._archive, target)
         else:
-            view = planning.plan(history, self._archive, target, limit)
+            view = cut_conversation(history, self._archive, target, limit)
         if now or limit or not self._settled or view.saved - self._view.saved > size * _WORTH:
             self._view = view
         self._settled = history.size - self._view.saved

@@ -1,4 +1,4 @@
-"""The messages or events in a file. A list is taken as it is, and any other format is turned into one."""
+"""Loads the messages or events in a file. A list is taken as it is, and any other format becomes one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wikitrace.compaction.events import is_event
-from wikitrace.compaction.sizes import Item, in_tokens, size_of
+from wikitrace.compaction.view import Item, in_tokens, size_of
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import as_json, text_of
 from wikitrace.importing import readers
@@ -39,7 +39,7 @@ class Loaded:
 
 
 def load(path: str, format: str | None = None) -> list[Loaded]:
-    """Each run in a file, or in `-`."""
+    """Return each run in a file, or in `-`."""
     try:
         with opened(path) as file:
             source = readers.Source.of(file, None if path == STDIN else Path(path))
@@ -86,7 +86,7 @@ def _lists(source: readers.Source) -> list[Loaded]:
 
 
 def _claude_code(records: list[Any]) -> list[Item]:
-    """The host logs results as they come in. A request has each right after its call."""
+    """Return a session as Anthropic messages, with each result moved to right after its call."""
     rows = [record for record in records if dig(record, "type") in ("user", "assistant")]
     blocks = [
         (row["type"], block)
@@ -113,14 +113,14 @@ def _say(messages: list[Item], role: str, blocks: list[Item]) -> None:
 
 
 def _from_steps(steps: list[Any]) -> list[Item]:
-    """OpenAI's chat messages, with each result right after its call. They have no place for thoughts."""
+    """Return steps as OpenAI's chat messages, each result right after its call. Thoughts have no place."""
     results = {step["answers"]: step for step in steps if "answers" in step}
     messages: list[Item] = []
     for step in steps:
         kind, text = step["kind"], text_of(step, exact=True)
         if kind == "call":
             before = messages.pop() if dig(messages, -1, "role") == "assistant" else {}
-            messages += _exchange(step, results.get(step["key"]), before.get("content"))
+            messages += _call_and_result(step, results.get(step["key"]), before.get("content"))
         elif text and kind == "result" and "answers" not in step:
             messages.append({"role": "user", "content": f"Observation: {text}"})
         elif text and kind in ("user", "assistant", "system", "memory"):
@@ -128,7 +128,7 @@ def _from_steps(steps: list[Any]) -> list[Item]:
     return messages
 
 
-def _exchange(call: Draft, result: Draft | None, said: str | None) -> Iterator[Item]:
+def _call_and_result(call: Draft, result: Draft | None, said: str | None) -> Iterator[Item]:
     id, given = f"call_{call['key']}", call.get("input", {})
     arguments = as_json(given if isinstance(given, dict) else {"input": given})
     function = {"name": call.get("tool", "tool"), "arguments": arguments}

@@ -1,15 +1,14 @@
-"""The gist of a run: its goal, decisions, open problems and changed files, each with its ref."""
+"""The fold of a run: its goal, decisions, open problems and changed files, each with its ref."""
 
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from wikitrace.compaction.event_rules import Judge, has_failed
-from wikitrace.compaction.events import fault
-from wikitrace.compaction.exchanges import (
-    Exchange,
-    exchange,
+from wikitrace.compaction.events import EventRules, fault, has_failed
+from wikitrace.compaction.outdated import (
+    PastAttempt,
     latest_plan,
+    open_failures,
     outdated,
     variant_that_passed,
 )
@@ -23,6 +22,7 @@ from wikitrace.format.text import (
     share,
     strip_controls,
 )
+from wikitrace.model.calls import LOOK, WORKED
 from wikitrace.model.failures import failure_lines
 from wikitrace.recall.ledger import from_steps
 from wikitrace.store import Run
@@ -39,8 +39,8 @@ _MORE = 30  # bytes of the line that counts what was left out
 Numbered = Sequence[tuple[int, Any]]
 
 
-class Gist:
-    """Lines gather oldest first, and where room is short the newest stay."""
+class Fold:
+    """Gathers lines, oldest first. Where they do not all fit, the newest stay."""
 
     def __init__(self, ref: Callable[[int], str]) -> None:
         self._ref = ref
@@ -55,6 +55,7 @@ class Gist:
             lines[text] = ref if isinstance(ref, str) else self._ref(ref)
 
     def add_steps(self, steps: Numbered) -> None:
+        """Add the decisions in these steps, and the lines of any earlier fold among them."""
         for _, step in steps:
             if step["kind"] == "assistant" and is_receipt(step.get("text", "")):
                 self._carry(step["text"])
@@ -63,7 +64,7 @@ class Gist:
                 self.add(DECISIONS, f"{entry.kind} ({entry.by}): {entry.words}", entry.step)
 
     def _carry(self, earlier: str) -> None:
-        """The lines of a gist that is itself being folded."""
+        """Add the lines of a fold that is itself being folded."""
         section = ""
         for line in earlier.splitlines():
             if line.removesuffix(":") in _SECTIONS:
@@ -71,56 +72,47 @@ class Gist:
             elif section and (cited := _CITED.fullmatch(line)):
                 self.add(section, cited[1], cited[2])
 
-    def add_exchanges(
-        self, exchanges: Sequence[Exchange], among: Container[int], steps: Mapping[int, Any]
-    ) -> None:
-        """Those that are not `among` the folded steps still show what has been resolved since."""
-        reasons = outdated(exchanges)
-        last_tries = {this.attempt: this for this in exchanges}
-        plan = latest_plan(exchanges)
-        for this in exchanges:
-            if this.result not in among:
-                continue
-            answer = steps[this.result]
-            if this.from_user:
-                self.add(ASKED, f"on `{this.label}`: {answer.get('said') or this.text}", this.result)
-            elif this.failed and this.result not in reasons and last_tries[this.attempt] is this:
-                lines = failure_lines(this.text)
-                if not answer.get("cancelled"):
-                    kin = variant_that_passed(this, exchanges)
-                    since = f"; then `{kin.label}` passed" if kin else ""
-                    self.add(PROBLEMS, f"`{this.label}`: {clip(' | '.join(lines), 200)}{since}", this.result)
-            if this is plan:
-                self.add(
-                    PLAN,
-                    clip("; ".join(dict.fromkeys(leaves(steps[this.call].get("input")))), 800),
-                    this.call,
-                )
-            for file in this.writes:
-                self.add(FILES, file, this.call)
+    def add_attempts(self, attempts: Sequence[PastAttempt], among: Container[int]) -> None:
+        """Add what came of the attempts `among` these steps. The others show what has been resolved since."""
+        for failed in open_failures(attempts):
+            if failed.result in among:
+                error = clip(" | ".join(failure_lines(failed.text)), 200)
+                variant = variant_that_passed(failed, attempts)
+                since = f"; then `{variant.label}` passed" if variant else ""
+                self.add(PROBLEMS, f"`{failed.label}`: {error}{since}", failed.result)
+        if (plan := latest_plan(attempts)) and plan.result in among:
+            self.add(PLAN, clip("; ".join(dict.fromkeys(leaves(plan.input))), 800), plan.call)
+        for attempt in (attempt for attempt in attempts if attempt.result in among):
+            if attempt.from_user:
+                self.add(ASKED, f"on `{attempt.label}`: {attempt.said or attempt.text}", attempt.result)
+            for file in attempt.files_written:
+                self.add(FILES, file, attempt.call)
 
-    def add_values(self, exchanges: Sequence[Exchange], values: Mapping[int, list[str]]) -> None:
-        """What a call made, such as an id, cannot be looked up again, so it comes last and stays longest."""
-        reasons = outdated(exchanges)
+    def add_values(self, attempts: Sequence[PastAttempt], values: Mapping[int, list[str]]) -> None:
+        """Add what results showed. An id that a call made cannot be looked up again, so it stays longest."""
+        reasons = outdated(attempts)
         lines = []
-        for this in exchanges:
-            if this.result in values and not this.failed and not this.writes:
-                ids = [value for value in values[this.result] if is_id(value)]
-                brief = len(this.text) <= _BRIEF and this.text.strip() and this.result not in reasons
-                text = (
-                    f"`{this.label}`: {this.text}"
-                    if brief
-                    else " ".join(fitting(ids or values[this.result], 200))
-                )
-                worth = 2 * bool(brief or ids) + (not this.looks)
-                lines.append((worth, this.result, text))
+        for attempt in attempts:
+            number = attempt.result
+            if number not in values or attempt.fate != WORKED or attempt.writes:
+                continue
+            ids = [value for value in values[number] if is_id(value)]
+            brief = len(attempt.text) <= _BRIEF and attempt.text.strip() and number not in reasons
+            text = (
+                f"`{attempt.label}`: {attempt.text}"
+                if brief
+                else " ".join(fitting(ids or values[number], 200))
+            )
+            worth = 2 * bool(brief or ids) + (attempt.effect != LOOK)
+            lines.append((worth, number, text))
         for _, number, text in sorted(lines):
             self.add(VALUES, text, number)
 
     def add_events(self, steps: Numbered) -> None:
+        """Add the failures and changed files among the typed events that nothing has overtaken."""
         typed = [(number, step["data"]) for number, step in steps if not fault(step.get("data"))]
         events = [event for _, event in typed]
-        reasons = Judge(events, {event["id"]: at for at, event in enumerate(events)}).reasons
+        reasons = EventRules(events, {event["id"]: at for at, event in enumerate(events)}).reasons
         for at, (number, event) in enumerate(typed):
             if at in reasons:
                 continue
@@ -133,24 +125,28 @@ class Gist:
                 self.add(FILES, event["path"], number)
 
     def write(self, size: int, *, strict: bool = False) -> str:
-        """At most `size` bytes, unless what must never be lost takes more and it is not `strict`."""
-        full = {
-            name: [f"- {t} ({ref})" for t, ref in rows.items()]
-            for name, rows in self._sections.items()
-            if rows
+        """Return at most `size` bytes. Unless it is `strict`, the essential sections stay whole past that."""
+        sections = {
+            name: [f"- {text} ({ref})" for text, ref in lines.items()]
+            for name, lines in self._sections.items()
+            if lines
         }
-        needs = {name: _size(name, *lines) for name, lines in full.items()}
-        rooms: dict[str, int] = {}
-        for names in ([n for n in full if n != VALUES and (strict or n in _ESSENTIAL)], full):
-            wanted = {name: needs[name] for name in names if name not in rooms}
-            given = share(list(wanted.values()), size) if strict or names is full else wanted.values()
-            rooms |= zip(wanted, given, strict=True)
-            size -= sum(given)
-        return "\n".join(line for name, lines in full.items() for line in _section(name, lines, rooms[name]))
+        needs = {name: _size(name, *lines) for name, lines in sections.items()}
+        if strict:
+            first = _shared({name: need for name, need in needs.items() if name != VALUES}, size)
+        else:
+            first = {name: need for name, need in needs.items() if name in _ESSENTIAL}
+        rest = {name: need for name, need in needs.items() if name not in first}
+        allowed = first | _shared(rest, size - sum(first.values()))
+        return "\n".join(line for name in sections for line in _section(name, sections[name], allowed[name]))
+
+
+def _shared(needs: dict[str, int], size: int) -> dict[str, int]:
+    return dict(zip(needs, share(list(needs.values()), size), strict=True))
 
 
 def _size(*lines: str) -> int:
-    """As JSON, where a quote and a line end take two bytes."""
+    """Return the bytes of these lines as JSON, where a quote and a line end take two."""
     return sum(len(line.encode()) + line.count('"') + line.count("\\") + 3 for line in lines)
 
 
@@ -161,33 +157,33 @@ def _section(name: str, lines: list[str], size: int) -> list[str]:
     return [f"{name}:", f"- and {len(lines) - len(kept):,} earlier", *reversed(kept)] if kept else []
 
 
-def _exchanges(steps: Mapping[int, Any]) -> Iterable[Exchange]:
+def _attempts(steps: Mapping[int, Any]) -> Iterable[PastAttempt]:
     for number, step in steps.items():
         if step["kind"] == "result" and isinstance(call := step.get("call"), int) and call in steps:
-            yield exchange(call, steps[call], number, step)
+            yield PastAttempt(call, steps[call], number, step)
 
 
-def fold(run: Run, *, budget: int = BUDGET) -> str:
-    """What an agent that has lost its history needs to go on, in at most `budget` tokens."""
+def fold_run(run: Run, *, budget: int = BUDGET) -> str:
+    """Return what an agent that has lost its history needs to go on, in at most `budget` tokens."""
     numbered = list(run.numbered())
     steps = dict(numbered)
     heading = f"Run {run.key.short} so far. `wt open REF` shows any step.\n"
     size = chars_for_tokens(budget) - _size(heading)
-    gist = Gist(lambda number: run.key.ref([number]))
+    fold = Fold(lambda number: run.key.ref([number]))
     said = [(number, step["text"]) for number, step in numbered if step["kind"] == "user" and "text" in step]
     for number, text in said:
         first = number == said[0][0]
-        gist.add(GOAL if first else ASKED, clip(text, min(size // 8, 800 if first else 300)), number)
-    exchanges = list(_exchanges(steps))
-    gist.add_steps(numbered)
-    gist.add_exchanges(exchanges, steps, steps)
-    gist.add_events(numbered)
+        fold.add(GOAL if first else ASKED, clip(text, min(size // 8, 800 if first else 300)), number)
+    attempts = list(_attempts(steps))
+    fold.add_steps(numbered)
+    fold.add_attempts(attempts, steps)
+    fold.add_events(numbered)
     known: set[str] = set()
     values = {}
-    for this in exchanges:
-        if not this.looks and not this.writes and len(this.text) < 2000:
-            values[this.result] = worth_keeping(this.text, known)
-            known.update(values[this.result])
-    gist.add_values(exchanges, values)
-    text = gist.write(size, strict=True)
+    for attempt in attempts:
+        if attempt.effect != LOOK and not attempt.writes and len(attempt.text) < 2000:
+            values[attempt.result] = worth_keeping(attempt.text, known)
+            known.update(values[attempt.result])
+    fold.add_values(attempts, values)
+    text = fold.write(size, strict=True)
     return heading + text if text else ""

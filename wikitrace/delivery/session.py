@@ -89,10 +89,10 @@ class Session:
         self.cleared()
         if self.holdout or run is None:
             return self.start()
-        from wikitrace.compaction.fold import fold
+        from wikitrace.compaction.fold import fold_run
 
         story = [
-            _Part("fold", fold(run, budget=self._budget * 3 // 8)),
+            _Part("fold", fold_run(run, budget=self._budget * 3 // 8)),
             _ledger(self.store, run, self._budget * 3 // 16),
         ]
         story = [part for part in story if part.text]
