@@ -199,6 +199,23 @@ def test_a_killed_session_is_captured_once_it_has_gone_quiet(store, transcript):
     assert len(store.summary_files()) == 1 and not inbox.waiting(store)
 
 
+@pytest.mark.parametrize(
+    ("text", "is_error"),
+    [("", False), ('{"type": "summary", "summary": "Hi.", "leafUuid": "x"}', False), ("Some notes.", True)],
+)
+def test_a_transcript_with_nothing_in_it_yet_is_no_error(store, project, text, is_error):
+    (project / "session").write_text(text)
+    inbox.put(store, "codex", "s", str(project / "session"), "due")
+    worker.work(store.root)
+    assert bool(errors(store)) == is_error
+
+
+def test_cursors_own_payloads_are_understood(store):
+    given = {"hook_event_name": "postToolUseFailure", "conversation_id": "c", "error_message": ERROR}
+    given |= {"workspace_roots": [os.getcwd()], "tool_name": "Shell", "tool_input": {"command": FAILING}}
+    assert "lives in src" in hook(given, "cursor", cwd="/")["additional_context"]
+
+
 def test_a_capture_that_fails_waits_and_is_told_of(store, transcript, wt):
     settings = (store.root / "wikitrace.yaml").read_text()
     (store.root / "wikitrace.yaml").write_text("redact: [")

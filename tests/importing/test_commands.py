@@ -80,6 +80,8 @@ def test_opencodes_database_gives_what_its_export_does(wt, store, project):
                 database.execute("insert into message values (?, ?, ?, ?)", [id, session, time, data])
                 rows = [(part["id"], id, session, json.dumps(part)) for part in message["parts"]]
                 database.executemany("insert into part values (?, ?, ?, ?)", rows)
+            if session == "theirs":
+                assert "no session that ran in" in wt("import", path, code=1).stderr
     [run] = wt("learn", "--json").data["runs"]
     [again] = wt("import", write(project / "export.json", [export]), "--json").data["runs"]
     assert again == {**run, "state": "unchanged", "tool_calls": 2}

@@ -22,7 +22,7 @@ def runs(corpus, folder="*"):
     found = {}
     for path in sorted(path for path in corpus.glob(f"{folder}/**/*") if path.is_file()):
         with open(path, "rb") as file:
-            source = Source.of(file, path)
+            source = Source(file, path)
             try:
                 for index, run in enumerate(readers.read(source, readers.detect(source))):
                     steps = [step for step in run.steps if not step.get("inherited")]

@@ -17,7 +17,7 @@ from wikitrace.store.locate import locate
 
 
 def _planning(function: Callable[..., None]) -> Callable[..., None]:
-    hosts = click.argument("hosts", nargs=-1, type=click.Choice(list(HOSTS)), metavar="[HOST]...")
+    hosts = click.argument("hosts", nargs=-1, type=click.Choice(list(HOSTS)))
     dry_run = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
     return hosts(
         dry_run(click.option("--yes", "-y", is_flag=True, help="Do not ask about the changes.")(function))
@@ -89,9 +89,9 @@ def _connect(
 def connect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool, mcp: bool, distil: bool) -> None:
     """Add hooks, leave to read the wiki, and a few lines of instructions to this project's agents.
 
-    HOST is claude-code, codex, gemini, opencode or cursor; by default, each that is found. Other settings
-    stay as they are, and it is safe to repeat. At a terminal it asks once whether your model or coding client
-    may distil sessions in the background.
+    With no agent named, it connects each that is found. Other settings stay as they are, and it is safe to
+    repeat. At a terminal it asks once whether your model or coding client may distil sessions in the
+    background.
     """
     _connect(named_wiki(), hosts, mcp, dry_run, yes, distil)
 
@@ -100,7 +100,7 @@ def connect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool, mcp: bool,
 @_planning
 @click.option("--distil", is_flag=True, help="Only withdraw the yes to distilling in the background.")
 def disconnect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool, distil: bool) -> None:
-    """Take out what connect added for each HOST, or for all. The wiki stays."""
+    """Take out what connect added for each agent that you name, or for all. The wiki stays."""
     if distil and (hosts or dry_run):
         raise click.UsageError("--distil holds for all hosts and projects, and takes no HOST or --dry-run.")
     if distil:

@@ -87,9 +87,9 @@ def _home_of(path: Path) -> Path:
 def _past_sessions(store: Store) -> list[Path]:
     found = find_sessions(project_of(store))
     if not found:
+        *others, last = (agent.AGENT for agent in readers.agents().values())
         notice(
-            f"Found no past sessions of {project_of(store)} from Claude Code, Codex, Gemini CLI, "
-            "OpenCode or Aider. "
+            f"Found no past sessions of {project_of(store)} from {', '.join(others)} or {last}. "
             f"{wt('learn PATH')} reads any transcript, and {wt('connect')} records the sessions to come."
         )
     for home, files in Counter(map(_home_of, found)).items():

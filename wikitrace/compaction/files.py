@@ -42,7 +42,7 @@ def load(path: str, format: str | None = None) -> list[Loaded]:
     """Return each run in a file, or in `-`."""
     try:
         with opened(path) as file:
-            source = readers.Source.of(file, None if path == STDIN else Path(path))
+            source = readers.Source(file, None if path == STDIN else Path(path))
             if not format and source.head and _is_log(source.head[0]):
                 return _lists(source)
             format = format or readers.detect(source)

@@ -19,6 +19,7 @@ from wikitrace.format.refs import RunKey
 from wikitrace.hosts import inbox
 from wikitrace.hosts.agents import HOSTS
 from wikitrace.hosts.answer import run_note
+from wikitrace.importing import LeftOut
 from wikitrace.learn import compiling
 from wikitrace.learn.authors.survey.queue import awaiting
 from wikitrace.learn.llm.config import background_model
@@ -27,7 +28,6 @@ from wikitrace.store import Store, files, state
 from wikitrace.store.events import log_event
 from wikitrace.store.lock import file_lock
 
-_NO_FAULT = ("holds nothing", "it is empty", "was forgotten", "own compiler")  # reasons to skip a file
 _LIFE = 900  # seconds
 _REST = 86400  # how long a model whose answers were all refused is left alone
 _KEPT = 30 * 86400  # how long a window's state outlives its last event
@@ -100,7 +100,7 @@ def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
     host, session, transcript = entry["host"], entry["session"], entry["transcript"]
     imported = HOSTS[host].capture(store, session, transcript, entry["ended"])
     for skipped in imported.skipped:
-        if not any(usual in skipped.reason for usual in _NO_FAULT):
+        if not isinstance(skipped, LeftOut):
             inbox.log_error(store, "capture", WikiError(f"{skipped.path}: {skipped.reason}."))
     if not imported.runs:
         return None

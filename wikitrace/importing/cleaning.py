@@ -13,21 +13,10 @@ WITHHELD = "[withheld: this names a path under redact.never]"
 _LONGEST_TASK = 2000  # The step that it comes from holds the rest.
 
 # `readers.fields` has made these hashes, flags, numbers or words of ours.
-_SAFE = frozenset(
-    (
-        "kind",
-        "key",
-        "answers",
-        "usage",
-        "error",
-        "exit",
-        "refused",
-        "cancelled",
-        "inherited",
-        "outcome",
-        "reward",
-    )
-) | {"time", "start", "parent", "continues", "origin", "images"}
+_SAFE = {
+    *("kind", "key", "answers", "usage", "error", "exit", "refused", "cancelled", "inherited"),
+    *("outcome", "reward", "time", "start", "parent", "continues", "origin", "images"),
+}
 _SUFFIXES = {"png": "png", "jpeg": "jpg", "jpg": "jpg", "gif": "gif", "webp": "webp"}
 _DATA_URL = re.compile(r"data:image/([\w.+-]+);base64,")
 _BESIDE = re.compile(r"images/[0-9a-f]{16}\.[a-z]{3,4}")
@@ -41,7 +30,7 @@ class Cleaner:
         self.hidden: set[str] = set()  # the keys of withheld steps
 
     def header(self, header: Draft) -> Draft:
-        clean = {**redacted(header, self._redactor), "id": header["id"]}
+        clean = {**_redacted(header, self._redactor), "id": header["id"]}
         if len(clean.get("task", "")) > _LONGEST_TASK:
             clean["task"] = clean["task"][:_LONGEST_TASK] + "…"
         return clean
@@ -50,15 +39,11 @@ class Cleaner:
         named = [step[name] for name in ("input", "data") if name in step]
         if step.get("answers") in self.hidden or (named and self._redactor.forbids(named)):
             self.hidden.add(step["key"])
-            step = withheld(step)
-        return step if isinstance(step, Clean) else redacted(step, self._redactor)
+            step = _withheld(step)
+        return _redacted(step, self._redactor)
 
 
-class Clean(Draft):
-    """A step that a worker has cleaned. A copy of it is a plain one, and is cleaned again."""
-
-
-def redacted(step: Draft, redactor: Redactor) -> Draft:
+def _redacted(step: Draft, redactor: Redactor) -> Draft:
     clean = {}
     for name, value in step.items():
         if name in _SAFE:
@@ -72,7 +57,7 @@ def redacted(step: Draft, redactor: Redactor) -> Draft:
     return clean
 
 
-def withheld(step: Draft) -> Draft:
+def _withheld(step: Draft) -> Draft:
     """That the step happened, and how it ended, without its content."""
     bare = {name: value for name, value in step.items() if name in _SAFE or name in ("tool", "type", "actor")}
     bare.pop("images", None)

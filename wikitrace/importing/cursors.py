@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any
 
+from wikitrace.importing.readers import Run
 from wikitrace.importing.readers.drafts import digest
 from wikitrace.importing.results import ImportedRun
 from wikitrace.store import Store, files, state
@@ -40,10 +41,6 @@ def _proof(store: Store, file: IO[bytes], cursor: Cursor) -> list[object]:
     return [_VERSION, ends.hexdigest(), *(files.stamp(store.root / run.path) for run in cursor.runs)]
 
 
-def exists(store: Store, path: Path) -> bool:
-    return _file(store, path).exists()
-
-
 def load(store: Store, path: Path, file: IO[bytes]) -> Cursor | None:
     def parse(saved: dict[str, Any]) -> Cursor | None:
         runs = [replace(ImportedRun(**run), state="unchanged") for run in saved["runs"]]
@@ -58,3 +55,15 @@ def save(store: Store, path: Path, file: IO[bytes], cursor: Cursor) -> None:
         saved = {**asdict(cursor), "proof": _proof(store, file, cursor)}
         saved["state"]["text"] = store.redactor.value(cursor.state.get("text", {}))
         state.save(_file(store, path), saved)
+
+
+def keep_id(store: Store, path: Path, run: Run) -> None:
+    """A run with no session is named by its content. If its file has only grown, it keeps that name."""
+    note = _file(store, path).with_suffix(".opening.json")
+
+    def earlier_id(saved: list[Any]) -> str:
+        id, count, mark = saved
+        return str(id) if digest("".join(run.opening[:count])) == mark else ""
+
+    run.header["id"] = state.load_as(note, earlier_id) or run.header["id"]
+    state.try_save(note, [run.header["id"], len(run.opening), digest("".join(run.opening))])

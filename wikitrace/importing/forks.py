@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from wikitrace.format.refs import RunKey
 from wikitrace.importing.readers import Run
-from wikitrace.importing.readers.drafts import Draft, digest, without
+from wikitrace.importing.readers.drafts import Draft, without
 from wikitrace.importing.trajectory import Keys, Part
 from wikitrace.store import Run as StoredRun
-from wikitrace.store import Store, files, state
+from wikitrace.store import Store, files
 
 
 class Forks:
@@ -37,15 +36,3 @@ class Forks:
             Part(self._store, key).load(held, set())
         run.header.setdefault("parent", others[0].id)
         return ({**without(s, "usage"), "inherited": True} if s["key"] in held else s for s in run.steps)
-
-
-def keep_id(store: Store, path: Path, run: Run) -> None:
-    """A run with no session is named by its content. If its file has only grown, it keeps that name."""
-    note = store.local / "cursors" / f"{digest(str(path.resolve()))}.opening.json"
-
-    def earlier_id(saved: list[Any]) -> str:
-        id, count, mark = saved
-        return str(id) if digest("".join(run.opening[:count])) == mark else ""
-
-    run.header["id"] = state.load_as(note, earlier_id) or run.header["id"]
-    state.try_save(note, [run.header["id"], len(run.opening), digest("".join(run.opening))])

@@ -11,18 +11,17 @@ from typing import IO, Any
 
 from wikitrace.errors import Busy, WikiError
 from wikitrace.format.steps import OUTCOMES
-from wikitrace.importing import cursors, opencode_db, readers
-from wikitrace.importing import forks as kin
+from wikitrace.importing import cursors, readers
 from wikitrace.importing.commits import commit_runs
-from wikitrace.importing.discovery import opencode_sessions, project_of
+from wikitrace.importing.discovery import project_of
+from wikitrace.importing.forks import Forks
 from wikitrace.importing.inputs import STDIN, StrPath, expand, opened, size_of
-from wikitrace.importing.read_ahead import Ahead, read_ahead
-from wikitrace.importing.readers.drafts import run_id
+from wikitrace.importing.readers.drafts import Draft, run_id
 from wikitrace.importing.readers.source import Source
-from wikitrace.importing.results import Imported, ImportedRun, Skipped
+from wikitrace.importing.results import Imported, ImportedRun, LeftOut, Skipped
 from wikitrace.importing.trajectory import Trajectory
 from wikitrace.model.own_calls import COMPILER_MARK
-from wikitrace.store import Store, files
+from wikitrace.store import Store
 from wikitrace.store.repair import make_ready
 
 
@@ -35,15 +34,15 @@ class _Import:
         _ = store.redactor  # Broken redaction settings stop the import, not just one file.
         self.store, self.format, self.outcome = store, format, outcome
         self.forgotten = {row.get("run") for row in store.records("forgotten")}
-        self.forks = kin.Forks(store)
+        self.forks = Forks(store)
         self.taken: Callable[[int], None] | None = None
         self.runs: dict[str, ImportedRun] = {}
         self.skipped: list[Skipped] = []
         with store.lock():
             make_ready(store.trajectories_git)
 
-    def skip(self, name: str, reason: object) -> None:
-        skipped = Skipped(name, self.store.redactor.text(str(reason)))
+    def skip(self, name: str, reason: object, kind: type[Skipped] = Skipped) -> None:
+        skipped = kind(name, self.store.redactor.text(str(reason)))
         if skipped not in self.skipped[-1:]:
             self.skipped.append(skipped)
 
@@ -60,17 +59,17 @@ class _Import:
         except WikiError as error:
             if isinstance(error, Busy) or isinstance(error.__cause__, OSError):
                 raise  # The wiki cannot be written, whatever the file.
-            self.skip(name, error)
+            self.skip(name, error, LeftOut if isinstance(error, readers.Empty) else Skipped)
 
-    def file(self, name: str, ahead: Ahead | None) -> None:
+    def file(self, name: str) -> None:
         with self.skipping(name), opened(name) as file:
             if name == STDIN or not file.seekable():
-                self.source(name, Source.of(file, taken=self.taken), self.format)
+                self.source(name, Source(file, taken=self.taken), self.format)
             else:
                 with self.store.lock():
-                    self._from_cursor(name, file, ahead)
+                    self._from_cursor(name, file)
 
-    def _from_cursor(self, name: str, file: IO[bytes], ahead: Ahead | None) -> None:
+    def _from_cursor(self, name: str, file: IO[bytes]) -> None:
         path = Path(name)
         cursor = cursors.load(self.store, path, file)
         if cursor and self.format not in (None, cursor.format):
@@ -79,40 +78,24 @@ class _Import:
             self.note(cursor.runs)
             if os.fstat(file.fileno()).st_size <= cursor.offset + 1 and not self.outcome:
                 return
-        source: Source | Ahead
-        if ahead and not cursor and ahead.stamp == files.stamp(name):
-            source, format = ahead, ahead.format
-            runs = self._each(name, ahead.runs, format, path)
-        else:
-            source = Source.of(file, path, cursor.offset if cursor else 0, self.taken)
-            source.state = cursor.state if cursor else {}
-            if source.start.startswith(opencode_db.MAGIC):
-                self._database(name)
-                return
-            format = cursor.format if cursor else self.format or readers.detect(source)
-            runs = self.source(name, source, format)
+        source = Source(file, path, offset=cursor.offset if cursor else 0, taken=self.taken)
+        source.project = project_of(self.store)
+        source.state = cursor.state if cursor else {}
+        format = cursor.format if cursor else self.format or readers.detect(source)
+        runs = self.source(name, source, format)
         if runs and source.offset and readers.resumes(format):
             if len(runs) > 1:
                 source.state["run"] = {"id": runs[-1].id}  # Only the last part is loaded to go on.
             runs = list({run.id: run for run in [*(cursor.runs if cursor else ()), *runs]}.values())
             cursors.save(self.store, path, file, cursors.Cursor(format, source.offset, source.state, runs))
 
-    def _database(self, name: str) -> None:
-        found = False
-        for export in opencode_sessions(project_of(self.store), Path(name)):
-            found = True
-            with self.skipping(name):
-                self.source(name, Source.of(io.BytesIO(export)), "opencode")
-        if not found:
-            raise WikiError(f"it holds no session that ran in {project_of(self.store)}")
-
     def source(
         self, name: str, source: Source, format: str | None, session: str | None = None
     ) -> list[ImportedRun]:
         format = format or readers.detect(source)
-        return self._each(name, readers.read(source, format), format, source.path, session)
+        return self.store_runs(name, readers.read(source, format), format, source.path, session)
 
-    def _each(
+    def store_runs(
         self,
         name: str,
         runs: Iterable[readers.Run],
@@ -132,15 +115,15 @@ class _Import:
             if session is not None:
                 run.header.update(id=session_run(session), session=session)
             elif run.opening and path and found == 1:
-                kin.keep_id(self.store, path, run)
+                cursors.keep_id(self.store, path, run)
             if run.header["id"] in self.forgotten:
-                self.skip(name, f"run {run.header['id']} was forgotten, and stays so")
+                self.skip(name, f"run {run.header['id']} was forgotten, and stays so", LeftOut)
             elif COMPILER_MARK in run.header.get("task", ""):
-                self.skip(name, "it is a session of WikiTrace's own compiler")
+                self.skip(name, "it is a session of WikiTrace's own compiler", LeftOut)
             else:
                 parts = self._store(run)
         if found == empty:
-            raise WikiError(f"read as {format}, it holds nothing that a person or an agent said or did")
+            raise readers.Empty(f"read as {format}, it holds nothing that a person or an agent said or did")
         if empty:
             self.skip(name, f"{empty} of its {found} runs had no steps")
         return parts
@@ -192,12 +175,20 @@ def import_runs(
             progress(done, total)
 
     work.taken = taken
-    with read_ahead(store, sizes, format) as ready:
-        for (name, size), ahead in zip(sizes.items(), ready, strict=True):
-            end += size
-            work.file(name, ahead)
-            taken(size)
+    for name, size in sizes.items():
+        end += size
+        work.file(name)
+        taken(size)
     return work.finish(live)
+
+
+def append_steps(store: Store, session: str, header: Draft, steps: Iterable[Draft]) -> Imported:
+    """Add steps of our own making to a session's live run. Each has a `key`, and a result has `answers`."""
+    work = _Import(store, None, None)
+    drafts = map(dict, [header, *steps])  # copies, since reading changes them
+    with work.skipping(session):
+        work.store_runs(session, readers.as_runs(drafts, "wikitrace"), "wikitrace", None, session)
+    return work.finish(live=True)
 
 
 def _plain(value: Any) -> Any:
@@ -225,5 +216,5 @@ def import_data(
             f"The data cannot be written as JSON ({error}). Pass plain lists and dicts."
         ) from None
     with work.skipping(name):
-        work.source(name, Source.of(io.BytesIO(content)), format, session)
+        work.source(name, Source(io.BytesIO(content)), format, session)
     return work.finish(live)

@@ -65,7 +65,7 @@ def read_steps(path: StrPath, format: str | None = None) -> list[list[Step]]:
     """A file's runs as they would be stored, line 1 first. Nothing is redacted, and images stay data URLs."""
     try:
         with opened(path) as file:
-            source = Source.of(file, None if path == STDIN else Path(path))
+            source = Source(file, None if path == STDIN else Path(path))
             runs = readers.read(source, format or readers.detect(source))
             return [_numbered(run) for run in runs if not run.empty]
     except WikiError as error:

@@ -23,6 +23,10 @@ class Skipped:
     reason: str
 
 
+class LeftOut(Skipped):
+    """A file or a run that was skipped through no fault: it holds nothing yet, or is kept out on purpose."""
+
+
 @dataclass(frozen=True)
 class Imported:
     runs: list[ImportedRun]

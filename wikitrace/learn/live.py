@@ -16,12 +16,19 @@ from typing import Any
 from uuid import uuid4
 
 from wikitrace.errors import WikiError
-from wikitrace.importing.commits import commit_runs
-from wikitrace.importing.importer import import_data, session_run
+from wikitrace.importing import append_steps, commit_runs, session_run
 from wikitrace.importing.readers.drafts import Draft, utc
 from wikitrace.learn import compiling
 from wikitrace.store import Store
 from wikitrace.store.events import log_event
+
+
+def _as_json_values(value: object) -> Any:
+    """Return a copy that holds only what JSON can. Anything else, NaN included, becomes text."""
+    try:
+        return json.loads(json.dumps(value, default=str), parse_constant=str)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise WikiError(f"The step cannot be written as JSON ({error}). Pass plain values.") from None
 
 
 class LiveRun:
@@ -30,7 +37,7 @@ class LiveRun:
     def __init__(self, root: Path, **about: Any) -> None:
         self.root, self.session = root, uuid4().hex
         self.id = session_run(self.session)
-        self.header = {"kind": "run", "start": utc(time()), **about}
+        self.header = {"kind": "run", "start": utc(time()), **_as_json_values(about)}
         self._length = 0
         self.had_error = False
         self._unsaved: list[Draft] = []
@@ -39,10 +46,7 @@ class LiveRun:
 
     def add(self, steps: Iterable[Draft]) -> None:
         """Takes a copy: the caller's objects may change before they are written."""
-        try:
-            copies = json.loads(json.dumps(list(steps), default=str))
-        except (TypeError, ValueError, RecursionError) as error:
-            raise WikiError(f"The step cannot be written as JSON ({error}). Pass plain values.") from None
+        copies = _as_json_values(list(steps))
         with self._adding:
             for step in copies:
                 self._length += 1
@@ -66,8 +70,7 @@ class LiveRun:
     def save(self) -> None:
         with self._saving:
             if steps := self._unsaved.copy():
-                store, lines = Store.open(self.root), [self.header, *steps]
-                done = import_data(store, lines, session=self.session, format="wikitrace", live=True)
+                done = append_steps(Store.open(self.root), self.session, self.header, steps)
                 del self._unsaved[: len(steps)]
                 if done.skipped:
                     raise WikiError(f"Run {self.id} was not stored: {done.skipped[0].reason}.")

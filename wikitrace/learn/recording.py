@@ -9,8 +9,9 @@ from typing import Any, Self
 
 from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES, as_json
-from wikitrace.importing.readers import Source, chat, langchain
+from wikitrace.importing.readers import Source, chat
 from wikitrace.importing.readers.drafts import Draft, as_text
+from wikitrace.importing.readers.formats import langchain
 from wikitrace.learn.live import LiveRun, flush
 from wikitrace.store import Store
 
@@ -63,7 +64,7 @@ class Recording:
         if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
             raise WikiError("Pass a list of messages, even if it is a list of one.")
         listed = as_json({"messages": list(messages)}).encode(errors="replace")
-        self._add([step for step in langchain.read(Source.of(io.BytesIO(listed))) if step["kind"] != "run"])
+        self._add([step for step in langchain.read(Source(io.BytesIO(listed))) if step["kind"] != "run"])
 
     def outcome(self, value: str, *, why: str = "") -> None:
         """`success`, `partial`, `failure` or `unknown`, and how you know."""

@@ -39,6 +39,12 @@ def test_a_gzip_bomb_is_refused(project):
         read_steps(project / "given")
 
 
+def test_a_gzip_file_that_is_cut_short_gives_the_lines_that_it_has(project):
+    (project / "whole").write_bytes(START)
+    (project / "cut").write_bytes(gzip.compress(START + START, compresslevel=0)[: len(START) + 50])
+    assert read_steps(project / "cut") == read_steps(project / "whole")
+
+
 def test_a_line_past_the_limit_is_refused(project, monkeypatch):
     monkeypatch.setattr(parsing, "MAX_LINE", 2 << 20)
     (project / "given").write_bytes(START + samples.jsonl([samples.claude_row(9, "user", "x" * (3 << 20))]))

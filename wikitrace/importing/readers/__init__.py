@@ -4,47 +4,40 @@ import pkgutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from typing import Protocol
+from typing import Any, Protocol
 
 from wikitrace.errors import WikiError
 from wikitrace.importing.readers.drafts import MISSHAPEN, Draft
+from wikitrace.importing.readers.formats import BUILT_IN
 from wikitrace.importing.readers.parsing import too_deep
-from wikitrace.importing.readers.runs import Run, runs
+from wikitrace.importing.readers.runs import Run, as_runs
 from wikitrace.importing.readers.source import Source
 
-__all__ = ["BUILT_IN", "Reader", "Run", "Source", "detect", "read", "reader", "resumes"]
+__all__ = [
+    "BUILT_IN",
+    "Empty",
+    "Reader",
+    "Run",
+    "Source",
+    "agents",
+    "as_runs",
+    "detect",
+    "read",
+    "reader",
+    "resumes",
+]
 
 
 class Reader(Protocol):
-    """A module will do. One that sets `RESUMES` can start mid-file, from what it kept in `source.state`."""
+    """What a format's module offers. `formats` lists the optional parts."""
 
     def detect(self, source: Source) -> bool: ...
 
     def read(self, source: Source) -> Iterator[Draft]: ...
 
 
-# In the order of detection: a bare message list comes last, since many formats hold one.
-BUILT_IN = {
-    "wikitrace": "native",
-    "claude-code": "claude_code",
-    "codex": "codex",
-    "gemini-cli": "gemini_cli",
-    "opencode": "opencode",
-    "aider": "aider",
-    "mini-swe-agent": "mini_swe_agent",
-    "swe-agent": "swe_agent",
-    "openhands": "openhands",
-    "atif": "atif",
-    "inspect": "inspect_ai",
-    "otel": "otel",
-    "react-text": "react_text",
-    "tau-bench": "tau_bench",
-    "tau2-bench": "tau2_bench",
-    "events": "events",
-    "langchain": "langchain",
-    "anthropic": "messages:anthropic",
-    "openai": "messages:openai",
-}
+class Empty(WikiError):
+    """A source in which nothing has been said or done yet."""
 
 
 @cache
@@ -55,7 +48,7 @@ def _plugins() -> dict[str, str]:
 
 
 def reader(format: str) -> Reader:
-    name = f"{__name__}.{BUILT_IN[format]}" if format in BUILT_IN else _plugins().get(format)
+    name = f"{__name__}.formats.{BUILT_IN[format]}" if format in BUILT_IN else _plugins().get(format)
     if name is None:
         raise WikiError(f"no format is called {format!r}; choose from {', '.join(_formats())}")
     try:
@@ -63,6 +56,11 @@ def reader(format: str) -> Reader:
     except (ImportError, AttributeError) as error:
         raise WikiError(f"the reader of {format} cannot be loaded ({error}); reinstall it") from None
     return found
+
+
+def agents() -> dict[str, Any]:
+    """Return the readers of coding agents' own sessions, by format."""
+    return {format: found for format in BUILT_IN if hasattr(found := reader(format), "AGENT")}
 
 
 def _formats() -> Iterator[str]:
@@ -74,7 +72,7 @@ def _formats() -> Iterator[str]:
 
 def detect(source: Source) -> str:
     if not source.start and not source.head:
-        raise WikiError("it is empty")
+        raise Empty("it is empty")
     for format in _formats():
         with suppress(*MISSHAPEN):
             if reader(format).detect(source):
@@ -94,7 +92,7 @@ def _drafts(source: Source, format: str) -> Iterator[Draft]:
 
 
 def read(source: Source, format: str) -> Iterator[Run]:
-    return runs(_drafts(source, format), format, source.state, resumes(format))
+    return as_runs(_drafts(source, format), format, source.state, resumes(format))
 
 
 def resumes(format: str) -> bool:

@@ -87,12 +87,21 @@ def stamped(steps: Iterable[Draft], time: Any = None, usage: Any = None, key: An
     for index, step in enumerate(steps):
         if time:
             step.setdefault("time", time)
-        kind = step.pop(
-            "keyed_as", step["kind"]
-        )  # its kind in earlier releases, whose stored keys must match
+        # `keyed_as` is its kind in earlier releases, whose stored keys must match.
+        kind = step.pop("keyed_as", step["kind"])
         if key:
             step.setdefault("key", f"{key}:{kind}:{index}")
     return steps
+
+
+def inherited(steps: Iterable[Draft]) -> list[Draft]:
+    """Return the steps marked as history that was copied from another run."""
+    return [{**step, "inherited": True} for step in steps]
+
+
+def delegated(step: Draft) -> Draft:
+    """Return a subagent's step. What stands as the user's words there is its parent's."""
+    return {**step, "kind": "system", "actor": "parent"} if step["kind"] == "user" else step
 
 
 def _numeral(value: object) -> object:
@@ -118,9 +127,8 @@ def usage_of(given: Any, cost: Any = None) -> dict[str, float]:
                 return number(given[name])
         return 0
 
-    apart = first(
-        "cache_read_input_tokens", "input_tokens_cache_read"
-    )  # Anthropic leaves these out of input.
+    # Anthropic leaves these two out of its input.
+    apart = first("cache_read_input_tokens", "input_tokens_cache_read")
     written = first("cache_creation_input_tokens", "input_tokens_cache_write")
     if "prompt_tokens" in given:
         fed = first("prompt_tokens")

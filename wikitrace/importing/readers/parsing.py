@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from wikitrace.errors import WikiError
-from wikitrace.importing.readers.decoding import LENIENT, MB
 
+MB = 1 << 20
 MAX_LINE = 64 * MB
 MAX_DOCUMENT = 512 * MB
 MAX_DEPTH = 100
@@ -18,6 +18,16 @@ MAX_DEPTH = 100
 _DECODER = json.JSONDecoder(strict=False, parse_constant=str)
 _GAP = re.compile(r"[\s,\0\ufeff]*")
 PADDING = b" \t\r\n\0"
+
+# An error handler for UTF-8: a byte that does not fit is Windows-1252, as a Windows editor saves it.
+LENIENT = "wikitrace.lenient"
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(LENIENT, _as_windows_1252)
 
 
 class Torn(str):

@@ -8,9 +8,9 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from wikitrace.format.steps import FORMAT
-from wikitrace.importing.readers.decoding import MB
 from wikitrace.importing.readers.drafts import Draft, as_text, digest, run_id, without
 from wikitrace.importing.readers.fields import is_run_id, stored_key, typed
+from wikitrace.importing.readers.parsing import MB
 
 _LOOKAHEAD = 4 * MB
 _MAX_OPEN = 500
@@ -119,10 +119,14 @@ def _describe(about: Draft, first: list[Draft], format: str, opening: list[str])
     return typed({**fixed, **about, **found, **fixed})
 
 
-def runs(drafts: Iterator[Draft], format: str, state: dict[str, Any], growing: bool) -> Iterator[Run]:
-    """`state` is the source's: if it holds a run, the drafts go on with that one."""
+def as_runs(
+    drafts: Iterator[Draft], format: str, state: dict[str, Any] | None = None, growing: bool = False
+) -> Iterator[Run]:
+    """Yield the runs of some drafts. If the source's `state` holds a run, they go on with that one."""
+    state = {} if state is None else state
     if "run" in state:
-        yield Run(dict(state["run"]), _finished(drafts, state["waiting"]))
+        steps = (draft for draft in drafts if draft["kind"] != "run")
+        yield Run(dict(state["run"]), _finished(steps, state["waiting"]))
         return
     opened = 0
 

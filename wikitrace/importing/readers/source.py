@@ -1,6 +1,10 @@
 """What a reader reads: the records of one file or stream. It can be read once."""
 
 import codecs
+import gzip
+import io
+import json
+import zlib
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain
@@ -9,18 +13,32 @@ from typing import IO, Any
 
 from wikitrace.errors import WikiError
 from wikitrace.importing.readers import parsing
-from wikitrace.importing.readers.decoding import CHUNK, MB, utf8
-from wikitrace.importing.readers.parsing import MAX_DOCUMENT, MAX_LINE, PADDING, Torn, parse_line
+from wikitrace.importing.readers.parsing import MAX_DOCUMENT, MAX_LINE, MB, PADDING, Torn, parse_line
 
+CHUNK = MB
 _HEAD_RECORDS = 40
 _HEAD_BYTES = 8 * MB
+_GZIP = b"\x1f\x8b"
+_MAX_UNPACKED = 16_000 * MB
+_MAX_RATIO = 500  # Transcripts shrink about tenfold. Only a bomb comes near deflate's own limit of 1,032.
+_FREE_OF_RATIO = 64 * MB
 
 
 class Source:
-    def __init__(self, path: Path | None = None) -> None:
+    """The content of an open file, or only its lines from `offset` on. `taken` is told of each read."""
+
+    def __init__(
+        self,
+        file: IO[bytes],
+        path: Path | None = None,
+        *,
+        offset: int = 0,
+        taken: Callable[[int], None] | None = None,
+    ) -> None:
         self.path = path
+        self.project = Path()  # Whose sessions are wanted, of a file that holds every project's.
         self.start = b""  # The first bytes, by which to know a format that is not JSON.
-        self.offset = 0  # Where the last whole line ended, if the file is plain JSONL.
+        self.offset = offset  # Where the last whole line ended, if the file is plain JSONL.
         # What reading on from `offset` needs to know. It is saved as JSON, so words from the source
         # belong under "text", which is redacted first.
         self.state: dict[str, Any] = {}
@@ -28,31 +46,29 @@ class Source:
         self._chunks: Iterator[bytes] = iter(())
         self._taken = 0
         self._fault: WikiError | None = None
-
-    @classmethod
-    def of(
-        cls,
-        file: IO[bytes],
-        path: Path | None = None,
-        offset: int = 0,
-        taken: Callable[[int], None] | None = None,
-    ) -> "Source":
-        """The content of an open file, or only its lines from `offset` on."""
-        source = cls(path)
-        chunks = _chunks(file, taken)
         if offset:
-            source.offset = file.seek(offset)
-            source._records = source._jsonl(chunks, plain=True)
-            return source
-        chunks, plain = utf8(chunks)
+            file.seek(offset)
+        self._open(_Counted(file, taken))
+
+    def _open(self, file: "_Counted") -> None:
+        stream = io.BufferedReader(file)
+        packed = not self.offset and stream.peek(2).startswith(_GZIP)
+        chunks = _gunzip(stream, file) if packed else iter(lambda: stream.read(CHUNK), b"")
+        if self.offset:
+            self._records = self._jsonl(chunks, plain=True)
+            return
+        first = next(chunks, b"")
+        chunks = chain([first], chunks)
+        encoding = json.detect_encoding(first)
+        if wide := not encoding.startswith("utf-8"):
+            chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
         start = _two_lines(chunks)
-        source._chunks = chunks = chain([start], chunks)
-        source.start = start[:CHUNK].removeprefix(codecs.BOM_UTF8).lstrip()
+        self._chunks = chain([start], chunks)
+        self.start = start[:CHUNK].removeprefix(codecs.BOM_UTF8).lstrip()
         if _is_jsonl(start):
-            source._records = source._jsonl(chunks, plain)
-        elif source.start.startswith((b"{", b"[")):
-            source._records = parsing.values(chunks)
-        return source
+            self._records = self._jsonl(self._chunks, plain=not packed and not wide)
+        elif self.start.startswith((b"{", b"[")):
+            self._records = parsing.values(self._chunks)
 
     def _jsonl(self, chunks: Iterator[bytes], plain: bool) -> Iterator[Any]:
         """A torn line waits until a whole one follows it: its writer may not have finished."""
@@ -116,19 +132,53 @@ class Source:
             return None
         try:
             with (self.path.parent / name).open("rb") as file:
-                return next(Source.of(file).records(), None)
+                return next(Source(file).records(), None)
         except (OSError, WikiError):
             return None
 
 
-def _chunks(file: IO[bytes], taken: Callable[[int], None] | None) -> Iterator[bytes]:
+class _Counted(io.RawIOBase):
+    """A file that keeps count of the bytes read from it. Closing it leaves the file open."""
+
+    def __init__(self, file: IO[bytes], taken: Callable[[int], None] | None) -> None:
+        self._file = file
+        self._taken = taken
+        self.count = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._file.read(len(buffer))
+        except OSError as error:
+            raise WikiError(f"it cannot be read to its end ({error}); copy it again") from None
+        buffer[: len(data)] = data
+        self.count += len(data)
+        if self._taken:
+            self._taken(len(data))
+        return len(data)
+
+
+def check_unpacked(packed: int, unpacked: int) -> None:
+    """Refuse an archive that unpacks to more than any transcript would."""
+    if unpacked > min(_MAX_UNPACKED, max(_FREE_OF_RATIO, packed * _MAX_RATIO)):
+        raise WikiError(
+            f"it unpacks to over {_MAX_UNPACKED // MB:,} MB or {_MAX_RATIO} times its size; "
+            "if it really is a transcript, unpack it and import that"
+        )
+
+
+def _gunzip(stream: IO[bytes], packed: _Counted) -> Iterator[bytes]:
     try:
-        while chunk := file.read(CHUNK):
-            if taken:
-                taken(len(chunk))
-            yield chunk
-    except OSError as error:
-        raise WikiError(f"it cannot be read to its end ({error}); copy it again") from None
+        with gzip.open(stream) as unpacked:
+            while chunk := unpacked.read1(CHUNK):
+                check_unpacked(packed.count, unpacked.tell())
+                yield chunk
+    except EOFError:
+        return  # Like a torn last line, it may still be being written.
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise WikiError(f"its gzip data is damaged ({error}); copy the file again") from None
 
 
 def _first_lines(start: bytes) -> list[bytes]:
@@ -137,14 +187,14 @@ def _first_lines(start: bytes) -> list[bytes]:
 
 
 def _two_lines(chunks: Iterator[bytes]) -> bytes:
-    held: list[bytes] = []
+    held = bytearray()
     ends = 0
     for chunk in chunks:
-        held.append(chunk)
+        held += chunk
         ends += chunk.count(b"\n")
-        if ends > 3 or len(held) > MAX_LINE // CHUNK:
+        if ends > 3 or len(held) > MAX_LINE:
             break
-    return b"".join(held)
+    return bytes(held)
 
 
 def _is_jsonl(start: bytes) -> bool:

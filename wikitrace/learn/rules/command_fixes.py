@@ -10,7 +10,6 @@ from wikitrace.learn.rules import causality as ties
 from wikitrace.learn.rules import command_diff
 from wikitrace.learn.rules.command_diff import Remedy
 from wikitrace.learn.rules.lesson import (
-    HOSTS,
     Lesson,
     Observation,
     RunObservation,
@@ -218,7 +217,7 @@ def weigh(subject: str, seen: list[RunObservation]) -> Iterator[Lesson]:
         name=name,
         thin="" if firm else "it worked once, and nothing ties the change to the error",
         outside=f"the remedy came from {facts(fixes, 'fetched')[0]}" if fetched else "",
-        hosts=tuple(sorted(hosts)) if hosts <= HOSTS and (kind == "argument" or walled) else (),
+        hosts=tuple(sorted(hosts)) if (kind == "argument" or walled) and _are_agents(hosts) else (),
         kind="pitfall",
         triggers=error_triggers(fixes),
     )
@@ -233,3 +232,10 @@ def weigh(subject: str, seen: list[RunObservation]) -> Iterator[Lesson]:
     if all(fix.facts["printed"] for fix in fixes):
         ready = runs >= _HABIT
     yield Lesson(page, _joined(fixes), against, ready and not mostly_failed(fixes, against))
+
+
+def _are_agents(hosts: set[str]) -> bool:
+    """Tell whether these are all coding agents, which have tools of their own."""
+    from wikitrace.importing import readers
+
+    return hosts <= {format.removesuffix("-cli") for format in readers.agents()}

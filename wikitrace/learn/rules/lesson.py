@@ -8,9 +8,6 @@ from wikitrace.format.refs import RunKey
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.model.failures import is_commonplace
 
-# The sources that are agents with tools of their own, as `hosts:` names them.
-HOSTS = frozenset({"claude-code", "codex", "gemini", "cursor", "opencode"})
-
 
 class Observation(NamedTuple):
     """What one run shows. All the observations of a rule's `subject` are weighed together."""

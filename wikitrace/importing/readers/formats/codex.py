@@ -1,24 +1,32 @@
 """Codex rollouts. `response_item` rows are what the model saw, and most `event_msg` rows repeat them."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
-from wikitrace.importing.readers import chat, codex_tools
+from wikitrace.importing.readers import chat
 from wikitrace.importing.readers.drafts import (
     Draft,
     as_text,
+    delegated,
     dig,
     digest,
+    inherited,
     kept,
     other,
     run_id,
     stamped,
+    unwrap,
     usage_of,
     utc,
 )
+from wikitrace.importing.readers.parsing import Torn, parse
+from wikitrace.importing.readers.project import Project, home
 from wikitrace.importing.readers.source import Source
 
+AGENT = "Codex"
 RESUMES = True
 _NAME = "codex"
 
@@ -28,10 +36,76 @@ _REPEATS = {
 }
 _SETTINGS = ("model", "cwd", "approval_policy", "sandbox_policy", "permission_profile")
 
+_EXIT = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
+_REFUSED = re.compile(
+    r"[^\n]{0,120}\b(?:rejected by (?:the )?user|rejected: |Rejected\(|blocked by .{0,20}hook)"
+)
+_CANCELLED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted(?: by user|$)")
+_FAILED = re.compile(r"[\w/]+(?: verification)? failed\b|failed (?:to|in) |unsupported call|execution error")
+_TOOL = re.compile(r"\btools\.(\w+)\(\s*")
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_LITERAL = re.compile(rf'({_STRING}|\{{(?:{_STRING}|[^{{}}"])*\}})\s*\)')
+_BARE_NAME = re.compile(rf"({_STRING})|\b([A-Za-z_]\w*)(?=\s*:)")
+_CONTROL = re.compile(r"\b(?:for|while|if|map|forEach)\b")
+
+
+def folders(project: Project) -> list[Path]:
+    return [home("CODEX_HOME", ".codex") / name for name in ("sessions", "archived_sessions")]
+
+
+def sessions(project: Project) -> Iterator[Path]:
+    return project.transcripts_in(folders(project), "payload", "cwd")
+
 
 def detect(source: Source) -> bool:
     kinds = ("session_meta", "response_item", "event_msg")
     return source.has("type", "payload") and any(dig(record, "type") in kinds for record in source.head)
+
+
+def _judge(step: Draft) -> None:
+    """Mark how a call ended, which only the text of its output says."""
+    wrapped = unwrap(step["text"]) if step["text"].startswith('{"output":') else None
+    if isinstance(dig(wrapped, "output"), str) and "metadata" in dict(wrapped or {}):
+        step["text"] = dig(wrapped, "output")
+        chat.exited(step, dig(wrapped, "metadata", "exit_code"))
+        return
+    end = step["text"].find("Output:\n")
+    header = step["text"][: end if end >= 0 else 300]
+    if code := _EXIT.search(header):
+        chat.exited(step, int(code[1]))
+    elif _CANCELLED.match(header):
+        step.update(error=True, cancelled=True)
+    elif _REFUSED.match(header):
+        step.update(error=True, refused=True)
+    elif _FAILED.match(header):
+        step["error"] = True
+
+
+def _only_call(script: str) -> tuple[str, Any] | None:
+    """The tool and arguments of a script that makes exactly one call, with literal arguments."""
+    tool = _TOOL.search(script)
+    literal = tool and _LITERAL.match(script, tool.end())
+    if not tool or not literal:
+        return None
+    if _TOOL.search(script, literal.end()) or _CONTROL.search(script, 0, tool.start()):
+        return None
+    given = parse(_BARE_NAME.sub(lambda name: name[1] or f'"{name[2]}"', literal[1]))
+    return None if isinstance(given, Torn) else (tool[1], given)
+
+
+def _show_as_call(step: Draft) -> bool:
+    """Show a code-mode script as the one call that it makes, if it is that simple."""
+    made = _only_call(step["input"])
+    if made:
+        step.update(tool=made[0], input=made[1], data={"script": step["input"]})
+    return bool(made)
+
+
+def _command_steps(item: Draft) -> list[Draft]:
+    """A command that a longer script ran, as a call of its own."""
+    call = chat.call("exec_command", {"command": item["command"]}, item["id"])
+    result = chat.exited(chat.result(item.get("aggregated_output"), item["id"], False), item.get("exit_code"))
+    return [call, result]
 
 
 class _Rollout:
@@ -53,11 +127,8 @@ class _Rollout:
             case "turn_context":
                 self.run["model"] = self.run.get("model") or payload.get("model")
                 settings = {name: payload[name] for name in _SETTINGS if name in payload}
-                return (
-                    [{"kind": "event", "type": "settings", "data": settings}]
-                    if self._new(kind, settings)
-                    else []
-                )
+                changed = self._has_changed(kind, settings)
+                return [{"kind": "event", "type": "settings", "data": settings}] if changed else []
             case "compacted":
                 return [
                     {"kind": "event", "type": "compacted"},
@@ -65,7 +136,7 @@ class _Rollout:
                 ]
         return [other(record)]
 
-    def _new(self, name: str, value: object) -> bool:
+    def _has_changed(self, name: str, value: object) -> bool:
         before, self.state[name] = self.state.get(name), digest(as_text(value))
         return bool(before != self.state[name])
 
@@ -78,9 +149,9 @@ class _Rollout:
             self.run.update(session=meta["id"], start=meta.get("timestamp"), cwd=meta.get("cwd"))
             self.run.update(branch=dig(meta, "git", "branch"), parent=parent and run_id(_NAME, parent))
         text = as_text(dig(meta, "base_instructions", "text") or meta.get("instructions"))
-        return chat.said("system", text) if self._new("instructions", text) else []
+        return chat.said("system", text) if self._has_changed("instructions", text) else []
 
-    def _once(self, steps: list[Draft], row: str) -> list[Draft]:
+    def _unrepeated(self, steps: list[Draft], row: str) -> list[Draft]:
         """What is said stands in both kinds of row, in either order. The first is kept."""
         fresh = []
         for step in steps:
@@ -90,8 +161,8 @@ class _Rollout:
                 if before and before[0] != row and before[1] == mark:
                     continue
                 self.state[step["kind"]] = [row, mark]
-            if step["kind"] == "user" and self.state.get("delegated") and not self.state.get("replaying"):
-                step.update(kind="system", actor="parent")
+            if self.state.get("delegated") and not self.state.get("replaying"):
+                step = delegated(step)
             fresh.append(step)
         return fresh
 
@@ -108,15 +179,15 @@ class _Rollout:
             )
             for step in chat.blocks("system" if posing or framing else role, [block]):
                 steps.append({**step, "kind": "memory"} if origin.startswith("hooks.") else step)
-        return self._once(steps, "item")
+        return self._unrepeated(steps, "item")
 
     def _item(self, payload: Draft) -> list[Draft]:
         steps = chat.item(payload)
         for step in steps:
             if step["kind"] == "call" and step["tool"] == "exec" and isinstance(step["input"], str):
-                self.state["script"] = "one" if codex_tools.unscript(step) else "many"
+                self.state["script"] = "one" if _show_as_call(step) else "many"
             elif step["kind"] == "result":
-                codex_tools.judge(step)
+                _judge(step)
                 self.state.pop("script", None)
                 chat.exited(step, self.state.pop("exit", None))
         return steps
@@ -125,7 +196,7 @@ class _Rollout:
         match kind := payload["type"]:
             case "user_message" | "agent_message":
                 role = "user" if kind == "user_message" else "assistant"
-                return self._once(chat.said(role, payload["message"]), "event")
+                return self._unrepeated(chat.said(role, payload["message"]), "event")
             case "token_count":
                 self._count(dig(payload, "info", "total_token_usage"))
             case "task_started":
@@ -135,7 +206,7 @@ class _Rollout:
                     self.state["replaying"] = ""
             case "item_completed" if payload["item"]["type"] == "CommandExecution":
                 if self.state.get("script") == "many":
-                    return codex_tools.scripted(payload["item"])
+                    return _command_steps(payload["item"])
                 if self.state.get("script") == "one":
                     self.state["exit"] = payload["item"].get("exit_code")
             case "task_complete" | "turn_aborted":
@@ -154,7 +225,7 @@ class _Rollout:
         if not self.state.get("replaying"):
             self.state["owed"] = {n: owed.get(n, 0) + max(0, now[n] - before.get(n, 0)) for n in now}
 
-    def tick(self, time: str) -> str:
+    def next_key(self, time: str) -> str:
         """The key of the next row. A replay is written in one burst, so a pause ends it too."""
         state = self.state
         state["nth"] = state.get("nth", 0) + 1 if time == state.get("time") else 0
@@ -167,12 +238,11 @@ class _Rollout:
 
 def read(source: Source) -> Iterator[Draft]:
     rollout = _Rollout(state := source.state)
-    if not state:
-        yield rollout.run
+    yield rollout.run
     for record in source.records():
         time = as_text(dig(record, "timestamp"))
-        key = rollout.tick(time) if isinstance(record, dict) else f"{state.get('time')}:{as_text(record)}"
+        key = rollout.next_key(time) if isinstance(record, dict) else f"{state.get('time')}:{as_text(record)}"
         if steps := kept(rollout.steps, record):
             if state.get("replaying") and dig(record, "type") != "session_meta":
-                steps = [{**step, "inherited": True} for step in steps]
+                steps = inherited(steps)
             yield from stamped(steps, time, state.pop("owed", None), key)

@@ -1,13 +1,18 @@
 """Gemini CLI's chats: one JSON object, or JSONL in which a message's row is written again as it grows."""
 
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 from wikitrace.importing.readers import chat, injected
 from wikitrace.importing.readers.drafts import (
     Draft,
     as_text,
+    delegated,
     dig,
     digest,
     kept,
@@ -16,12 +21,41 @@ from wikitrace.importing.readers.drafts import (
     stamped,
     usage_of,
 )
+from wikitrace.importing.readers.project import Project, home
 from wikitrace.importing.readers.source import Source
 
+AGENT = "Gemini CLI"
 RESUMES = True
 _REMEMBERED = 200
 _EXIT = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
 _REFUSED = re.compile(r"User (?:denied|did not allow)|denied by policy|Tool execution blocked", re.IGNORECASE)
+
+
+def folders(project: Project) -> Iterator[Path]:
+    for folder in sorted((home("GEMINI_CLI_HOME", "") / ".gemini/tmp").glob("*/chats")):
+        with suppress(OSError):
+            if _belongs(folder, project):
+                yield folder
+
+
+def _belongs(chats: Path, project: Project) -> bool:
+    """Tell whether these chats are the project's, by a hash of its path or, in later versions, a marker."""
+    marker = chats.parent / ".project_root"
+    if marker.is_file() and project.holds(os.fsdecode(marker.read_bytes()).strip()):
+        return True
+    hashes = {sha256(os.fsencode(tree)).hexdigest() for tree in project.trees}
+    if chats.parent.name in hashes:
+        return True
+    if not (session := next(chats.glob("session-*"), None)):
+        return False
+    with session.open("rb") as file:
+        start = file.read(1000)
+    return any(hash.encode() in start for hash in hashes)
+
+
+def sessions(project: Project) -> Iterator[Path]:
+    for folder in folders(project):
+        yield from sorted(folder.rglob("*.json*"))
 
 
 def detect(source: Source) -> bool:
@@ -111,8 +145,8 @@ class _Chat:
             step.setdefault(
                 "key", f"{id}:{as_text([step.get('text'), step.get('images'), step.get('data')])}"
             )
-            if step["kind"] == "user" and self.state.get("delegated"):
-                step.update(kind="system", actor="parent")
+        if self.state.get("delegated"):
+            steps = [delegated(step) for step in steps]
         usage = None
         if steps and (tokens := message.get("tokens")) and self._fresh(digest(f"usage:{id}")):
             usage = usage_of(tokens)
@@ -122,9 +156,7 @@ class _Chat:
 
 
 def read(source: Source) -> Iterator[Draft]:
-    resumed = bool(source.state)
     session = _Chat(source)
-    if not resumed:
-        yield session.run
+    yield session.run
     for record in source.records():
         yield from kept(session.steps, record)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from wikitrace.importing.readers import chat
@@ -14,17 +15,89 @@ from wikitrace.importing.readers.drafts import (
     stamped,
     unwrap,
     usage_of,
+    utc,
     without,
 )
 from wikitrace.importing.readers.source import Source
-from wikitrace.importing.readers.spans import Span, raw_spans, spans_of
 
 _ADK = "gcp.vertex.agent."
+# Each exporter nests its spans under a few of these names.
+_LEVELS = ("data", "trace", "batches", "resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "spans")
 
 
 def detect(source: Source) -> bool:
-    spans = (span for record in source.head for span in raw_spans(record))
+    spans = (span for record in source.head for span in _raw_spans(record))
     return any("spanId" in span or "spanID" in span or "context" in span for span in spans)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A span in one shape, from Jaeger, from OTLP's JSON or from the SDK's console exporter."""
+
+    trace: str
+    id: str
+    parent: str
+    name: str
+    start: Any  # a count of some unit, or ISO 8601: it sorts within a trace
+    attributes: Draft
+    error: str  # why it failed, if it did
+
+
+def _value(typed: Any) -> Any:
+    if not isinstance(typed, dict):
+        return typed
+    if "arrayValue" in typed:
+        return [_value(item) for item in typed["arrayValue"].get("values", ())]
+    if "kvlistValue" in typed:
+        return _pairs(typed["kvlistValue"].get("values"))
+    return int(typed["intValue"]) if "intValue" in typed else next(iter(typed.values()), None)
+
+
+def _pairs(pairs: Any) -> Draft:
+    if isinstance(pairs, dict):
+        return dict(pairs)
+    return {as_text(dig(pair, "key")): _value(dig(pair, "value")) for pair in pairs or ()}
+
+
+def _span(given: Draft) -> Span:
+    ids = given.get("context") or given
+    attributes: Draft = {}
+    for event in given.get("events") or given.get("logs") or ():  # Content may be recorded on an event.
+        attributes |= _pairs(event.get("attributes") or event.get("fields"))
+    attributes |= _pairs(given.get("attributes") or given.get("tags"))
+    status = given.get("status") or {}
+    code = status.get("code") or status.get("status_code") or attributes.get("otel.status_code")
+    failed = code in (2, "ERROR", "STATUS_CODE_ERROR") or attributes.get("error") is True
+    why = status.get("message") or status.get("description") or attributes.get("otel.status_description")
+    start: Any
+    if "start_time" in given:
+        start = utc(given["start_time"])
+    else:
+        start = int(given.get("startTimeUnixNano") or given["startTime"])
+    error = why or attributes.get("error.type") or "error"
+    parent = given.get("parentSpanId") or given.get("parent_id") or dig(given, "references", 0, "spanID")
+    return Span(
+        trace=as_text(ids.get("traceId") or ids.get("traceID") or ids["trace_id"]),
+        id=as_text(ids.get("spanId") or ids.get("spanID") or ids["span_id"]),
+        parent=as_text(parent),
+        name=as_text(given.get("name") or given.get("operationName")),
+        start=start,
+        attributes=attributes,
+        error=as_text(error) if failed or "error.type" in attributes else "",
+    )
+
+
+def _raw_spans(record: Any) -> Iterator[Draft]:
+    """Each exporter nests its spans under a few of these names."""
+    if not isinstance(record, dict):
+        return
+    if "traceId" in record or "spanID" in record or dig(record, "context", "span_id"):
+        yield record
+        return
+    for name in _LEVELS:
+        below = record.get(name)
+        for child in below if isinstance(below, list) else [below]:
+            yield from _raw_spans(child)
 
 
 def _under(attributes: Draft, prefix: str) -> Draft:
@@ -179,7 +252,7 @@ def _trace(spans: list[Span]) -> Iterator[Draft]:
 def read(source: Source) -> Iterator[Draft]:
     traces = defaultdict(list)
     for record in source.records():
-        for span in spans_of(record):
+        for span in map(_span, _raw_spans(record)):
             traces[span.trace].append(span)
     for spans in traces.values():
         yield from _trace(spans)

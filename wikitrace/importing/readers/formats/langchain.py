@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wikitrace.importing.readers import chat
 from wikitrace.importing.readers.drafts import Draft, as_text, dig, number, stamped, usage_of
-from wikitrace.importing.readers.messages import conversations, first_messages, timed
+from wikitrace.importing.readers.formats.messages import conversations, first_messages, timed
 from wikitrace.importing.readers.source import Source
 
 _TYPES = ("human", "ai", "system", "tool", "function", "chat")

@@ -7,9 +7,8 @@ from typing import Any
 
 from wikitrace.errors import WikiError
 from wikitrace.importing.readers import chat
-from wikitrace.importing.readers.decoding import check_unpacked
 from wikitrace.importing.readers.drafts import Draft, as_text, dig, each, number, rewarded, stamped, usage_of
-from wikitrace.importing.readers.source import Source
+from wikitrace.importing.readers.source import Source, check_unpacked
 
 _ZIP = b"PK\x03\x04"
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0, "yes": 1, "true": 1, "no": 0, "false": 0}
@@ -30,7 +29,7 @@ def _unzip(content: bytes) -> Iterator[tuple[Any, Any]]:
 
         def load(name: str) -> Any:
             with archive.open(name) as file:
-                return next(Source.of(file).records(), None)
+                return next(Source(file).records(), None)
 
         names = archive.namelist()
         header = load("header.json" if "header.json" in names else "_journal/start.json")

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from wikitrace.importing.readers import chat, injected
-from wikitrace.importing.readers.claude_queue import Queue
 from wikitrace.importing.readers.drafts import (
     Draft,
     as_text,
+    delegated,
     dig,
     digest,
+    inherited,
     kept,
     other,
     run_id,
@@ -18,10 +20,13 @@ from wikitrace.importing.readers.drafts import (
     usage_of,
     without,
 )
+from wikitrace.importing.readers.project import Project, home
 from wikitrace.importing.readers.source import Source
 
+AGENT = "Claude Code"
 RESUMES = True
 _NAME = "claude-code"
+_REMEMBERED = 20
 
 # Rows that repeat content, or that only the host's own screen and undo need.
 _BOOKKEEPING = {
@@ -47,6 +52,18 @@ _ARGUMENTS = re.compile(r"<command-args>(?!\s*[!-~]*\s*</command-args>)(.+)</com
 _NOT_SAID = "The user wants to clarify these questions"
 
 
+def folders(project: Project) -> Iterator[Path]:
+    """Yield the likely folders: their names lose the difference between `app/web` and `app-web`."""
+    root = home("CLAUDE_CONFIG_DIR", ".claude") / "projects"
+    for tree in project.trees:
+        name = re.sub(r"[^A-Za-z0-9]", "-", str(tree))
+        yield from sorted(root.glob(f"{name[:199]}*"))
+
+
+def sessions(project: Project) -> Iterator[Path]:
+    return project.transcripts_in(folders(project), "cwd")
+
+
 def detect(source: Source) -> bool:
     return (
         source.has("sessionId", "type", "message")
@@ -55,6 +72,39 @@ def detect(source: Source) -> bool:
         or source.has("type", "messageId", "snapshot")
         or source.has("type", "uuid", "message")
     )
+
+
+class _Queue:
+    """What a person types while the agent works. Some versions record it nowhere but in their queue."""
+
+    def __init__(self, state: dict[str, Any]) -> None:
+        self._waiting: dict[str, str] = state.setdefault("text", {})
+        self._told: list[str] = state.setdefault("told", [])
+
+    def steps(self, record: Draft) -> list[Draft]:
+        """`remove` hands the words to the running turn. After `dequeue` they come again as a user row."""
+        if record["operation"] == "enqueue":
+            if text := chat.flatten(record.get("content"))["text"].strip():
+                self._waiting[digest(text)] = text
+            return []
+        steps = []
+        for mark in list(self._waiting)[: 1 if record["operation"] == "dequeue" else None]:
+            text = self._waiting.pop(mark)
+            if record["operation"] == "remove":
+                self._told[:] = [*self._told[-_REMEMBERED:], mark]
+                for index, step in enumerate(chat.said("user", text)):
+                    steps.append({**step, "key": f"{record.get('timestamp')}:{mark}:{index}"})
+        return steps
+
+    def repeats(self, content: Any, attached: bool) -> bool:
+        """Note that this content has come in a row of its own, and tell whether the queue gave it first."""
+        if not self._waiting and not (attached and self._told):
+            return False
+        mark = digest(chat.flatten(content)["text"].strip())
+        self._waiting.pop(mark, None)
+        if told := attached and mark in self._told:
+            self._told.remove(mark)
+        return told
 
 
 def _judge(step: Draft, record: Draft) -> None:
@@ -75,7 +125,7 @@ def _user(record: Draft) -> Iterator[Draft]:
         elif step["kind"] == "user" and (record.get("isMeta") or record.get("isCompactSummary")):
             step["kind"] = "system"
         elif step["kind"] == "user" and record.get("isSidechain"):
-            step.update(kind="system", actor="parent")
+            step = delegated(step)
         elif step["kind"] == "user" and record.get("planContent"):
             step.update(kind="system", actor="plan")  # The agent's own plan, handed to a fresh session.
         elif (
@@ -121,7 +171,7 @@ def _filled(step: Draft) -> Draft:
     return {name: step[name] for name in ("tool", "input", "error", "text") if step.get(name)}
 
 
-def _steps(record: Draft, queue: Queue) -> list[Draft]:
+def _steps(record: Draft, queue: _Queue) -> list[Draft]:
     kind = record.get("subtype") or record["type"]
     if kind in _BOOKKEEPING or (kind == "stop_hook_summary" and not record.get("hookErrors")):
         return []
@@ -178,9 +228,8 @@ def _describe(run: Draft, record: Draft, file_name: str) -> None:
 
 def read(source: Source) -> Iterator[Draft]:
     run: Draft = {"kind": "run"}
-    if not source.state:
-        yield run
-    counted, queue = source.state.setdefault("counted", {}), Queue(source.state)
+    yield run
+    counted, queue = source.state.setdefault("counted", {}), _Queue(source.state)
     file_name = source.path.stem if source.path else ""
 
     def row(record: Draft) -> list[Draft]:
@@ -188,7 +237,7 @@ def read(source: Source) -> Iterator[Draft]:
             _describe(run, record, file_name)
         steps = _steps(record, queue)
         if record.get("forkedFrom"):
-            return [{**step, "inherited": True} for step in steps]
+            return inherited(steps)
         if steps and record["type"] == "assistant":
             steps[0]["usage"] = _new_usage(record["message"], counted)
         return steps

@@ -3,18 +3,25 @@
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from pathlib import Path
 
 from wikitrace.importing.readers import chat
-from wikitrace.importing.readers.decoding import LENIENT
 from wikitrace.importing.readers.drafts import Draft
+from wikitrace.importing.readers.parsing import LENIENT
+from wikitrace.importing.readers.project import Project
 from wikitrace.importing.readers.source import Source
 
+AGENT = "Aider"
 _SESSION = re.compile(r"^# aider chat started at ([^\n]*)$", re.MULTILINE)
 _MODEL = re.compile(r"^> (?:Main model|Models?): (\S+)", re.MULTILINE)
 _AMOUNT = r"(\d{1,9}(?:\.\d{1,9})?)(k?)"
 _TOKENS = re.compile(
     rf"Tokens: {_AMOUNT} sent,.{{0,80}}? {_AMOUNT} received\.(?: Cost: \${_AMOUNT} message)?"
 )
+
+
+def sessions(project: Project) -> list[Path]:
+    return [path for tree in project.trees if (path := tree / ".aider.chat.history.md").is_file()]
 
 
 def detect(source: Source) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wikitrace.importing.readers.drafts import Draft, as_text, dig, digest, each, rewarded
-from wikitrace.importing.readers.messages import timed
+from wikitrace.importing.readers.formats.messages import timed
 from wikitrace.importing.readers.source import Source
 
 

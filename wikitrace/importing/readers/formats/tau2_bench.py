@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wikitrace.importing.readers import chat
 from wikitrace.importing.readers.drafts import Draft, as_text, dig, each, rewarded, stamped
-from wikitrace.importing.readers.messages import timed
+from wikitrace.importing.readers.formats.messages import timed
 from wikitrace.importing.readers.source import Source
 
 

@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from wikitrace.importing.readers import chat, harness
-from wikitrace.importing.readers.drafts import Draft, as_text, dig, each, rewarded, run_id, stamped, usage_of
+from wikitrace.importing.readers.drafts import (
+    Draft,
+    as_text,
+    dig,
+    each,
+    inherited,
+    rewarded,
+    run_id,
+    stamped,
+    usage_of,
+)
 from wikitrace.importing.readers.source import Source
 
 
@@ -58,7 +68,7 @@ def _step(step: Draft) -> list[Draft]:
         steps.append(chat.call(call.get("function_name") or call["name"], call.get("arguments"), id))
     steps += _observed(step)
     if step.get("is_copied_context"):
-        return stamped(({**made, "inherited": True} for made in steps), step.get("timestamp"))
+        return stamped(inherited(steps), step.get("timestamp"))
     return stamped(
         steps, step.get("timestamp"), usage_of(step.get("metrics"), dig(step, "metrics", "cost_usd"))
     )
