@@ -10,7 +10,7 @@ from tests.conftest import ROOT
 from tests.scripted_model import ScriptedModel
 from wikitrace.curate.check import check
 from wikitrace.evaluate.ladder.crafter import Crafter
-from wikitrace.evaluate.ladder.protocol import Task
+from wikitrace.evaluate.ladder.protocol import LadderTask
 from wikitrace.evaluate.ladder.report import report
 from wikitrace.store import Store
 
@@ -43,7 +43,7 @@ def test_degradation_and_rescue_are_counted_on_paired_tasks():
     def rows(marks):
         return [{"success": mark == "+", "steps": 1, "tokens": 1, "memory_tokens": 0} for mark in marks]
 
-    tasks = [Task(str(n), "") for n in range(5)]
+    tasks = [LadderTask(str(n), "") for n in range(5)]
     flat = report("", Crafter(), None, tasks, {"none": rows("++---"), "flat": rows("+-++-")}).arms[1]
     assert (flat.degradation.value, flat.rescue.value, flat.gain.value) == (0.2, 0.4, 0.2)
 

@@ -5,8 +5,9 @@ python -m tools.bench.evaluate_simulations
 
 from random import Random
 
-from wikitrace.evaluate.cohorts import Sample, compare, verdict_of
+from wikitrace.evaluate.impact import compare, verdict_of
 from wikitrace.evaluate.ranking import compare_on
+from wikitrace.evaluate.tally import Sample
 from wikitrace.learn.upkeep.lifecycle import judge
 from wikitrace.learn.upkeep.record import Use
 

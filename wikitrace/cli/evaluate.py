@@ -11,7 +11,7 @@ import click
 from wikitrace.cli.common import command, emit, notice, open_store, progress_bar
 from wikitrace.cli.measure import plot_option
 from wikitrace.errors import WikiError
-from wikitrace.evaluate.ladder.climb import Climb, Plan
+from wikitrace.evaluate.ladder.climb import Climb, LadderPlan
 from wikitrace.evaluate.ladder.crafter import Crafter
 from wikitrace.evaluate.ladder.memories import ARMS
 from wikitrace.evaluate.ladder.model_agent import ModelAgent
@@ -63,13 +63,13 @@ def _number(name: str, default: int, help: str, least: int = 1) -> Callable[[_F]
 @click.option("--arm", "arms", type=click.Choice(ARMS), multiple=True, help="Only these, and `none`.")
 @click.option("--difficulty", multiple=True, help="Only tasks of this difficulty.")
 @_number("--tasks", 200, "How many test tasks.")
-@_number("--learn", Plan.learn, "How many training tasks.", least=0)
-@_number("--attempts", Plan.attempts, "Tries at a training task.")
-@_number("--max-steps", Plan.max_steps, "Actions in an episode.")
+@_number("--learn", LadderPlan.learn, "How many training tasks.", least=0)
+@_number("--attempts", LadderPlan.attempts, "Tries at a training task.")
+@_number("--max-steps", LadderPlan.max_steps, "Actions in an episode.")
 @_number("--max-calls", 5000, "Stop after this many calls to the agent.")
-@_number("--seed", Plan.seed, "For the wrong lessons and the model-free agent.", least=0)
+@_number("--seed", LadderPlan.seed, "For the wrong lessons and the model-free agent.", least=0)
 @click.option(
-    "--wrong", type=click.FloatRange(0, 1), default=Plan.wrong, help="The share of lessons to spoil."
+    "--wrong", type=click.FloatRange(0, 1), default=LadderPlan.wrong, help="The share of lessons to spoil."
 )
 @click.option("--timeout", type=click.FloatRange(min=1), default=180, help="Seconds for one call.")
 @click.option("--embed", is_flag=True, help="Flat search by embeddings, not TF-IDF. Needs the embed extra.")
@@ -101,7 +101,7 @@ def _ladder(
         provider, model or "", url or "", key_env or "", _anchored(program or ""), timeout=timeout
     )
     agent = ModelAgent(config, environment, max_calls) if model or program else Crafter()
-    climb = Climb(out.resolve(), Plan(**plan), environment, agent)
+    climb = Climb(out.resolve(), LadderPlan(**plan), environment, agent)
     try:
         result = climb.run(tasks, arms or ARMS, progress_bar)
     except (WikiError, KeyboardInterrupt):

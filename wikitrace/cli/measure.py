@@ -22,8 +22,7 @@ plot_option = click.option(
 @plot_option
 def impact_command(since: str | None, holdout_rate: float | None, plot: IO[str] | None) -> None:
     """Show how lessons were used, and compare sessions that had memory with those that were held out."""
-    from wikitrace.evaluate.holdout import set_holdout_rate
-    from wikitrace.evaluate.impact import impact, whole_plot
+    from wikitrace.evaluate.impact import impact, set_holdout_rate, whole_plot
 
     if holdout_rate is not None:
         set_holdout_rate(open_store(), holdout_rate)

@@ -27,7 +27,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def plot(*panels: tuple[str, Sequence[Bar]]) -> str:
-    """Each panel is a title and its bars, on a scale of its own that starts at zero."""
+    """Draw panels as SVG. Each is a title and its bars, on a scale of its own that starts at zero."""
     parts, y = [], 0
     for title, bars in panels:
         y += _ROW

@@ -1,15 +1,27 @@
-"""`wt impact`: what memory did in real runs, and whether they went better for it."""
+"""`wt impact`: what memory did in real runs, and whether they went better than those that were held out.
 
+A claim needs an interval that leaves out zero.
+"""
+
+import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from wikitrace.evaluate.causes import Cause
-from wikitrace.evaluate.cohorts import FEWEST, Measure, compare, verdict_of
+from wikitrace.errors import WikiError
 from wikitrace.evaluate.drawing import Bar, bar, plot, table
-from wikitrace.evaluate.stats import Estimate, shown
-from wikitrace.evaluate.tally import Funnel, Tally
+from wikitrace.evaluate.stats import Estimate, mean, mean_gap, rate, rate_gap, shown
+from wikitrace.evaluate.tally import ErrorCause, Funnel, Sample, Tally
+from wikitrace.format.frontmatter import newline_of
 from wikitrace.format.text import count, wt
 from wikitrace.format.times import parse_since
 from wikitrace.store import Store
+from wikitrace.store.locate import SETTINGS
+
+_FEWEST = 20  # in each cohort
+
+# Five looks at the same sessions share one 5% chance of a false claim.
+_LEVELS = {"success": 0.985, "any_repeat": 0.985, "repeated_errors": 0.99, "steps": 0.997, "tokens": 0.997}
+_SHARES = ("success", "any_repeat")
 
 _CAUSES = 8
 _VERDICTS = {
@@ -19,6 +31,58 @@ _VERDICTS = {
     "unclear": "No clear difference so far",
     "too-few": "Too little data to say whether memory helps",
 }
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    memory: Estimate | None  # each cohort's interval is at 95%
+    holdout: Estimate | None
+    difference: Estimate | None  # memory less holdout
+    level: float  # of the difference's interval
+    finding: str  # better, worse, unclear or too-few
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ")
+
+    @property
+    def form(self) -> str:
+        return {"repeated_errors": ".2f", "steps": ".1f", "tokens": ",.0f"}.get(self.name, ".0%")
+
+    @property
+    def row(self) -> tuple[str, ...]:
+        cohorts = shown(self.memory, self.form), shown(self.holdout, self.form)
+        return self.label, *cohorts, shown(self.difference, f"+{self.form}"), self.finding.replace("-", " ")
+
+
+def compare(memory: Sequence[Sample], holdout: Sequence[Sample]) -> list[Measure]:
+    """Compare the two cohorts on each measure."""
+    return [_measure(name, _known(memory, name), _known(holdout, name)) for name in _LEVELS]
+
+
+def _known(samples: Sequence[Sample], name: str) -> list[float]:
+    return [value for sample in samples if (value := getattr(sample, name)) is not None]
+
+
+def _measure(name: str, ours: list[float], theirs: list[float]) -> Measure:
+    estimate, between = (rate, rate_gap) if name in _SHARES else (mean, mean_gap)
+    gap = between(ours, theirs, _LEVELS[name]) if min(len(ours), len(theirs)) >= _FEWEST else None
+    if gap is None or gap.low <= 0 <= gap.high:
+        finding = "unclear" if gap else "too-few"
+    else:
+        finding = "better" if (gap.value > 0) == (name == "success") else "worse"
+    return Measure(name, estimate(ours), estimate(theirs), gap, _LEVELS[name], finding)
+
+
+def verdict_of(measures: Sequence[Measure]) -> str:
+    """Return the verdict on success and repeated errors. Steps and tokens are only the price."""
+    findings = {measure.finding for measure in measures if measure.name not in ("steps", "tokens")}
+    if "better" in findings:
+        return "mixed" if "worse" in findings else "helps"
+    if "worse" in findings:
+        return "hurts"
+    return "unclear" if "unclear" in findings else "too-few"
 
 
 @dataclass(frozen=True)
@@ -32,7 +96,7 @@ class Impact:
     funnel: Funnel
     tokens_spent: int  # on what memory said, estimated from its size
     tokens_saved: Estimate | None  # net, against the holdout; None unless the difference is clear
-    causes: list[Cause]
+    causes: list[ErrorCause]
     sessions: dict[str, int]  # memory and holdout
     measures: list[Measure]
 
@@ -57,24 +121,8 @@ class Impact:
     def _cohorts(self) -> str:
         if not any(self.sessions.values()):
             return ""
-        head = (
-            "A session",
-            *(f"{name.title()} ({n:,})" for name, n in self.sessions.items()),
-            "Difference",
-            "",
-        )
-        rows = [
-            (
-                m.label,
-                shown(m.memory, m.form),
-                shown(m.holdout, m.form),
-                shown(m.difference, f"+{m.form}"),
-                word,
-            )
-            for m in self.measures
-            if (word := m.finding.replace("-", " "))
-        ]
-        return table([head, *rows])
+        cohorts = (f"{name.title()} ({size:,})" for name, size in self.sessions.items())
+        return table([("A session", *cohorts, "Difference", ""), *(measure.row for measure in self.measures)])
 
     def _causes(self) -> str:
         rows = [(f"{c.runs:,}", f"{c.errors:,}", c.ref, c.message) for c in self.causes]
@@ -82,7 +130,7 @@ class Impact:
 
 
 def impact(store: Store, since: str | None = None) -> Impact:
-    """`since` is a date or an age, such as `7d`. Older runs still say which errors are repeats."""
+    """Measure the runs since a date or an age, such as `7d`. Older ones still say what is a repeat."""
     tally = Tally(store, parse_since(since) if since else "")
     ours, theirs, fair = tally.cohorts()
     measures, counts = compare(ours, theirs), tally.counts
@@ -108,7 +156,7 @@ def _headline(measures: list[Measure], sessions: dict[str, int], holdout_rate: f
     if verdict == "too-few":
         have = f"there are {sessions['memory']:,} and {sessions['holdout']:,}"
         start = "" if holdout_rate else f" {wt('impact --holdout-rate 0.2')} starts a holdout."
-        needed = f"it takes {FEWEST} sessions with it and {FEWEST} without"
+        needed = f"it takes {_FEWEST} sessions with it and {_FEWEST} without"
         return f"{_VERDICTS[verdict]}: {needed}, and {have}.{start}"
     clear = [
         f"{m.label} {shown(m.difference, f'+{m.form}')}" for m in measures if m.finding in ("better", "worse")
@@ -126,7 +174,7 @@ def _saved(tokens: Measure) -> Estimate | None:
 
 
 def plots(result: Impact) -> dict[str, str]:
-    """SVG by name: `funnel`, `cohorts` and `causes`. One with nothing to show is left out."""
+    """Return SVG by name: `funnel`, `cohorts` and `causes`. One with nothing to show is left out."""
     return {name: plot(*panels) for name, panels in _panels(result).items() if panels}
 
 
@@ -150,3 +198,16 @@ def _panels(result: Impact) -> dict[str, list[tuple[str, list[Bar]]]]:
         "cohorts": cohorts,
         "causes": [("Errors by cause", causes)] if causes else [],
     }
+
+
+def set_holdout_rate(store: Store, rate: float) -> None:
+    """Set the share of sessions that get no memory. The settings file keeps its comments."""
+    if not 0 <= rate <= 1:
+        raise WikiError(f"The holdout rate is {rate}. Give a share from 0 to 1, such as 0.2.")
+    with store.write(f"Hold out {rate:.0%} of sessions\n\nBy: {store.git.person()[0]}") as change:
+        text, value = change.read(SETTINGS) or "", f"{rate:.4f}".rstrip("0").rstrip(".")
+        patched, found = re.subn(r"(?m)^([^#\n]*\bholdout_rate:)[ \t]*[^\s,}#]*", rf"\g<1> {value}", text)
+        if not found and re.search(r"(?m)^impact:", text):
+            raise WikiError(f"Write `holdout_rate: {value}` under `impact:` in {store.root / SETTINGS}.")
+        added = f"\nimpact:\n  holdout_rate: {value}\n".replace("\n", newline_of(text))
+        change.put(SETTINGS, patched if found else text + added)

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
+from statistics import quantiles
 
 from wikitrace.evaluate.drawing import table
 from wikitrace.evaluate.stats import Estimate, shown
@@ -51,6 +52,7 @@ def compare_weights(store: Store) -> Compared:
 
 
 def compare_on(uses: Sequence[Use]) -> Compared:
+    """Learn weights on the earlier half of the uses, and compare them with the fixed on the later."""
     earlier, later = uses[: len(uses) // 2], uses[len(uses) // 2 :][-1000:]
     if min(helps(later), len(later) - helps(later)) < _FEWEST:
         return Compared("too-few", len(uses), learn(uses))
@@ -61,8 +63,8 @@ def compare_on(uses: Sequence[Use]) -> Compared:
     ]
     before, after = _orders(*sides)
     draws = (_orders(*(random.choices(side, k=len(side)) for side in sides)) for _ in range(_DRAWS))
-    gaps = sorted(new - old for old, new in draws)
-    gap = Estimate(after - before, gaps[_DRAWS // 40], gaps[-1 - _DRAWS // 40], len(later))
+    low, *_, high = quantiles((new - old for old, new in draws), n=40)
+    gap = Estimate(after - before, low, high, len(later))
     finding = "better" if gap.low > 0 else "worse" if gap.high < 0 else "unclear"
     return Compared(finding, len(uses), learn(uses), before, after, gap)
 
@@ -72,7 +74,7 @@ def _rank(use: Use, weights: Mapping[str, float]) -> float:
 
 
 def _orders(helped: list[tuple[float, float]], hurt: list[tuple[float, float]]) -> list[float]:
-    """For each set of weights, the share of pairs in the right order. A tie counts half."""
+    """Return, for each set of weights, the share of pairs in the right order. A tie counts half."""
     lows = [sorted(ranks) for ranks in zip(*hurt, strict=True)]
     return [
         sum(bisect_left(low, rank) + bisect_right(low, rank) for rank in ranks)

@@ -1,13 +1,16 @@
-"""Plays stored runs to the session that hooks use, and notes what it said, and when."""
+"""Plays stored runs to the `Session` that hooks use, and notes whether it spoke in time."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from wikitrace.delivery.session import Session
+from wikitrace.format.markup import with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line
 from wikitrace.learn.rules.call_diff import next_try
+from wikitrace.learn.themes import Occurrence, Theme
 from wikitrace.model import failures
 from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.trace import Trace
@@ -18,7 +21,7 @@ _REACH = 10  # calls within which a run can be said to have got past an error
 
 
 @dataclass(frozen=True)
-class Error:
+class ReplayedError:
     ref: str
     message: str  # masked
     repeat: bool  # an earlier run had met it
@@ -38,8 +41,10 @@ class Heard(NamedTuple):
 
 
 class Rehearsal:
+    """Keeps what each replayed run heard, and which of its errors earlier runs had met."""
+
     def __init__(self, store: Store) -> None:
-        self.errors: list[Error] = []
+        self.errors: list[ReplayedError] = []
         self.heard: dict[RunKey, list[Heard]] = {}
         self.fine = self.needless = self.needless_lessons = 0
         self._store = store
@@ -47,10 +52,11 @@ class Rehearsal:
         self._running: dict[RunKey, list[tuple[str, bool]]] = {}
 
     def ended(self, key: RunKey) -> None:
+        """Let the runs that start from now on count this one's errors as met."""
         for signature, recovered in self._running.pop(key):
             self._met[signature] = self._met.get(signature, False) or recovered
 
-    def play(self, trace: Trace) -> list[Error]:
+    def play(self, trace: Trace) -> list[ReplayedError]:
         """Give a session the run's prompts and calls in order, and return the run's errors."""
         host = str(trace.header.get("source", "")).removesuffix("-cli")
         session = Session(self._store, host, trace.run.key.id)
@@ -90,7 +96,9 @@ class Rehearsal:
             self.needless_lessons += session.heard != known
         return before
 
-    def _error(self, ref: str, problem: failures.Problem, before: list[str], session: Session) -> Error:
+    def _error(
+        self, ref: str, problem: failures.Problem, before: list[str], session: Session
+    ) -> ReplayedError:
         citing = catalog.with_catalog(
             self._store,
             lambda db: catalog.candidates(db, dict(catalog.cued(db, cues.ERROR, problem.signature))),
@@ -98,7 +106,7 @@ class Rehearsal:
         refs = {page.entry.ref for page in citing.values()}
         pages = (page for ref in session.heard if ref in refs and (page := self._store.page(ref)))
         page = next(filter(self._shows_a_way_out, pages), None)
-        return Error(
+        return ReplayedError(
             ref=ref,
             message=one_line(failures.masked(problem.line), 200),
             repeat=problem.signature in self._met,
@@ -110,7 +118,7 @@ class Rehearsal:
         )
 
     def _shows_a_way_out(self, page: Page) -> bool:
-        """Whether a citation's last result is no error. The agent's words after an error are no way out."""
+        """Tell whether any citation of a page ends in a result that is no error."""
         for citation in page.evidence:
             run = self._store.run(citation.run)
             results = [run[n] for n in citation.steps if run[n]["kind"] == "result"] if run else []
@@ -120,7 +128,36 @@ class Rehearsal:
 
 
 def _recovers(trace: Trace, index: int) -> bool:
-    """The same action soon worked, or another tool did its job. Whether a rule could say why is not asked."""
+    """Tell whether the same action soon worked, or another tool did its job."""
     failed, way = trace.attempts[index], next_try(trace, index)
     again = (later for later in trace.after(index, _REACH) if later.action == failed.action)
     return any(later.fate == WORKED for later in again) or bool(way and way.call.fate == WORKED)
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """A time that a theme came up in one more session."""
+
+    kind: str  # of its theme, as in `wt repeats`
+    text: str
+    ref: str  # where it came up again
+    told: bool  # by then the session had heard its page, or a quote of an earlier time
+
+
+def recurrences(themes: Iterable[Theme], heard: dict[RunKey, list[Heard]]) -> Iterator[Recurrence]:
+    """Yield one for each session of a theme but its first. `heard` holds the runs in the order of play."""
+    order = {key: number for number, key in enumerate(heard)}
+    for theme in (theme for theme in themes if not theme.is_slip):
+        played = [one for one in theme.occurrences if one.run in order]
+        names = {theme.key, *theme.old_keys, *(one.run.ref(one.steps) for one in played)}
+        names |= {one.run.ref([one.said_at]) for one in played if one.said_at}
+        for one in sorted(played, key=lambda one: order[one.run])[1:]:
+            told = any(said.name in names and _in_time(theme, one, said) for said in heard[one.run])
+            yield Recurrence(theme.kind, with_refs(theme.text), one.run.ref(one.steps), told)
+
+
+def _in_time(theme: Theme, occurrence: Occurrence, said: Heard) -> bool:
+    """Tell whether something was said early enough. Only a remedy may come with its failure."""
+    if theme.kind == "failure":
+        return said.whole and said.step <= occurrence.steps[0]
+    return said.step < occurrence.steps[0]

@@ -12,8 +12,7 @@ from tempfile import TemporaryDirectory
 
 from wikitrace.errors import WikiError
 from wikitrace.evaluate.drawing import table
-from wikitrace.evaluate.recurrences import Recurrence, recurrences
-from wikitrace.evaluate.rehearsal import Error, Rehearsal
+from wikitrace.evaluate.rehearsal import Recurrence, Rehearsal, ReplayedError, recurrences
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import count, one_line, wt
 from wikitrace.importing import Skipped, import_runs
@@ -39,7 +38,7 @@ class Replay:
     needless_lessons: int
     known: int  # errors that an earlier run had recovered from
     known_answered: int
-    errors: list[Error]
+    errors: list[ReplayedError]
     skipped: list[Skipped]
     again: int = 0  # times that a theme came up in one more session
     again_told: int = 0
@@ -93,7 +92,7 @@ def _top(heading: str, texts: Iterable[str]) -> str:
 def replay(
     paths: Iterable[str], *, format: str | None = None, progress: Callable[[int, int], None] | None = None
 ) -> Replay:
-    """Runs without times come first, in the order of their files."""
+    """Replay the runs in these files by their starts. Those without times come first, in file order."""
     with TemporaryDirectory(prefix="wikitrace-replay-", ignore_cleanup_errors=True) as scratch:
         source, store = (create_store(Path(scratch, name, ".wikitrace"))[0] for name in ("all", "past"))
         imported = import_runs(source, paths, format=format)

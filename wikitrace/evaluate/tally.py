@@ -1,12 +1,16 @@
-"""One pass over the stored runs, oldest first, for all that `wt impact` counts."""
+"""Counts errors, uses of memory and what each session cost, in one pass over the stored runs."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from wikitrace.evaluate.causes import Causes
-from wikitrace.evaluate.cohorts import Sample
-from wikitrace.format.text import tokens
+from wikitrace.format.refs import RunKey
+from wikitrace.format.text import one_line, tokens
 from wikitrace.learn.upkeep.record import records
 from wikitrace.learn.upkeep.usage import UseReader, cause_of, is_own_run
+from wikitrace.model import failures
+from wikitrace.model.calls import Attempt
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.records import Row
@@ -16,9 +20,57 @@ from wikitrace.trust.outcomes import later_outcomes, outcome_of
 _MOST_REPEATS = 5  # from one session, so that a single loop cannot decide the comparison
 
 
+@dataclass(frozen=True)
+class ErrorCause:
+    message: str  # with ids, paths and numbers masked
+    errors: int
+    runs: int
+    ref: str  # the latest step that shows it
+
+
+class Causes:
+    """Errors, counted by what they say."""
+
+    def __init__(self) -> None:
+        self._errors: Counter[str] = Counter()
+        self._runs: dict[str, set[RunKey]] = {}
+        self._latest: dict[str, tuple[str, str]] = {}
+
+    def add(self, key: RunKey, attempts: Iterable[Attempt]) -> None:
+        for attempt in attempts:
+            if cause := cause_of(attempt):
+                self._errors[cause] += 1
+                self._runs.setdefault(cause, set()).add(key)
+                self._latest[cause] = one_line(failures.masked(attempt.error), 90), key.ref([attempt.result])
+
+    def ranked(self, limit: int) -> list[ErrorCause]:
+        """Return the causes that most runs met, so that one run's loop does not lead."""
+        order = sorted(self._errors, key=lambda cause: (-len(self._runs[cause]), -self._errors[cause], cause))
+        return [
+            ErrorCause(
+                self._latest[cause][0], self._errors[cause], len(self._runs[cause]), self._latest[cause][1]
+            )
+            for cause in order[:limit]
+        ]
+
+
+class Sample(NamedTuple):
+    """What was measured of one session. None is not known."""
+
+    success: float | None = None
+    repeated_errors: float | None = None
+    steps: float | None = None
+    tokens: float | None = None
+
+    @property
+    def any_repeat(self) -> float | None:
+        """Whether any error was a repeat. The count shows better one that was got past sooner."""
+        return None if self.repeated_errors is None else self.repeated_errors > 0
+
+
 @dataclass
-class _Session:
-    """With its subagents and continuations."""
+class _SessionTotals:
+    """The totals of one session, with its subagents and continuations."""
 
     start: Row
     success: float | None = None
@@ -33,7 +85,7 @@ class _Session:
 
 @dataclass
 class Funnel:
-    """Each counts a page once for a run."""
+    """How many lessons were shown, used, and of help. Each counts a page once for a run."""
 
     shown: int = 0
     used: int = 0
@@ -54,7 +106,7 @@ class Tally:
     def __init__(self, store: Store, since: str) -> None:
         self.counts, self.causes = Counts(), Causes()
         self._usage, self._later = UseReader(store), later_outcomes(store)
-        self._sessions: dict[str, _Session] = {}
+        self._sessions: dict[str, _SessionTotals] = {}
         self._met: set[str] = set()
         self._judged: dict[str, dict[str, bool]] = {}
         for ref, uses in records(store).items():
@@ -70,17 +122,16 @@ class Tally:
             self._met.update(met)
 
     def cohorts(self) -> tuple[list[Sample], list[Sample], bool]:
-        """With memory, without it, and whether chance alone parted them.
+        """Return the sessions with memory, those without, and whether chance alone parted them.
 
         Sessions from a time when all or none were held out serve only if there are no others.
         """
         sessions = list(self._sessions.values())
         drawn = [session for session in sessions if session.start.get("rate") not in (0, 1)]
         fair = len({bool(session.start.get("holdout")) for session in drawn}) == 2
-        ours, theirs = (
-            [one.sample for one in (drawn if fair else sessions) if bool(one.start.get("holdout")) == held]
-            for held in (False, True)
-        )
+        compared = drawn if fair else sessions
+        ours = [session.sample for session in compared if not session.start.get("holdout")]
+        theirs = [session.sample for session in compared if session.start.get("holdout")]
         return ours, theirs, fair
 
     def _start(self, run: Run) -> Row:
@@ -100,7 +151,7 @@ class Tally:
         self.causes.add(run.key, trace.attempts)
         self._add_memory(trace)
         if start := self._start(run):
-            session = self._sessions.setdefault(str(start["session"]), _Session(start))
+            session = self._sessions.setdefault(str(start["session"]), _SessionTotals(start))
             session.repeats += repeats
             session.steps += sum(step["kind"] == "call" for step in trace.steps.values())
             session.tokens += _tokens(trace)
@@ -128,7 +179,7 @@ class Tally:
 
 
 def _tokens(trace: Trace) -> float:
-    """As the provider counted them."""
+    """Return a run's tokens as the provider counted them."""
     usages = (usage for step in trace.steps.values() if isinstance(usage := step.get("usage"), dict))
     counted = (usage.get(name) for usage in usages for name in ("input", "output"))
     return sum(number for number in counted if isinstance(number, int | float))

@@ -1,32 +1,85 @@
-"""Running the ladder in a folder that remembers each episode, so that it can be stopped and resumed.
+"""Runs the ladder in a folder that remembers each episode, so that it can be stopped and resumed.
 
 Test episodes are never stored in the wiki, and a task that is in both splits is left out of training.
 """
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
+from typing import Any, NamedTuple
 
 from wikitrace.errors import WikiError
-from wikitrace.evaluate.ladder.episode import play
-from wikitrace.evaluate.ladder.memories import ARMS, Memories
-from wikitrace.evaluate.ladder.protocol import Agent, Environment, Task, require
+from wikitrace.evaluate.ladder.memories import ARMS, Memories, Taught, teach
+from wikitrace.evaluate.ladder.protocol import Agent, Environment, LadderTask, Observation, Situation, require
 from wikitrace.evaluate.ladder.report import Ladder, report
-from wikitrace.evaluate.ladder.teaching import Taught, teach
 from wikitrace.format.steps import dump_line
+from wikitrace.format.text import tokens
+from wikitrace.recall.navigate.descent import descend
+from wikitrace.recall.navigate.opening import open_ref
 from wikitrace.store import Store, files
 from wikitrace.store.create import create_store
 from wikitrace.store.lock import file_lock
 from wikitrace.store.records import Row, read_rows
 
+_MOST_READS = 3
+
 Stage = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
 
+class Episode(NamedTuple):
+    view: Situation
+    steps: list[dict[str, Any]]  # from step 2 on
+    success: bool
+    actions: int
+    reads: int
+    memory_tokens: int
+    tokens: int
+
+
+def play(
+    environment: Environment,
+    agent: Agent,
+    task: LadderTask,
+    *,
+    seed: str,
+    max_steps: int,
+    memory: str = "",
+    wiki: Store | None = None,
+) -> Episode:
+    """Play one task, keeping the steps of its run. With a `wiki`, the agent may descend into it."""
+    first, before = environment.reset(task.id), agent.tokens
+    view = Situation(task.goal, memory, wiki is not None, [("", first)], Random(f"{seed} {task.id}"))
+    steps: list[dict[str, Any]] = [{"kind": "user", "text": first}]
+    choose, turn = agent.start(view), Observation(first)
+    actions, reads, read = 0, 0, tokens(memory)
+    while not turn.done and actions < max_steps and (act := choose()).action:
+        asked = re.fullmatch(r"(?:wt )?(descend|open) (.+)", act.action)
+        if wiki and asked and reads < _MOST_READS:
+            turn = Observation(_read(wiki, asked[1], asked[2]))
+            reads, read = reads + 1, read + tokens(turn.text)
+        else:
+            turn = Observation(*environment.step(act.action))
+            actions += 1
+        view.history.append((act.action, turn.text))
+        steps += [{"kind": "assistant", "text": act.said}] if act.said else []
+        steps.append({"kind": "call", "tool": "act", "input": {"action": act.action}})
+        steps.append({"kind": "result", "call": len(steps) + 1, "text": turn.text, "error": bool(turn.error)})
+    return Episode(view, steps, bool(turn.success), actions, reads, read, agent.tokens - before)
+
+
+def _read(wiki: Store, verb: str, ref: str) -> str:
+    try:
+        return str(descend(wiki, ref) if verb == "descend" else open_ref(wiki, ref, budget=1000))
+    except WikiError as error:
+        return str(error)
+
+
 @dataclass(frozen=True)
-class Plan:
+class LadderPlan:
     """All that shapes an episode. More arms or test tasks can be added to a folder later."""
 
     env: str
@@ -40,7 +93,7 @@ class Plan:
 
 
 class Climb:
-    def __init__(self, folder: Path, plan: Plan, environment: Environment, agent: Agent) -> None:
+    def __init__(self, folder: Path, plan: LadderPlan, environment: Environment, agent: Agent) -> None:
         require(environment, plan.env, "rules", "tasks", "reset", "step")
         self._folder, self._plan, self._environment, self._agent = folder, plan, environment, agent
 
@@ -66,8 +119,8 @@ class Climb:
             raise WikiError(f"Cannot work in {self._folder}: {error}. Name another with --out.") from error
         return report(self._plan.env, self._agent, taught, tests, rows)
 
-    def _tasks(self, split: str) -> list[Task]:
-        tasks = [Task(*fields) for fields in self._environment.tasks(split)]
+    def _tasks(self, split: str) -> list[LadderTask]:
+        tasks = [LadderTask(*fields) for fields in self._environment.tasks(split)]
         tasks = [task for task in tasks if task.difficulty in (self._plan.difficulty or [task.difficulty])]
         return Random(0).sample(tasks, len(tasks))
 
@@ -86,7 +139,7 @@ class Climb:
         return any((self._folder / name).exists() for name in ("training.jsonl", "taught.json"))
 
     def _append(self, name: str, row: Row) -> Row:
-        """On a line of its own, even after a torn one."""
+        """Add a row to a file on a line of its own, even after a torn one."""
         with open(self._folder / name, "a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             file.write((b"" if file.read() in (b"", b"\n") else b"\n") + dump_line(row))
@@ -103,7 +156,7 @@ class Climb:
         return taught
 
     def _train(self, progress: Callable[[int, int], None]) -> list[Row]:
-        """Without memory, until it succeeds or runs out of attempts. The last one gives the lesson."""
+        """Play each task without memory until it is solved or out of tries. The last gives the lesson."""
         plan, held_out = self._plan, {fields[0] for fields in self._environment.tasks("test")}
         tasks = [task for task in self._tasks("train") if task.id not in held_out][: plan.learn]
         runs = {(row["task"], row["attempt"]): row for row in read_rows(self._folder / "training.jsonl")}
@@ -116,7 +169,7 @@ class Climb:
             progress(done, len(tasks))
         return list(runs.values())
 
-    def _attempt(self, task: Task, attempt: int) -> Row:
+    def _attempt(self, task: LadderTask, attempt: int) -> Row:
         plan = self._plan
         episode = play(
             self._environment, self._agent, task, seed=f"{plan.seed} {attempt}", max_steps=plan.max_steps
@@ -127,7 +180,7 @@ class Climb:
         return about | {"lesson": lesson, "steps": episode.steps}
 
     def _test(
-        self, store: Store, tasks: list[Task], arms: list[str], progress: Callable[[int, int], None]
+        self, store: Store, tasks: list[LadderTask], arms: list[str], progress: Callable[[int, int], None]
     ) -> dict[str, list[Row]]:
         memories = Memories(store, self._environment, embed=self._plan.embed)
         rows = {(row["arm"], row["task"]): row for row in read_rows(self._folder / "episodes.jsonl")}

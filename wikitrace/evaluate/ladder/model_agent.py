@@ -12,7 +12,7 @@ from random import Random
 from typing import Any
 
 from wikitrace.errors import WikiError
-from wikitrace.evaluate.ladder.protocol import Act, Environment, Lesson, View
+from wikitrace.evaluate.ladder.protocol import Act, Environment, Reflection, Situation
 from wikitrace.learn.llm.config import Config
 from wikitrace.learn.llm.meter import Meter
 
@@ -41,7 +41,7 @@ class ModelAgent:
         self._meter, self._max_calls = Meter(config), max_calls
         self._rules, self._pattern = environment.rules, getattr(environment, "pattern", "")
 
-    def start(self, view: View) -> Callable[[], Act]:
+    def start(self, view: Situation) -> Callable[[], Act]:
         either = self._pattern + "|(descend|open) [a-z0-9/:,-]{1,90}" * view.descends
         shape = {"pattern": f"^({either})$"} if self._pattern else {}
 
@@ -52,17 +52,17 @@ class ModelAgent:
 
         return act
 
-    def reflect(self, view: View, success: bool) -> Lesson | None:
+    def reflect(self, view: Situation, success: bool) -> Reflection | None:
         question = _REFLECT.format(outcome="success" if success else "failure")
         fields, _ = self._ask(view, question, title={"maxLength": 120}, body={"maxLength": 400})
-        return Lesson(fields["title"], fields.get("body", "")) if fields.get("title") else None
+        return Reflection(fields["title"], fields.get("body", "")) if fields.get("title") else None
 
-    def spoil(self, lesson: Lesson, others: Sequence[Lesson], random: Random) -> Lesson:
-        """Advice that was meant for another task."""
+    def spoil(self, lesson: Reflection, others: Sequence[Reflection], random: Random) -> Reflection:
+        """Give the lesson advice that was meant for another task."""
         bodies = [other.body for other in others if other.body != lesson.body]
         return lesson._replace(body=random.choice(bodies)) if bodies else lesson
 
-    def _ask(self, view: View, question: str, **shapes: dict[str, Any]) -> tuple[dict[str, str], str]:
+    def _ask(self, view: Situation, question: str, **shapes: dict[str, Any]) -> tuple[dict[str, str], str]:
         if self._meter.usage.calls >= self._max_calls:
             raise WikiError(
                 f"That was {self._max_calls:,} calls, the most that --max-calls allows at a time."
@@ -82,8 +82,8 @@ class ModelAgent:
                 return {name: found[name] for name in shapes if isinstance(found.get(name), str)}, text
         return {}, text
 
-    def _prompt(self, view: View, question: str) -> str:
-        """It only grows at its end, so that a provider's cache holds."""
+    def _prompt(self, view: Situation, question: str) -> str:
+        """Return the episode so far. It only grows at its end, so that a provider's cache holds."""
         memory = [f"From memory:\n{view.memory}", _DESCENT * view.descends] if view.memory else []
         turns = (f"> {action}\n{text}" if action else text for action, text in view.history)
         goal = "" if view.goal in view.history[0][1] else view.goal

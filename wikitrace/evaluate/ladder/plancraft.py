@@ -6,7 +6,7 @@ from typing import Any
 from unittest.mock import patch
 
 from wikitrace.errors import WikiError
-from wikitrace.evaluate.ladder.protocol import Task, Turn
+from wikitrace.evaluate.ladder.protocol import LadderTask, Observation
 
 try:
     from plancraft.environment import env
@@ -31,23 +31,25 @@ class PlanCraft:
         self._splits = {"train": get_plancraft_examples("train"), "test": get_plancraft_examples("val")}
         self._examples = {example.id: example for split in self._splits.values() for example in split}
 
-    def tasks(self, split: str) -> list[Task]:
-        return [Task(e.id, env.get_objective_str(e.target), e.complexity_split) for e in self._splits[split]]
+    def tasks(self, split: str) -> list[LadderTask]:
+        return [
+            LadderTask(e.id, env.get_objective_str(e.target), e.complexity_split) for e in self._splits[split]
+        ]
 
     def reset(self, id: str) -> str:
         self._game = self._open(id)
         return str(self._game.step()[0]["text"])
 
-    def step(self, action: str) -> Turn:
+    def step(self, action: str) -> Observation:
         seen, reward, ended, cut, _ = self._game.step(action)
         refused = not (ended or cut) and "\ninventory:" not in seen["text"]
-        return Turn(seen["text"], ended or cut, reward > 0, refused)
+        return Observation(seen["text"], ended or cut, reward > 0, refused)
 
     def solution(self, id: str) -> list[str]:
         return [action for plan in get_subplans(self._open(id).step()[0])[0] for action in plan]
 
     def _open(self, id: str) -> Any:
-        """No picture is drawn and only recipes that could match are tried: the same rules, but far faster."""
+        """Start a game that draws no picture and tries only recipes that could match, for speed."""
         with patch.object(env, "CraftingTableGUI", _Blind):
             game = PlancraftGymWrapper(self._examples[id].model_copy(deep=True), max_steps=10**6)
         game.environment.crafting_recipes = _Possible(game.environment)

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, Protocol
 from wikitrace.errors import WikiError
 
 
-class Task(NamedTuple):
+class LadderTask(NamedTuple):
     id: str
     goal: str
     difficulty: str = ""
 
 
-class Turn(NamedTuple):
+class Observation(NamedTuple):
     text: str
     done: bool = False
     success: bool = False
@@ -24,24 +24,24 @@ class Turn(NamedTuple):
 
 
 class Environment(Protocol):
-    """It may also have `pattern`, a regular expression for its actions, to which a model is then held."""
+    """A set of tasks. A model is held to its `pattern`, a regular expression for actions, if it has one."""
 
     rules: str
 
     def tasks(self, split: str) -> Sequence[tuple[Any, ...]]:
-        """The fields of each Task in `train` or `test`."""
+        """Return the fields of each LadderTask in `train` or `test`."""
 
     def reset(self, id: str) -> str:
         """Start a task, and give the first observation."""
 
     def step(self, action: str) -> tuple[Any, ...]:
-        """The fields of a Turn."""
+        """Take an action, and return the fields of an Observation."""
 
     def solution(self, id: str) -> Sequence[str]:
-        """The actions that solve a task. Only the oracle needs it."""
+        """Return the actions that solve a task. Only the oracle needs it."""
 
 
-class View(NamedTuple):
+class Situation(NamedTuple):
     """All that an agent has. `history` grows as the episode goes on."""
 
     goal: str
@@ -56,7 +56,7 @@ class Act(NamedTuple):
     said: str = ""
 
 
-class Lesson(NamedTuple):
+class Reflection(NamedTuple):
     title: str
     body: str
 
@@ -66,13 +66,13 @@ class Agent(Protocol):
     mechanics: bool  # it has no model, so its results say nothing of what memory does for one
     tokens: int  # used so far
 
-    def start(self, view: View) -> Callable[[], Act]:
-        """Gives the function that chooses each action."""
+    def start(self, view: Situation) -> Callable[[], Act]:
+        """Return the function that chooses each action."""
 
-    def reflect(self, view: View, success: bool) -> Lesson | None: ...
+    def reflect(self, view: Situation, success: bool) -> Reflection | None: ...
 
-    def spoil(self, lesson: Lesson, others: Sequence[Lesson], random: Random) -> Lesson:
-        """Wrong advice for the same task."""
+    def spoil(self, lesson: Reflection, others: Sequence[Reflection], random: Random) -> Reflection:
+        """Return wrong advice for the same task."""
 
 
 def load(name: str) -> Any:

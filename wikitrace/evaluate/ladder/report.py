@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wikitrace.evaluate.drawing import bar, plot, table
-from wikitrace.evaluate.ladder.protocol import Agent, Task
-from wikitrace.evaluate.ladder.teaching import Taught
+from wikitrace.evaluate.ladder.memories import Taught
+from wikitrace.evaluate.ladder.protocol import Agent, LadderTask
 from wikitrace.evaluate.stats import Estimate, mean, paired_gap, rate, shown
 from wikitrace.format.text import count
 from wikitrace.store.records import Row
@@ -27,6 +27,16 @@ class Rung:
     tokens: Estimate | None
     cost: float | None  # tokens, as a multiple of those without memory
 
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        changes = shown(self.degradation, ".1%"), shown(self.rescue, ".1%")
+        return self.arm, shown(self.success, ".1%"), shown(self.gain, "+.1%"), *changes
+
+    @property
+    def costs(self) -> tuple[str, ...]:
+        tokens = shown(self.memory_tokens, ",.0f"), shown(self.tokens, ",.0f")
+        return self.arm, shown(self.steps, ".1f"), *tokens, "-" if self.cost is None else f"{self.cost:.2f}x"
+
 
 @dataclass(frozen=True)
 class Ladder:
@@ -42,24 +52,7 @@ class Ladder:
         head = (
             f"{self.agent} on {count(self.tasks, 'task')} of {self.env}, with 95% intervals.\n{self.memory}"
         )
-        ends = [
-            (
-                r.arm,
-                shown(r.success, ".1%"),
-                shown(r.gain, "+.1%"),
-                *(shown(x, ".1%") for x in (r.degradation, r.rescue)),
-            )
-            for r in self.arms
-        ]
-        costs = [
-            (
-                r.arm,
-                shown(r.steps, ".1f"),
-                *(shown(x, ",.0f") for x in (r.memory_tokens, r.tokens)),
-                _times(r.cost),
-            )
-            for r in self.arms
-        ]
+        ends, costs = [rung.outcomes for rung in self.arms], [rung.costs for rung in self.arms]
         descent = ", ".join(f"{name} {shown(share, '.0%')}" for name, share in self.descent.items())
         parts = [
             head,
@@ -81,14 +74,10 @@ class Ladder:
         return plot(*(panel for panel in (*panels, ("Descent by difficulty", descent)) if panel[1]))
 
 
-def _times(cost: float | None) -> str:
-    return "-" if cost is None else f"{cost:.2f}x"
-
-
 def report(
-    env: str, agent: Agent, taught: Taught, tasks: Sequence[Task], rows: dict[str, list[Row]]
+    env: str, agent: Agent, taught: Taught, tasks: Sequence[LadderTask], rows: dict[str, list[Row]]
 ) -> Ladder:
-    """`rows` holds each arm's episodes in the order of `tasks`."""
+    """Sum up the episodes. `rows` holds each arm's in the order of `tasks`."""
     descents: dict[str, list[float]] = {}
     for task, row in zip(tasks, rows.get("descent", []), strict=False):
         descents.setdefault(task.difficulty or "all", []).append(row["reads"] > 0)
