@@ -1,6 +1,7 @@
 import pytest
 
 from tests.made import ERROR, make_page, make_run, proof
+from tests.team import write
 from wikitrace import Wiki
 from wikitrace.format.page import add_line
 
@@ -88,3 +89,20 @@ def test_a_promoted_line_shows_what_has_become_of_its_lesson(store, run, wt):
     assert Wiki().ls().core.endswith("python/p`) [retired]")
     wt("forget", "p", "--yes")
     assert "PYTHONPATH" not in store.read("core.md")
+
+
+@pytest.mark.parametrize(
+    "fields", ["status: merged\ninto: other", "status: retired\noutdated: no longer made"]
+)
+def test_a_new_status_drops_what_explained_the_old_one(store, wt, fields):
+    write(store, "insights/page.md", f"---\n{fields}\nowner: me  # mine\n---\n# Page\n")
+    wt("review", "page", "--accept")
+    assert store.read("insights/page.md") == "---\nstatus: active\nowner: me  # mine\n---\n# Page\n"
+
+
+def test_feedback_follows_a_page_through_a_merge_and_a_move(store, wt):
+    write(store, "insights/old.md", "---\nstatus: merged\ninto: build/keeper\n---\n# Old\n")
+    write(store, "insights/tools/keeper.md", "# Keeper\n")
+    assert wt("feedback", "old", "--helped", "--json").data["ref"] == "tools/keeper"
+    (store.root / "insights/tools/keeper.md").unlink()
+    assert "merged into a page that is gone" in wt("feedback", "old", "--helped", code=1).stderr
