@@ -217,12 +217,22 @@ def test_the_users_patterns_and_allow_list():
     assert redactor.text(f"ACME-01 {TOKENS[0]}") == f"ACME-01 {TOKENS[0]}"
 
 
-@pytest.mark.parametrize(
-    "pattern", ["(", "a*", "(a+)+$", "(a|aa)+b", r"(\w+\s?)+x", ".*a.*b.*c", r"(a)\1", 7]
-)
+@pytest.mark.parametrize("pattern", ["(", "a*", 7])
 def test_a_bad_pattern_is_refused(pattern):
     with pytest.raises(WikiError, match=r"wikitrace\.yaml"):
         Redactor([pattern])
+
+
+def test_a_pattern_that_runs_away_is_named_and_its_text_is_not_stored(wt, store, monkeypatch):
+    monkeypatch.setattr("wikitrace.redact.patterns._SECONDS", 0.2)
+    (store.root / "wikitrace.yaml").write_text("format: 1\nredact:\n  patterns: ['(z|zz)+$']\n")
+    talk = json.dumps(
+        [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "z" * 80 + "!"}]
+    )
+    assert "'(z|zz)+$' took too long" in wt("import", "-", input=talk, code=1).stderr
+    assert "zzz" not in "".join(path.read_text() for path in store.root.glob("trajectories/*/*.jsonl"))
+    (store.root / "wikitrace.yaml").write_text("format: 1\nredact:\n  patterns: ['z{80}']\n")
+    assert wt("import", "-", "--json", input=talk).data["runs"][0]["steps"] == 3
 
 
 @pytest.mark.parametrize(

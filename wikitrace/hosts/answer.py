@@ -23,7 +23,7 @@ _STUCK = 3600  # seconds in the inbox
 
 
 def answer(store: Store, event: Event, patience: float) -> Reply:
-    """`patience` is how many seconds may be spent waiting for others."""
+    """Return the reply to an event. `patience` is how many seconds may be spent waiting for others."""
     with suppress(OSError):
         stamp = hook_stamps(store, event.host.name) / event.name
         stamp.parent.mkdir(parents=True, exist_ok=True)
@@ -57,18 +57,21 @@ def answer(store: Store, event: Event, patience: float) -> Reply:
 
 
 def hook_stamps(store: Store, host: str) -> Path:
-    """A file for each event, touched whenever its hook runs: what `wt doctor` takes as proof."""
+    """Return the folder with a file for each event, touched whenever its hook runs: `wt doctor`'s proof."""
     return store.local / "hooks" / host
 
 
 def run_note(store: Store, host: str, session: str, transcript: str) -> Path:
-    """Where the worker says which run a transcript became."""
+    """Return the file in which the worker says which run a transcript became."""
     return store.local / "sessions" / f"{inbox.file_name(host, session, transcript)}.run"
 
 
 @contextmanager
 def _window(store: Store, event: Event, patience: float) -> Iterator[dict[str, Any]]:
-    """Parallel calls take turns. Where nothing can be written we still answer, and may repeat ourselves."""
+    """Load a window's state and save it afterwards.
+
+    Parallel calls take turns. Where nothing can be written we still answer, and may repeat ourselves.
+    """
     path = store.local / "sessions" / f"{inbox.file_name(event.host.name, event.session, event.agent)}.json"
     with ExitStack() as stack:
         with suppress(WikiError):
@@ -109,7 +112,7 @@ def _start(session: Session, event: Event, window: dict[str, Any], patience: flo
 
 
 def _await_index(store: Store, end: float) -> None:
-    """After a clone or a pull, have the worker index the pages, and wait for it as long as we may."""
+    """Have the worker index the pages after a clone or a pull, and wait for it as long as we may."""
     if not is_behind(store):
         return
     inbox.start_worker(store)
@@ -142,7 +145,7 @@ def _turn(session: Session, event: Event, window: dict[str, Any]) -> Reply:
 
 
 def _ask_for_note(session: Session, event: Event, window: dict[str, Any]) -> Reply:
-    """Once in a session: whatever is said at a stop starts the agent again."""
+    """Ask for a note, once in a session, since whatever is said at a stop starts the agent again."""
     wanted = session.store.settings["hooks.ask_for_note"] and not session.holdout and event.host.can_resume
     asked = window.get("asked") or event.payload.get("stop_hook_active")
     if not wanted or asked or window.get("calls", 0) < _CALLS_WORTH_A_NOTE:

@@ -30,7 +30,7 @@ class Trail:
 def trail(
     store: Store, *, kinds: Sequence[str] = (), session: str = "", run: str = "", page: str = "", limit: int
 ) -> Trail:
-    """The last events that pass every filter, oldest first."""
+    """Return the last events that pass every filter, oldest first."""
     rows = read_events(store.root)
     if run:
         rows = _of_run(store, require_run(store, find_run(store, run)), rows)
@@ -46,7 +46,7 @@ def trail(
 
 
 def _of_run(store: Store, run: Run, rows: list[Row]) -> list[Row]:
-    """Where no hook was watching, the transcript still shows what was injected and read."""
+    """Return a run's events. Where no hook was watching, they are read from its transcript."""
     session = run.header.get("session")
     own = [row for row in rows if row.get("run") == run.key.id or (session and row.get("session") == session)]
     if any(row.get("event") == "session" for row in own):

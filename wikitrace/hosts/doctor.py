@@ -102,7 +102,7 @@ def _host_problems(store: Store, plan: Plan, connection: Connection) -> Iterator
 
 
 def _can_run(program: str) -> bool:
-    """A script outlives the Python that it names when an environment is moved or upgraded."""
+    """Tell whether a program can start. A script may name a Python that has been moved or upgraded."""
     path = program if os.path.dirname(program) else on_path(program)
     if not path or not os.path.isfile(path) or not os.access(path, os.X_OK):
         return False

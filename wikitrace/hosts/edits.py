@@ -21,7 +21,7 @@ class Entries:
     ours: Callable[[Any], bool]  # of an item or a member's name; also knows what an older connect wrote
 
     def add(self, text: str, theirs: Collection[str]) -> str:
-        """A stale entry is replaced where it stands."""
+        """Return the text with our entries. A stale entry is replaced where it stands."""
         text = text if text.strip() else _EMPTY
         wanted = self.values.items() if isinstance(self.values, dict) else [(None, v) for v in self.values]
         for key, value in wanted:
@@ -37,7 +37,7 @@ class Entries:
         return text
 
     def remove(self, text: str, theirs: Collection[str]) -> str:
-        """Lists and objects that this leaves empty go too, unless they were there before."""
+        """Return the text without our entries, or the containers that were made only for them."""
         before = text
         while mine := self._mine(text, theirs):
             text = jsonc.remove(text, self._parents(text)[-1], mine[0])
@@ -55,18 +55,18 @@ class Entries:
         return [member.node.value for member in self._mine(text, ())]
 
     def lookalikes(self, text: str) -> Iterator[str]:
-        """Names for what is here before us and could later pass for ours: empty containers, equal rules."""
+        """Yield names for what was here first and could pass for ours: empty containers, equal rules."""
         for depth, node in enumerate(self._parents(text)):
             if not node.members:
                 yield self._name(depth)
         yield from (self._name(len(self.keys), m.key or m.node.value) for m in self._mine(text, ()))
 
     def _name(self, depth: int, *more: object) -> str:
-        """Only rules and names are told apart: a hook that runs us is ours, whoever wrote it."""
+        """Return a name for a container or a rule. A hook has none: one that runs us is ours."""
         return " > ".join([self.file, *self.keys[:depth], *(word for word in more if isinstance(word, str))])
 
     def _parents(self, text: str) -> list[jsonc.Node]:
-        """From the root down to our container, as far as they exist."""
+        """Return the nodes from the root down to our container, as far as they exist."""
         nodes = [jsonc.parse(text)] if text.strip() else []
         for depth, node in enumerate(nodes):
             kind = type(self.values) if depth == len(self.keys) else dict

@@ -53,7 +53,7 @@ class _Hook:
         return json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n" if reply else b""
 
     def _store(self) -> "Store | None":
-        """A project without a wiki has no use for us, which is no error."""
+        """Return the project's wiki. Having none is no error."""
         from wikitrace.store import Store
         from wikitrace.store.locate import is_wiki, locate
 

@@ -22,7 +22,7 @@ _JUST_NOW = 30
 
 
 def file_name(*names: str) -> str:
-    """Ids come from outside, so they never become part of a path."""
+    """Return a file name for some ids, which come from outside and so never become part of a path."""
     key = "\0".join(names).encode(errors="replace")
     return f"{crc32(key):08x}{adler32(key):08x}"
 
@@ -51,7 +51,7 @@ def waiting(store: Store) -> list[Path]:
 
 
 def wait(store: Store, seconds: float) -> bool:
-    """For a session that has only just stopped, not for an old backlog. False if time ran out."""
+    """Wait for sessions that have just stopped, but for no old backlog. Return False if time ran out."""
     end = time.monotonic() + seconds
     while any(age(path) < _JUST_NOW for path in waiting(store)):
         if time.monotonic() > end:
@@ -61,7 +61,7 @@ def wait(store: Store, seconds: float) -> bool:
 
 
 def start_worker(store: Store) -> None:
-    """Detached, and with none of our streams: a host waits for those to close."""
+    """Start the worker detached, and with none of our streams, since a host waits for those to close."""
     import subprocess
 
     apart: dict[str, Any] = {"start_new_session": True}
@@ -75,7 +75,7 @@ def start_worker(store: Store) -> None:
 
 
 def log_error(store: Store, where: str, error: BaseException) -> None:
-    """For `wt status`. A message may quote its input, so it is redacted, or else left out."""
+    """Log an error for `wt status`. Its message may quote input, so it is redacted, or else left out."""
     from wikitrace.errors import WikiError
 
     name = type(error).__name__

@@ -24,7 +24,7 @@ class Member(NamedTuple):
 
 
 def parse(text: str) -> Node:
-    """Raises `json.JSONDecodeError`, which knows the line."""
+    """Return the root node, or raise `json.JSONDecodeError`, which knows the line."""
     root = _node(text, _skip(text, 0))
     if (end := _skip(text, root.end)) < len(text):
         raise json.JSONDecodeError("Extra data", text, end)
@@ -73,7 +73,7 @@ def _key(text: str, start: int) -> tuple[str, int]:
 
 
 def member(node: Node, key: str) -> Member | None:
-    """The last of that name, as a JSON reader takes it."""
+    """Return the last member of that name, as a JSON reader would."""
     return next((found for found in reversed(node.members) if found.key == key), None)
 
 
@@ -96,7 +96,7 @@ def _render(text: str, value: object, margin: str) -> str:
 
 
 def append(text: str, parent: Node, key: str | None, value: object) -> str:
-    """Always last: Codex knows an approved hook by its place in the list."""
+    """Add a member, always last, since a host may know an approved hook by its place in the list."""
     name = "" if key is None else f"{json.dumps(key)}: "
     outer = _margin(text, parent.start)
     if not parent.members:

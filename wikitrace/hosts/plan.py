@@ -63,7 +63,7 @@ class Plan:
             return host in self.since
 
     def connect(self, hosts: Sequence[str], mcp: Collection[str] = ()) -> None:
-        """`mcp` names the hosts that get the server. One that has it keeps it."""
+        """Plan to connect these hosts, or all found. Those in `mcp` get the server; none loses it."""
         self.hosts = list(dict.fromkeys(hosts or self.detect()))
         if not self.hosts:
             raise WikiError(f"Found no agent on this machine. Name one: {wt('connect ' + '|'.join(HOSTS))}.")
@@ -94,7 +94,7 @@ class Plan:
 
     @property
     def changes(self) -> dict[str, str]:
-        """Each file that changes, and whether it is created, changed or removed."""
+        """Return each file that changes, and whether it is created, changed or removed."""
         changed = [file for file, text in self._new.items() if text != (self._old[file] or "")]
         return {file: self._action(file) for file in changed}
 
@@ -186,5 +186,5 @@ class Plan:
         return not self._real(file).startswith("../")
 
     def _real(self, file: str) -> str:
-        """CLAUDE.md is often a link to AGENTS.md: the two are one file, and the link stays a link."""
+        """Return the file behind any links, so that CLAUDE.md linked to AGENTS.md is edited as one file."""
         return Path(os.path.relpath(os.path.realpath(self.project / file), self.project)).as_posix()

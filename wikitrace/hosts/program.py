@@ -7,19 +7,19 @@ _SUFFIX = ".exe" if sys.platform == "win32" else ""
 
 
 def program() -> list[str]:
-    """By absolute path, since an agent started from a desktop has another PATH."""
+    """Return the words that run us, by absolute path: an agent started from a desktop has another PATH."""
     script = os.path.join(os.path.dirname(sys.executable), f"wikitrace{_SUFFIX}")
     return [script] if os.path.isfile(script) else [sys.executable, "-P", "-m", "wikitrace"]
 
 
 def on_path(name: str) -> str | None:
-    """`shutil.which`, without the cost of importing it in a hook."""
+    """Return what `shutil.which` would, without the cost of importing it in a hook."""
     paths = (os.path.join(folder, name + _SUFFIX) for folder in os.get_exec_path() if folder)
     return next((path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)), None)
 
 
 def is_us(path: str | None) -> bool:
-    """A launcher of ours names our package. A version manager's shim is the same under both our names."""
+    """Tell whether a program is ours: it names our package, or is the same shim as `wikitrace` beside it."""
     if path is None:
         return False
     start = _start_of(path)
@@ -44,6 +44,6 @@ def quoted(words: list[str]) -> str:
 
 
 def shortest_command(wiki: str | None = None) -> str:
-    """The shortest command that reaches us from an agent's shell, and the wiki if it is not the nearest."""
+    """Return the shortest command that reaches us from an agent's shell, with `wiki` if it is given."""
     name = next((name for name in ("wt", "wikitrace") if is_us(on_path(name))), None)
     return (name or quoted(program())) + (f" --wiki {quoted([wiki])}" if wiki else "")

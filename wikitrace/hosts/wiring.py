@@ -22,7 +22,7 @@ class Wiring:
     read_commands = (*read_tools, "grep", "ledger")
 
     def __init__(self, host: Host, project: Path, wiki: str | None) -> None:
-        """`wiki` is the wiki's path, unless it is the nearest one."""
+        """Collect the host's edits. `wiki` is the wiki's path, unless it is the nearest one."""
         self.project = project
         self._host = host
         self._wiki = wiki

@@ -34,7 +34,7 @@ _KEPT = 30 * 86400  # how long a window's state outlives its last event
 
 
 def work(root: Path) -> None:
-    """A worker that finds the lock taken leaves its entry to the holder, who looks again after letting go."""
+    """Empty the inbox. If another worker holds the lock, leave that to it: it looks again afterwards."""
     tried: set[tuple[Path, int]] = set()
     ended = False
 
@@ -96,7 +96,7 @@ def _distil_batch(store: Store) -> None:
 
 
 def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
-    """Returns the transcript's run, or the last part of it."""
+    """Import an entry's session, and return its run, or the last part of it."""
     host, session, transcript = entry["host"], entry["session"], entry["transcript"]
     imported = HOSTS[host].capture(store, session, transcript, entry["ended"])
     for skipped in imported.skipped:
@@ -111,7 +111,7 @@ def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
 
 
 def _report(store: Store, entry: dict[str, Any], run: RunKey) -> None:
-    """An outcome goes on the audit trail when it is first known, and whenever it changes."""
+    """Put a run's outcome on the audit trail when it is first known, and whenever it changes."""
     summary = store.summary(run)
     path = run_note(store, entry["host"], entry["session"], entry["transcript"])
     note = state.load(path)

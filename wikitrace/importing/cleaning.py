@@ -58,7 +58,7 @@ def _redacted(step: Draft, redactor: Redactor) -> Draft:
 
 
 def _withheld(step: Draft) -> Draft:
-    """That the step happened, and how it ended, without its content."""
+    """Return a step that says what happened and how it ended, without its content."""
     bare = {name: value for name, value in step.items() if name in _SAFE or name in ("tool", "type", "actor")}
     bare.pop("images", None)
     return {**bare, "input" if step["kind"] == "call" else "text": WITHHELD}

@@ -17,7 +17,7 @@ _LISTED = 50
 
 
 def _due(store: Store, runs: Sequence[ImportedRun]) -> list[str]:
-    """The live runs that have doubled or gone quiet since they were first seen uncommitted."""
+    """Return the live runs that have doubled or gone quiet since they were first seen uncommitted."""
     file = store.local / "live.json"
     before = state.load_as(file, lambda sizes: {path: int(size) for path, size in sizes.items()}) or {}
     due, waiting = [], {}

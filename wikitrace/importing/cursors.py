@@ -32,7 +32,7 @@ def _file(store: Store, path: Path) -> Path:
 
 
 def _proof(store: Store, file: IO[bytes], cursor: Cursor) -> list[object]:
-    """Hosts only append, so both ends of what was read stand for all of it."""
+    """Return what must not change for a cursor to hold. Hosts only append, so two ends stand for all."""
     ends = sha256()
     for start in (0, max(0, cursor.offset - _SAMPLE)):
         file.seek(start)
@@ -58,7 +58,7 @@ def save(store: Store, path: Path, file: IO[bytes], cursor: Cursor) -> None:
 
 
 def keep_id(store: Store, path: Path, run: Run) -> None:
-    """A run with no session is named by its content. If its file has only grown, it keeps that name."""
+    """Give a run that is named by its content the id that it had before, if its file has only grown."""
     note = _file(store, path).with_suffix(".opening.json")
 
     def earlier_id(saved: list[Any]) -> str:

@@ -27,7 +27,7 @@ class Forks:
                 yield RunKey(id, day)
 
     def steps(self, run: Run) -> Iterator[Draft]:
-        """The run's steps, with those that another run holds marked `inherited`."""
+        """Return the run's steps, with those that another run holds marked `inherited`."""
         others = list(self._sharing(run.header)) if "origin" in run.header else []
         if not others:
             return run.steps

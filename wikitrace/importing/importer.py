@@ -47,7 +47,7 @@ class _Import:
             self.skipped.append(skipped)
 
     def note(self, runs: Iterable[ImportedRun]) -> None:
-        """A run that stands in two files is reported once, as new if either made it."""
+        """Add runs to the report. One that stands in two files is reported once, as new if either made it."""
         for run in runs:
             before = self.runs.get(run.id, run)
             self.runs[run.id] = run if before.state == "unchanged" else replace(run, state=before.state)
@@ -147,7 +147,7 @@ class _Import:
 
 
 def session_run(session: str) -> str:
-    """The id of the run that `import_data` stores under this session."""
+    """Return the id of the run that `import_data` stores under this session."""
     return run_id("wikitrace", session)
 
 
@@ -192,7 +192,7 @@ def append_steps(store: Store, session: str, header: Draft, steps: Iterable[Draf
 
 
 def _plain(value: Any) -> Any:
-    """The clients' message objects are pydantic models."""
+    """Return a value that JSON can hold. The clients' message objects are pydantic models."""
     return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else str(value)
 
 

@@ -31,7 +31,7 @@ def _below(folder: str) -> Iterator[str]:
 
 
 def expand(paths: StrPath | Iterable[StrPath]) -> list[str]:
-    """Each file once. A folder with no files stands for itself, to be reported."""
+    """Return each file once. A folder with no files stands for itself, to be reported."""
     found: list[str] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         path = os.path.expanduser(given)
@@ -62,7 +62,7 @@ def opened(path: StrPath) -> Iterator[IO[bytes]]:
 
 
 def read_steps(path: StrPath, format: str | None = None) -> list[list[Step]]:
-    """A file's runs as they would be stored, line 1 first. Nothing is redacted, and images stay data URLs."""
+    """Return a file's runs as they would be stored, line 1 first, but unredacted and with images inline."""
     try:
         with opened(path) as file:
             source = Source(file, None if path == STDIN else Path(path))

@@ -18,7 +18,7 @@ def hash_of(step: Step | Draft) -> str:
 
 
 def altered(header: Step, step: Step) -> bool:
-    """Whether a stored original has lost its hash. One that was redacted cannot be checked."""
+    """Tell whether a stored original has lost its hash. One that was redacted cannot be checked."""
     if header.get("source") != SOURCE or step["kind"] in ("run", "outcome"):
         return False
     if step.get("key", "").startswith(hash_of(step)):

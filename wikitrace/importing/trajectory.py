@@ -38,7 +38,7 @@ class Keys:
         return code.to_bytes(8, signed=True) in self._buckets[code & 0x3FFF]
 
     def add(self, key: str) -> bool:
-        """False if it was there already."""
+        """Add a key, and tell whether it is new."""
         if key in self:
             return False
         code = hash(key)
@@ -159,7 +159,7 @@ class Trajectory:
         self._turn_to(RunKey(header["id"], day)).add(header, dump_line(header))
 
     def extend(self, steps: Iterable[Draft]) -> None:
-        """What came before a fault in the source is kept."""
+        """Append the steps that are new. What came before a fault in the source is kept."""
         try:
             for step in steps:
                 if self._keys.add(step["key"]):

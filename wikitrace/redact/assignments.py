@@ -29,7 +29,7 @@ _STOPS = _ENV_STOPS + ",;<"
 
 
 def find(text: str, low: str) -> list[Span]:
-    """`low` is the text in lower case, at the same offsets."""
+    """Return the spans of named secrets. `low` is the text in lower case, at the same offsets."""
     spans = []
     for stem in STEMS:
         at = low.find(stem) if stem in low else -1
@@ -72,7 +72,7 @@ def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -
 
 
 def _kind(before: str, name: str) -> str:
-    """Some names tell only in their place: `?key=`, `API key:`, and `;Pwd=`, which is not the shell's PWD."""
+    """Return a name's kind. Some tell only in their place: `?key=`, `API key:`, `;Pwd=`."""
     if name.lower() == "key" and before.lower().endswith(("?", "&", "api ", "secret ", "access ")):
         return MAYBE
     if name.lower() == "pwd" and before.endswith(";"):
@@ -81,7 +81,7 @@ def _kind(before: str, name: str) -> str:
 
 
 def _assigns(before: str, name: str, sign: str, after: str, quoted: bool) -> bool:
-    """A space, a comma or a `>` joins a name to a value in a few places only."""
+    """Tell whether a sign joins a name to a value. A space, a comma or a `>` does in a few places only."""
     if sign == " ":
         return name.startswith(("--", "aws_")) or before.endswith("ENV ") or _in_netrc(before)
     if sign == " is ":
@@ -92,7 +92,7 @@ def _assigns(before: str, name: str, sign: str, after: str, quoted: bool) -> boo
 
 
 def _spoken(text: str, start: int, name: str) -> Span | None:
-    """`My password is hunter2`, but not `the password is empty`."""
+    """Return the span of a secret in a sentence: `My password is hunter2`, but not `it is empty`."""
     value = _bare(text, start, _STOPS)
     mixed = rx(r"(?=.*[A-Za-z])(?=.*\d)[^(\[]{6,}").fullmatch(value[:200])
     secret = mixed if name.startswith("pass") else looks_random(value) and len(value) >= 20
@@ -124,7 +124,7 @@ def _bare(text: str, start: int, stops: str, most: int = _JUDGED) -> str:
 
 
 def _is_code(value: str, env: bool) -> bool:
-    """A call, an index or an attribute. After `NAME=` only the plainest count: passwords hold dots too."""
+    """Tell whether a value is a call, an index or an attribute. After `NAME=` only the plainest count."""
     if env:
         pattern = r"[A-Za-z_.]+[(\[](?:[\"']|$|.*[)\]]$)|(?:self|settings|config|args|secrets)\.\w+$"
     else:
@@ -137,7 +137,7 @@ def _ends_line(after: str) -> bool:
 
 
 def _is_data(kind: str, value: str, after: str, sign: str, setting: bool) -> bool:
-    """Without quotes, a word may be a variable, a type or the next word of a sentence."""
+    """Tell whether an unquoted word is data, and no variable, type or next word of a sentence."""
     if sign == ">":
         return after == "</"
     if after == " |" or rx(r"[A-Z][a-z]+\d*(?:[A-Z][a-z]+)*(?:Key|Token)").fullmatch(value):

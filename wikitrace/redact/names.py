@@ -42,7 +42,7 @@ _REFERENCE = (
 
 @lru_cache(maxsize=4096)
 def kind_of(name: str) -> str:
-    """How secret a value of this name is, or nothing."""
+    """Return how secret a value of this name is, or nothing."""
     name = name[-80:]
     if not any(stem in name.lower() for stem in STEMS):
         return ""
@@ -58,7 +58,7 @@ def kind_of(name: str) -> str:
 
 
 def is_reference(value: str) -> bool:
-    """A variable, a template, a path or a stand-in: it says where the secret is, not what it is."""
+    """Tell whether a value only stands for a secret, as a variable, a template or a path does."""
     return value.startswith(MARK) or bool(rx(_REFERENCE).match(value[:200]))
 
 
@@ -71,7 +71,7 @@ def looks_random(value: str) -> bool:
 
 
 def _speaks_of_secrets(value: str) -> bool:
-    """`Enter your password`, `API_KEY`, `accessToken`: a label or another name."""
+    """Tell whether a value is a label or another name: `Enter your password`, `API_KEY`, `accessToken`."""
     return bool(rx(r"(?i)pass|pwd|secret|token|key|auth|cred").search(value)) and bool(
         rx(
             r"[A-Z_]+|[a-z]+(?:[A-Z][a-z]+)*|[a-z]+_[a-z_]+|[Xx]-[A-Za-z-]+|[A-Z][a-z]*(?: [^0-9]*)?"

@@ -6,24 +6,10 @@ from fnmatch import fnmatchcase
 from wikitrace.redact.spans import rx
 
 # What a call writes or says may mention a path without touching it.
-_PROSE = frozenset(
-    (
-        "content",
-        "contents",
-        "file_text",
-        "old_string",
-        "new_string",
-        "old_str",
-        "new_str",
-        "oldString",
-        "newString",
-        "description",
-        "prompt",
-        "todos",
-        "plan",
-        "justification",
-    )
-)
+_PROSE = {
+    *("content", "contents", "file_text", "old_string", "new_string", "old_str", "new_str", "oldString"),
+    *("newString", "description", "prompt", "todos", "plan", "justification"),
+}
 
 
 def _words(given: object) -> Iterator[str]:
@@ -46,7 +32,7 @@ def _words(given: object) -> Iterator[str]:
 
 
 def names_any(given: object, globs: Sequence[str]) -> bool:
-    """A glob matches at any depth, and a folder covers all that is in it."""
+    """Tell whether a call's input names a path under a glob. A glob matches at any depth."""
     paths = {"/" + word.replace("\\", "/").lower() + "/" for word in _words(given) if len(word) < 4096}
     for glob in globs:
         glob = glob.replace("\\", "/").lower().removeprefix("~/").removeprefix("./").replace("**/", "")

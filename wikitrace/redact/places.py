@@ -59,7 +59,7 @@ def _at(low: str, cue: str, pattern: str) -> Iterator[Span]:
 
 
 def find(text: str, low: str) -> list[Span]:
-    """`low` is the text in lower case, at the same offsets."""
+    """Return the spans of secrets in known places. `low` is the text in lower case, at the same offsets."""
     spans: list[Span] = []
     for rare, cue in _CUES:
         if rare in low and cue in low:
@@ -83,7 +83,7 @@ def _after(cue: str, text: str, low: str) -> Iterator[Span]:
 
 
 def emails(text: str) -> Iterator[Span]:
-    """Not `git@host:repo`, nor `logo@2x.png`."""
+    """Yield the spans of addresses, but not of `git@host:repo` or `logo@2x.png`."""
     for match in rx(r"@(?!\dx\.)(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}\b").finditer(text):
         at = match.start()
         user = rx(r"(?:\\[nrt])?([\w.%+-]+)$").search(text, max(0, at - 64), at)
@@ -92,7 +92,7 @@ def emails(text: str) -> Iterator[Span]:
 
 
 def phones(text: str) -> Iterator[Span]:
-    """With a country code, or grouped as in North America. A bare run of digits may be an order number."""
+    """Return the spans of numbers with a country code or North American grouping. Bare digits are left."""
     pattern = (
         r"(?<![\w.+-])(?:\+[1-9](?:[ .()-]{0,2}\d){8,14}"
         r"|(?:1[ -])?(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4})(?![\w-])"

@@ -5,7 +5,7 @@ from typing import Any
 
 from wikitrace.redact import assignments, names, places, shapes
 from wikitrace.redact.paths import names_any
-from wikitrace.redact.patterns import compile_linear
+from wikitrace.redact.patterns import UserPattern
 from wikitrace.redact.scrub import Scrubbed
 from wikitrace.redact.spans import MARK, PLACEHOLDER, Span, merged, placeholder, rx
 
@@ -27,24 +27,18 @@ class Redactor:
         phones: bool = False,
         scrubbed: Iterable[Mapping[str, Any]] = (),
     ) -> None:
-        patterns, allow, scrubbed = list(patterns), list(allow), list(scrubbed)
-        self._patterns = [compile_linear(pattern) for pattern in patterns]
-        self._allow = [compile_linear(pattern) for pattern in allow]
+        self._patterns = [UserPattern(pattern) for pattern in patterns]
+        self._allow = [UserPattern(pattern) for pattern in allow]
         self._never = tuple(never)
         self._emails = emails
         self._phones = phones
         self._scrubbed = [Scrubbed(row) for row in scrubbed]
-        self._given = (patterns, allow, self._never, emails, phones, scrubbed)
         self._clean: set[str] = set()
         self._plain: set[str] = set()  # field names that are clean and say nothing of their values
         self._seen: list[str] | None = None
 
-    def __reduce__(self) -> tuple[object, ...]:
-        """A worker makes its own, since patterns that we compiled do not pickle."""
-        return Redactor, self._given
-
     def for_run(self) -> "Redactor":
-        """A copy for one run's steps, in order: a secret once found is masked when it comes again unnamed."""
+        """Return a copy for one run, which masks a secret once found when it comes again unnamed."""
         other = object.__new__(Redactor)
         vars(other).update(vars(self), _clean=set(), _plain=set(), _seen=[])
         return other
@@ -62,11 +56,11 @@ class Redactor:
         return text
 
     def value(self, value: Any) -> Any:
-        """A redacted copy of a JSON value: its strings, its keys, and whatever a field's name gives away."""
+        """Return a JSON value with its strings and keys redacted, and what a field's name gives away."""
         return self._walk(value, "")
 
     def forbids(self, call_input: object) -> bool:
-        """Whether a call names a path that must never be recorded."""
+        """Tell whether a call names a path that must never be recorded."""
         return bool(self._never) and names_any(call_input, self._never)
 
     def _walk(self, value: Any, name: str) -> Any:
@@ -81,7 +75,7 @@ class Redactor:
         return value
 
     def _items(self, items: Sequence[Any]) -> list[Any]:
-        """In a command given as a list, a flag names the word after it."""
+        """Redact a list. In a command given as a list, a flag names the word after it."""
         out, name = [], ""
         for item in items:
             out.append(self._walk(item, name))
@@ -124,7 +118,7 @@ class Redactor:
             self._plain.clear()
 
     def _allowed(self, secret: str) -> bool:
-        return any(secret == entry.pattern or entry.fullmatch(secret) for entry in self._allow)
+        return any(entry.matches_whole(secret) for entry in self._allow)
 
     def _find(self, text: str) -> list[Span]:
         data = text.encode("ascii", "replace")
@@ -133,7 +127,7 @@ class Redactor:
             low = data.lower().decode()
             spans += assignments.find(text, low) + places.find(text, low)
         for pattern in self._patterns:
-            spans += (match.span(pattern.groupindex.get("secret", 0)) for match in pattern.finditer(text))
+            spans += pattern.find(text)
         if self._emails and "@" in text:
             spans += places.emails(text)
         if self._phones:
@@ -154,7 +148,7 @@ def _telling(name: str) -> bool:
 
 
 def _distinctive(secret: str) -> bool:
-    """Safe to mask wherever it stands, which a password such as `postgres` is not."""
+    """Tell whether a secret is safe to mask wherever it stands, which `postgres` is not."""
     return 8 <= len(secret) <= 512 and bool(rx(r"[A-Za-z]").search(secret) and rx(r"\d").search(secret))
 
 

@@ -27,7 +27,7 @@ def _halves(salt: str) -> bytes:
 
 
 def scrub_row(text: str) -> dict[str, Any]:
-    """The record that keeps `text` out from now on."""
+    """Return the record that keeps `text` out from now on."""
     if not text.strip():
         raise WikiError("There is no text to forget. Give the exact string.")
     salt = os.urandom(16).hex()

@@ -75,7 +75,7 @@ def _long_words(text: str, runs: bytes) -> str:
 
 
 def find(text: str, data: bytes) -> list[Span]:
-    """`data` is the text in ASCII, a byte for each character."""
+    """Return the spans of keys and tokens. `data` is the text in ASCII, a byte for each character."""
     runs = data.translate(_AS_RUNS)
     if runs.find(_LONG) < 0:
         return []

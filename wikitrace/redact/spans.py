@@ -16,7 +16,7 @@ def rx(pattern: str) -> re.Pattern[str]:
 
 
 def placeholder(secret: str) -> str:
-    """The same on every machine, so it has no salt; a guessable secret therefore gives away one byte only."""
+    """Return a secret's stand-in, the same on every machine. A guessable secret gives away one byte only."""
     from hashlib import sha256
 
     digest = sha256(b"wikitrace:" + secret.encode(errors="surrogatepass")).hexdigest()
@@ -25,7 +25,7 @@ def placeholder(secret: str) -> str:
 
 
 def merged(spans: list[Span]) -> list[Span]:
-    """In order, with overlaps joined, so that no secret is masked only in part."""
+    """Return the spans in order, with overlaps joined, so that no secret is masked only in part."""
     out: list[Span] = []
     for start, end in sorted(spans):
         if out and start < out[-1][1]:

@@ -29,9 +29,9 @@ def workers_for(runs: int) -> int:
 
 
 @contextmanager
-def parallel_map(function: Callable[..., T], jobs: Jobs, count: int | None = None) -> Iterator[Iterator[T]]:
-    """Give `function(*job)` for each job, in order, from `count` workers. All three must pickle."""
-    if not (count := workers_for(len(jobs)) if count is None else count):
+def parallel_map(function: Callable[..., T], jobs: Jobs) -> Iterator[Iterator[T]]:
+    """Give `function(*job)` for each job, in order, from workers. All three must pickle."""
+    if not (count := workers_for(len(jobs))):
         yield (function(*job) for job in jobs)
         return
     with ExitStack() as stack:

@@ -15,7 +15,7 @@ _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer":
 
 
 def image_of(block: Any) -> str:
-    """The data URL of an image that a block holds inline."""
+    """Return the data URL of an image that a block holds inline."""
     if not isinstance(block, dict):
         return ""
     url = dig(block, "image_url", "url") or block.get("image_url") or block.get("image") or block.get("url")
@@ -28,7 +28,7 @@ def image_of(block: Any) -> str:
 
 
 def flatten(content: Any) -> Draft:
-    """The `text` and `images` of a string or a list of blocks."""
+    """Return the `text` and `images` of a string or a list of blocks."""
     if not isinstance(content, list):
         return {"text": as_text(content)}
     texts, images = [], []
@@ -46,7 +46,7 @@ def call(name: Any, given: Any, id: Any = None) -> Draft:
 
 
 def result(content: Any, id: Any = None, error: Any = None) -> Draft:
-    """Where the source has no flag for failure (`error` is None), the text's start or its JSON decides."""
+    """Return a result step. If `error` is None, the text's start or its JSON says whether it failed."""
     step = {"kind": "result", "call": id, **flatten(content)}
     if error is not False and (code := _EXIT.match(step["text"])):
         return exited(step, int(code[1]))
@@ -115,7 +115,7 @@ def _listed_call(given: Draft) -> Draft:
 
 
 def item(record: Draft) -> list[Draft]:
-    """An item of OpenAI's Responses API that is not a message."""
+    """Return the steps of an item of OpenAI's Responses API that is not a message."""
     kind = str(record.get("type"))
     id = record.get("call_id") or record.get("id")
     if kind.endswith("_output"):

@@ -37,7 +37,7 @@ def as_text(value: object) -> str:
 
 
 def dig(value: Any, *path: str | int) -> Any:
-    """The value at a path of keys and indexes, or None."""
+    """Return the value at a path of keys and indexes, or None."""
     try:
         for name in path:
             value = value[name]
@@ -47,7 +47,7 @@ def dig(value: Any, *path: str | int) -> Any:
 
 
 def unwrap(value: Any) -> Any:
-    """The object or list that a string spells in JSON. Anything else is left as it is."""
+    """Return the object or list that a string spells in JSON. Anything else is left as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         parsed = parse(value)
         return value if isinstance(parsed, Torn) else parsed
@@ -59,14 +59,14 @@ def without(record: Draft, *fields: str) -> Draft:
 
 
 def other(record: Any) -> Draft:
-    """An unknown record, verbatim."""
+    """Return a step that keeps an unknown record, verbatim."""
     if isinstance(record, Torn):
         return {"kind": "other", "type": "torn", "text": str(record)}
     return {"kind": "other", "type": dig(record, "type"), "data": record}
 
 
 def kept(read: Callable[[Any], Iterable[Draft]], record: Any) -> list[Draft]:
-    """The steps of one record. A record that cannot be understood is kept whole, and the run goes on."""
+    """Return the steps of one record. One that cannot be understood is kept whole, and the run goes on."""
     try:
         return list(read(record)) if isinstance(record, dict) else [other(record)]
     except MISSHAPEN:
@@ -79,7 +79,7 @@ def each(read: Callable[[Any], Iterable[Draft]], records: Iterable[Any]) -> Iter
 
 
 def stamped(steps: Iterable[Draft], time: Any = None, usage: Any = None, key: Any = None) -> list[Draft]:
-    """The steps of one message, with its time and keys, and its usage on the first alone."""
+    """Return the steps of one message, with its time and keys, and its usage on the first alone."""
     steps = list(steps)
     if usage and any(usage.values()):
         steps = steps or [{"kind": "event", "type": "usage"}]
@@ -105,20 +105,20 @@ def delegated(step: Draft) -> Draft:
 
 
 def _numeral(value: object) -> object:
-    """Some exporters write numbers as text."""
+    """Return a number for one that is written as text, and anything else as it is."""
     if isinstance(value, str) and _NUMERAL.fullmatch(value):
         return float(value) if "." in value else int(value)
     return value
 
 
 def number(value: object) -> float:
-    """A count or price, or 0 for anything else."""
+    """Return a count or price, or 0 for anything else."""
     value = _numeral(value)
     return value if isinstance(value, int | float) and 0 <= value < 1e18 else 0
 
 
 def usage_of(given: Any, cost: Any = None) -> dict[str, float]:
-    """Token counts under any provider's names. `input` includes `cached`."""
+    """Return token counts, given under any provider's names. `input` includes `cached`."""
     given = given if isinstance(given, dict) else {}
 
     def first(*names: str) -> float:
@@ -141,7 +141,7 @@ def usage_of(given: Any, cost: Any = None) -> dict[str, float]:
 
 
 def rewarded(reward: object, known: str = "reward") -> Iterator[Draft]:
-    """The outcome that a reward from 0 to 1 stands for, if there is one."""
+    """Yield the outcome that a reward from 0 to 1 stands for, if there is one."""
     reward = _numeral(reward)
     if isinstance(reward, int | float) and abs(reward) < 1e18:
         outcome = "success" if reward >= 1 - 1e-6 else "partial" if reward > 0 else "failure"
@@ -149,7 +149,7 @@ def rewarded(reward: object, known: str = "reward") -> Iterator[Draft]:
 
 
 def utc(time: object) -> str:
-    """ISO 8601 in UTC, from that or from seconds or a finer unit since 1970. No zone means UTC."""
+    """Return ISO 8601 in UTC, from that or from seconds or a finer unit since 1970. No zone means UTC."""
     try:
         if isinstance(time, int | float):
             while 1e11 < time < 1e21:

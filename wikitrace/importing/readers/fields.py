@@ -15,7 +15,7 @@ _ID = re.compile("[0-9a-f]{12}")
 
 
 def stored_key(key: str) -> str:
-    """Keys are hashes, so that they need no redaction and do not change with its settings."""
+    """Return a key as a hash, which needs no redaction and does not change with its settings."""
     return key if _KEY.fullmatch(key) else digest(key)
 
 
@@ -71,7 +71,10 @@ def is_run_id(given: Any) -> bool:
 
 
 def typed(draft: Draft) -> Draft:
-    """`kind` and `key` come first, where an append finds them without parsing the line."""
+    """Return a draft with its fields cast.
+
+    `kind` and `key` come first, where an append finds them unparsed.
+    """
     step = dict.fromkeys(("kind", "key") if "key" in draft else ("kind",))
     for name, given in draft.items():
         if given is not None:

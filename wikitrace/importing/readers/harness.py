@@ -17,7 +17,7 @@ _FRAMES = (
 
 
 def tasked(prompt: str) -> list[Draft]:
-    """The template is the harness's, so its orders must not pass for a person's."""
+    """Split a prompt into the task, which is the person's, and the harness's template, which is not."""
     for opening, closing in _FRAMES:
         start = re.search(opening, prompt, re.MULTILINE)
         if start and (end := re.compile(closing, re.MULTILINE).search(prompt, start.end())):
@@ -27,12 +27,15 @@ def tasked(prompt: str) -> list[Draft]:
 
 
 def instance_of(source: Source, record: Draft) -> Any:
-    """SWE-bench runs are named after their task, as in `django__django-10097.traj.json`."""
+    """Return a SWE-bench run's task, which its file's name may give: `django__django-10097.traj.json`."""
     name = source.path.name.partition(".traj")[0] if source.path else ""
     return record.get("instance_id") or (name if re.fullmatch(r"[\w.-]+__[\w.-]+-\d+", name) else None)
 
 
 def resolved(source: Source, instance: Any) -> Iterator[Draft]:
-    """Only the verdict is read: the report's list of tests is part of the answer key."""
+    """Yield the outcome in the report beside a run.
+
+    The report's tests are the answer key, and stay unread.
+    """
     report = source.beside("report.json")
     return rewarded(dig(dig(report, instance) or report, "resolved"), "report.json")

@@ -24,12 +24,12 @@ _NOTICES = (
 
 
 def aside(text: str) -> Draft:
-    """Text that no person said: `memory` if a hook gave it, and otherwise `system`."""
+    """Return a step for text that no person said: `memory` if a hook gave it, and otherwise `system`."""
     return {"kind": "memory" if _FROM_HOOK.match(text.lstrip()) else "system", "text": text}
 
 
 def _peel(text: str, opening: re.Pattern[str]) -> tuple[list[Draft], str, list[Draft]]:
-    """Only tags at either end are the host's. One in the middle is being quoted, as in a source file."""
+    """Split the host's tags off both ends of a text. One in the middle is being quoted, and stays."""
     before: list[Draft] = []
     after: list[Draft] = []
     start, end = 0, len(text)
@@ -51,7 +51,7 @@ def _peel(text: str, opening: re.Pattern[str]) -> tuple[list[Draft], str, list[D
 
 
 def prompt(text: str) -> list[Draft]:
-    """A user turn, as what the person said and what was added to it."""
+    """Return a user turn, as what the person said and what was added to it."""
     if text.lstrip().startswith(_NOTICES):
         return [aside(text)]
     before, said, after = _peel(text, _IN_PROMPTS)
@@ -59,6 +59,6 @@ def prompt(text: str) -> list[Draft]:
 
 
 def output(result: Draft) -> list[Draft]:
-    """A result, followed by what was added to its text."""
+    """Return a result, followed by what was added to its text."""
     before, result["text"], after = _peel(result["text"], _IN_OUTPUT)
     return [result, *before, *after]

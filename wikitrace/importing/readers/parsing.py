@@ -39,7 +39,7 @@ def too_deep() -> WikiError:
 
 
 def parse(text: str) -> Any:
-    """The value that `text` spells, or the text itself as `Torn`."""
+    """Return the value that `text` spells, or the text itself as `Torn`."""
     try:
         return _DECODER.decode(text)
     except ValueError:
@@ -53,7 +53,7 @@ def parse_line(line: bytes) -> Any:
 
 
 def unglue(line: Torn) -> list[Any]:
-    """The whole records on a line that lost the line ends between them. Nothing if any part is torn."""
+    """Return the records on a line that lost the line ends between them, or none if any part is torn."""
     records, at = [], 0
     with suppress(ValueError, RecursionError):
         while line.startswith("{", at):
@@ -63,7 +63,7 @@ def unglue(line: Torn) -> list[Any]:
 
 
 def lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Lines without their ends. The last is whatever follows the last line end, even nothing."""
+    """Yield lines without their ends. The last is whatever follows the last line end, even nothing."""
     held: list[bytes] = []
     size = 0
     for chunk in chunks:
@@ -103,7 +103,7 @@ class _Window:
         return bool(more)
 
     def peek(self) -> str:
-        """The first character of what comes next, or nothing at the end."""
+        """Return the first character of what comes next, or nothing at the end."""
         while True:
             gap = _GAP.match(self._text, self.at)
             self.at = gap.end() if gap else self.at
@@ -129,7 +129,7 @@ class _Window:
 
 
 def values(chunks: Iterator[bytes]) -> Iterator[Any]:
-    """The documents in a text, however laid out. An array stands for its items, as JSONL would hold them."""
+    """Yield the documents in a text, however laid out. An array stands for its items, as in JSONL."""
     window = _Window(chunks)
     inside = False
     while first := window.peek():

@@ -31,7 +31,7 @@ class Run:
 
 
 def _pair(step: Draft, waiting: list[list[str]]) -> None:
-    """Ids repeat within some runs, so a result answers the oldest open call that has its id."""
+    """Note a call, or tie a result to the oldest open call with its id: ids repeat within some runs."""
     if step["kind"] == "call":
         entry = [digest(as_text(step.pop("id", ""))), step["key"]]
         if entry not in waiting:
@@ -50,7 +50,7 @@ def _pair(step: Draft, waiting: list[list[str]]) -> None:
 
 
 def _calls_first(drafts: Iterator[Draft], waiting: list[list[str]]) -> Iterator[Draft]:
-    """Some hosts write a quick result a few rows before its call."""
+    """Yield the drafts with each result after its call. Some hosts write a quick result first."""
     held: list[Draft] = []
     while True:
         step = held.pop(0) if held else next(drafts, None)
@@ -83,7 +83,7 @@ def _finished(drafts: Iterator[Draft], waiting: list[list[str]]) -> Iterator[Dra
 
 
 def _look_ahead(steps: Iterator[Draft]) -> tuple[list[Draft], bool]:
-    """The first steps, and whether they are all."""
+    """Return the first steps, and whether they are all."""
     first, size = [], 0
     for step in steps:
         first.append(step)

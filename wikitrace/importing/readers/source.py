@@ -71,7 +71,7 @@ class Source:
             self._records = parsing.values(self._chunks)
 
     def _jsonl(self, chunks: Iterator[bytes], plain: bool) -> Iterator[Any]:
-        """A torn line waits until a whole one follows it: its writer may not have finished."""
+        """Yield the records. A torn line waits for a whole one after it: its writer may not be done."""
         torn: list[Torn] = []
         position = self.offset - 1
         for line in parsing.lines(chunks):
@@ -94,7 +94,7 @@ class Source:
 
     @cached_property
     def head(self) -> list[Any]:
-        """The first few records, by which to know the format."""
+        """Return the first few records, by which to know the format."""
         head = []
         try:
             for record in self._records:
@@ -108,7 +108,7 @@ class Source:
         return head
 
     def has(self, *fields: str) -> bool:
-        """Whether one of the first records is an object with all these fields."""
+        """Tell whether one of the first records is an object with all these fields."""
         return any(isinstance(record, dict) and all(f in record for f in fields) for record in self.head)
 
     def records(self) -> Iterator[Any]:
@@ -118,7 +118,7 @@ class Source:
         yield from self._records
 
     def content(self) -> bytes:
-        """The whole of a file that is not JSON."""
+        """Return the whole of a file that is not JSON."""
         held = bytearray()
         for chunk in self._chunks:
             held += chunk
@@ -127,7 +127,7 @@ class Source:
         return bytes(held).removeprefix(codecs.BOM_UTF8)
 
     def beside(self, name: str) -> Any:
-        """The JSON in a file next to this one, or None."""
+        """Return the JSON in a file next to this one, or None."""
         if self.path is None:
             return None
         try:
@@ -198,7 +198,7 @@ def _two_lines(chunks: Iterator[bytes]) -> bytes:
 
 
 def _is_jsonl(start: bytes) -> bool:
-    """Two lines or more, of which the first is a whole value, or is torn and the second is."""
+    """Tell whether a text has two lines or more, of which the first is a whole value, or else the second."""
     first, second, *rest = _first_lines(start)
     if not (second.strip() or any(rest)) or first in (b"{", b"["):
         return False

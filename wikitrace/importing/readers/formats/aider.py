@@ -29,7 +29,7 @@ def detect(source: Source) -> bool:
 
 
 def _notice(line: str) -> list[Draft]:
-    """The steps of a line of Aider's own that is more than a remark."""
+    """Return the steps of a line of Aider's own that is more than a remark."""
     if line.startswith("Applied edit to "):
         path = line.removeprefix("Applied edit to ")
         return [chat.call("edit", {"path": path}, line), chat.result(line, line, False)]

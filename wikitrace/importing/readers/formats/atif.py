@@ -24,7 +24,7 @@ def detect(source: Source) -> bool:
 
 
 def _id(record: Any) -> str:
-    """Writers reuse `session_id`, for a continuation and in fixtures, so the opening steps count too."""
+    """Return a run's id. Writers reuse `session_id`, so the opening steps count too."""
     own = [step for step in record["steps"] if not dig(step, "is_copied_context")]
     reply = next((step for step in own if dig(step, "source") == "agent"), None)
     opening = [

@@ -82,7 +82,7 @@ class _Queue:
         self._told: list[str] = state.setdefault("told", [])
 
     def steps(self, record: Draft) -> list[Draft]:
-        """`remove` hands the words to the running turn. After `dequeue` they come again as a user row."""
+        """Return the words that a `remove` hands to the running turn. A `dequeue` gives a user row later."""
         if record["operation"] == "enqueue":
             if text := chat.flatten(record.get("content"))["text"].strip():
                 self._waiting[digest(text)] = text
@@ -108,7 +108,7 @@ class _Queue:
 
 
 def _judge(step: Draft, record: Draft) -> None:
-    """`is_error` also marks a refusal, and a call that never ran."""
+    """Mark a result as refused or cancelled, both of which the host reports as `is_error`."""
     text = step["text"]
     if dig(record, "toolUseResult", "interrupted") is True or (step["error"] and _CANCELLED.match(text)):
         step["cancelled"] = True
@@ -157,7 +157,7 @@ def _attachment(record: Draft) -> list[Draft]:
 
 
 def _progress(record: Draft) -> list[Draft]:
-    """A subagent's messages, of which this may be the only copy. Other progress is repeated by a result."""
+    """Return a subagent's messages, of which this may be the only copy. A result repeats other progress."""
     if record["data"]["type"] != "agent_progress":
         return []
     content = dig(record, "data", "message", "message", "content")
@@ -197,7 +197,7 @@ def _steps(record: Draft, queue: _Queue) -> list[Draft]:
 
 
 def _new_usage(message: Any, counted: dict[str, Any]) -> dict[str, float]:
-    """Each row of a reply repeats its usage so far, so only the growth is new."""
+    """Return how much a reply's usage has grown, since each of its rows repeats the total so far."""
     usage, id = usage_of(message.get("usage")), as_text(message.get("id"))
     before = counted.pop(id, {}) if id else {}
     counted[id] = {name: max(count, before.get(name, 0)) for name, count in usage.items()}
@@ -213,7 +213,7 @@ def _name(run: Draft, record: Draft, session: Any) -> None:
 
 
 def _describe(run: Draft, record: Draft, file_name: str) -> None:
-    """A file can open with rows of the session that it came from."""
+    """Fill in the run from a row. A file can open with rows of the session that it came from."""
     session = record.get("sessionId") or record.get("session_id")
     if session and session != run.get("session") and (session == file_name or not run.get("model")):
         _name(run, record, session)

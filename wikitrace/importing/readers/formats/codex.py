@@ -82,7 +82,7 @@ def _judge(step: Draft) -> None:
 
 
 def _only_call(script: str) -> tuple[str, Any] | None:
-    """The tool and arguments of a script that makes exactly one call, with literal arguments."""
+    """Return the tool and arguments of a script that makes exactly one call, with literal arguments."""
     tool = _TOOL.search(script)
     literal = tool and _LITERAL.match(script, tool.end())
     if not tool or not literal:
@@ -102,7 +102,7 @@ def _show_as_call(step: Draft) -> bool:
 
 
 def _command_steps(item: Draft) -> list[Draft]:
-    """A command that a longer script ran, as a call of its own."""
+    """Return a command that a longer script ran, as a call of its own."""
     call = chat.call("exec_command", {"command": item["command"]}, item["id"])
     result = chat.exited(chat.result(item.get("aggregated_output"), item["id"], False), item.get("exit_code"))
     return [call, result]
@@ -152,7 +152,7 @@ class _Rollout:
         return chat.said("system", text) if self._has_changed("instructions", text) else []
 
     def _unrepeated(self, steps: list[Draft], row: str) -> list[Draft]:
-        """What is said stands in both kinds of row, in either order. The first is kept."""
+        """Drop the second copy of what is said, which stands in both kinds of row, in either order."""
         fresh = []
         for step in steps:
             if step["kind"] in ("user", "assistant"):
@@ -216,7 +216,7 @@ class _Rollout:
         return []
 
     def _count(self, total: Any) -> None:
-        """Totals are cumulative. Their growth is owed to the next step."""
+        """Add the growth of the cumulative usage to what the next step will carry."""
         if not total:
             return
         now, before, owed = usage_of(total), self.state.get("total", {}), self.state.get("owed", {})
@@ -226,7 +226,7 @@ class _Rollout:
             self.state["owed"] = {n: owed.get(n, 0) + max(0, now[n] - before.get(n, 0)) for n in now}
 
     def next_key(self, time: str) -> str:
-        """The key of the next row. A replay is written in one burst, so a pause ends it too."""
+        """Return the key of the next row, and end a replay at a pause: one is written in a single burst."""
         state = self.state
         state["nth"] = state.get("nth", 0) + 1 if time == state.get("time") else 0
         state["time"] = time

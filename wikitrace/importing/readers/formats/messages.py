@@ -10,7 +10,7 @@ from wikitrace.importing.readers.source import Source
 
 
 def _list_in(record: Any) -> list[Any] | None:
-    """The messages of a record that is a whole conversation."""
+    """Return the messages of a record that is a whole conversation."""
     if isinstance(record, dict) and "role" not in record:
         record = record.get("messages", record.get("input") if "type" not in record else None)
     return record if isinstance(record, list) else None
@@ -27,7 +27,7 @@ def timed(message: Draft) -> list[Draft]:
 
 
 def conversations(source: Source, read: Callable[[Draft], Iterable[Draft]]) -> Iterator[Draft]:
-    """Each record that holds a list is a run, and so is each stretch of bare messages."""
+    """Yield the drafts of a run for each record that holds a list, and each stretch of bare messages."""
     loose = False
     for record in source.records():
         messages = _list_in(record)

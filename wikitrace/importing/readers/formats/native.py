@@ -50,7 +50,7 @@ def read(source: Source) -> Iterator[Draft]:
 
 
 def _link(result: Draft, calls: dict[int, str], line: int) -> None:
-    """These files are often written by hand, so the number may be text, or be off for the call just above."""
+    """Tie a result to its call. Written by hand, the number may be text, or miss the call just above."""
     named = as_text(result.get("call")).removesuffix(".0")[:12]
     if named.isdecimal() and (key := calls.get(int(named)) or calls.get(line - 1)):
         result["answers"] = key

@@ -88,7 +88,7 @@ def _span(given: Draft) -> Span:
 
 
 def _raw_spans(record: Any) -> Iterator[Draft]:
-    """Each exporter nests its spans under a few of these names."""
+    """Yield the spans in a record, however its exporter nests them."""
     if not isinstance(record, dict):
         return
     if "traceId" in record or "spanID" in record or dig(record, "context", "span_id"):
@@ -105,7 +105,7 @@ def _under(attributes: Draft, prefix: str) -> Draft:
 
 
 def _listed(attributes: Draft, prefix: str) -> list[Draft]:
-    """The objects of a list that was flattened into `prefix.0.name`."""
+    """Return the objects of a list that was flattened into `prefix.0.name`."""
     items: defaultdict[int, Draft] = defaultdict(dict)
     for name, value in _under(attributes, prefix).items():
         index, _, field = name.partition(".")
@@ -142,7 +142,7 @@ def _message(message: Draft) -> Iterator[Draft]:
 
 
 def _messages(span: Span) -> tuple[list[Any], list[Any]]:
-    """What the model was given, and what it said."""
+    """Return what the model was given, and what it said."""
     found = span.attributes
     given = unwrap(found.get("gen_ai.input.messages")) or _listed(found, "gen_ai.prompt.")
     said = unwrap(found.get("gen_ai.output.messages")) or _listed(found, "gen_ai.completion.")
@@ -167,7 +167,7 @@ def _usage(span: Span) -> dict[str, float]:
 
 
 def _innermost(spans: list[Span], has: Callable[[Span], object]) -> set[str]:
-    """One model call can have nested spans that each record it."""
+    """Return the ids of the innermost spans that have something. Nested spans can each record one call."""
     parents = {span.id: span.parent for span in spans}
     having = {span.id for span in spans if has(span)}
     outer: set[str] = set()
@@ -190,7 +190,7 @@ class _Trace:
         self.shown = {as_text(step["call"]): step for step in steps if step.get("call")}
 
     def spoken(self, span: Span) -> Iterator[list[Draft]]:
-        """The new steps among what the model was given, and then among what it said."""
+        """Yield the new steps among what the model was given, and then among what it said."""
         repeats: Counter[str] = Counter()
         for steps in self.talk.get(span.id, ([], [])):
             fresh = []

@@ -12,7 +12,7 @@ def detect(source: Source) -> bool:
 
 
 def _suite(record: Draft) -> str:
-    """No field names the domain, but the title of its policy does."""
+    """Return the suite's name. No field names the domain, but the title of its policy does."""
     policy = dig(record, "traj", 0, "content") if dig(record, "traj", 0, "role") == "system" else ""
     title = as_text(policy).strip().partition("\n")[0].lower()
     domain = next((name for name in ("airline", "retail") if name in title), title and digest(title)[:6])
