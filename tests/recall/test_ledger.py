@@ -36,6 +36,7 @@ def user(*texts):
         ("user", "Never pass `--force`.", "ruled-out", "Never pass `--force`", ""),
         ("user", "Always use pnpm, never npm.", "required", "Always use pnpm, never npm", ""),
         ("assistant", "A cron job won't work because:", "ruled-out", "A cron job won't work", ""),
+        ("user", "Ask once, do not nag.", "required", "Ask once, do not nag", ""),
         ("user", "Never embed keys.", "ruled-out", "Never embed keys", ""),
         ("user", "Use the mirror if it fails.", "decided", "Use the mirror if it fails", ""),
         ("assistant", "Windows is out of scope.", "ruled-out", "Windows is out of scope", ""),
@@ -71,6 +72,7 @@ def test_statements(who, text, kind, said, reason):
         ("assistant", "Going with that approach."),
         ("assistant", "I'm switching the test to:"),
         ("assistant", "The plan is updated now."),
+        ("assistant", "## Design decisions\n\n- Plain grey banner, not animated"),
         ("assistant", "The plan is straightforward."),
         ("user", "I really don't want to lose my photos."),
         ("user", "please fix up any code quality issues you notice and don't leave them by the wayside"),
@@ -91,6 +93,13 @@ def test_what_decides_nothing(turn):
         ("user", "Never log tokens.", True),
         ("user", "don't amend commits - it breaks the review tool", True),
         ("user", "Dates should be stored in UTC.", True),
+        ("user", "Use squash merges for releases.", True),
+        ("user", "Don't run migrations directly on production.", True),
+        ("user", "Don't run the benchmarks, they take an hour.", False),
+        ("user", "Use a short name for the branch.", False),
+        ("user", "Don't use bullets - keep it friendly.", False),
+        ("user", 'Print "Saved" instead of "Stored".', False),
+        ("user", "(the server should be authoritative)", False),
         ("user", "don't check this in", False),
         ("user", "Let's keep the cache for now.", False),
         ("user", "The comment should be updated.", False),
@@ -123,10 +132,12 @@ def test_a_plan_that_was_turned_down_decides_nothing():
 
 def test_an_answer_is_entered_with_its_question():
     text = '"Which test framework do you prefer?"="Vitest (Recommended)", "Ready to push?"="Yes"'
+    text += ', "Where should the theme provider live?"="main.tsx"'
     found = read({"kind": "call", "tool": "AskUserQuestion"}, {"kind": "result", "call": 2, "text": text})
     assert [(one.text, one.lasts) for one in found] == [
         ("Which test framework do you prefer? Vitest", True),
         ("Ready to push? Yes", False),
+        ("Where should the theme provider live? main.tsx", False),
     ]
 
 

@@ -17,22 +17,25 @@ _LONGEST = 40  # words; a longer sentence thinks aloud
 # Words that only someone who saw the conversation can resolve.
 _POINTS = (
     r"(?i)\b(?:this(?! (?:codebase|repo|repository|project))|these|those|here|above|below|both|again|back"
-    r"|as well|same|me|the (?:other|rest|fix|plan|next|current|function|test|message)|lines? \d+|option \w)\b"
+    r"|as well|same|me|(?:keep|make) it|lines? \d+|option \w"
+    r"|the (?:other|rest|fix|plan|next|current|function|test|message|branch|changes|(?:very )?end))\b"
     r"|#\d|:\d|@|\b(?:that|it|them|they)(?= should| must| needs?| has| have| to\b|\W*$)|\binstead\W*$"
 )
 # Words of one job's course, of a doubt, and of what a review asks to have mended.
-_PASSING = (
+_OF_THE_MOMENT = (
     r"(?i)\b(?:first|then|next|later|now|just|meantime|go ahead|continue|proceed|(?:i|we) (?:have|need) to"
     r"|should also|is required|may ?be|could|can we|how about"
     r"|be (?:updated|fixed|removed|replaced|added|tested|done|ok|fine))\b"
 )
-_NO_SUBJECT = LEAD + r"(?:(?:\w+ ){0,2}(?:it|that|them|they|which)|must|should|like|I want to be)\b"
-_ERRAND = r"(?i)(?:^\W*|, )(?:add|import|run|verify|check|read|define|create|build|look|find)\b"
+_NO_SUBJECT = LEAD + r"(?:(?:\w+ ){0,2}(?:it|that|them|they|which)|must|should|like|I want to be)\b|\("
+_ERRAND = (
+    r"(?i)(?:^\W*|, )(?:don'?t |do not )?(?:add|import|run|verify|check|read|define|create|build|look|find)\b"
+)
 _THE_WORK = term_set(
     "pr branch commit push merge rebase stash plan review fix issue task step file line comment doc agent "
-    "change update write approach design ready start implement anything everything thing simple goal prefer"
+    "change update write approach design ready start implement anything everything thing simple goal"
 )
-_ALTERNATIVE = r"(?i)\b(?:instead of|rather than|(?:,|and) not)\b \S|, not \S|\(not \S"
+_ALTERNATIVE = r"(?i)\b(?:instead of|rather than|(?:,|and) not)\b \S|, (?:but )?(?:do )?not \S|\(not \S"
 _GENERAL = r"(?i)\b(?:always|never|every\w*|each|wherever|whenever|only|default|directly|must)\b"
 _SETS = (
     r"(?i)\b(?:use|using|go with|stick (?:to|with)|keep|store|switch\w*) .+ "
@@ -48,9 +51,12 @@ def is_wish(kind: str, said: str, reason: str) -> bool:
         return True
     if is_standing_order(said):
         return _names(said, 1) and not re.search(f"{_POINTS}|please", said)
-    if not _stands_alone(said) or re.search(_ERRAND, said):
+    if not _stands_alone(said) or re.search('["“]', said):  # a quoted text is one to be reworded
         return False
-    if reason or re.search(_ALTERNATIVE, said) or (kind != DECIDED and re.search(_GENERAL, said)):
+    is_general = bool(re.search(_GENERAL, said))
+    if re.search(_ERRAND, said) and not (is_general and kind == RULED_OUT):
+        return False
+    if reason or re.search(_ALTERNATIVE, said) or (kind != DECIDED and is_general):
         return _names(said, 1)
     return (kind == RULED_OUT or bool(re.search(_SETS, said))) and _names(said, 2)
 
@@ -63,22 +69,21 @@ def is_choice(said: str, reason: str) -> bool:
 
 def is_listed_choice(sentence: str) -> bool:
     """Tell whether a sentence under a heading such as "Design decisions" gives a choice with its ground."""
-    is_weighed = re.search(_GROUND, sentence) or re.search(_ALTERNATIVE, sentence)
     is_whole = not sentence.endswith(("?", ":"))
-    return bool(is_whole and is_weighed) and _stands_alone(sentence) and _names(sentence, 3)
+    return bool(is_whole and re.search(_GROUND, sentence)) and _stands_alone(sentence) and _names(sentence, 3)
 
 
 def is_answer(question: str) -> bool:
-    """Tell whether the answer to an agent's question settles a thing, rather than how the work goes on."""
-    is_about_work = (term_set(question) - term_set("prefer")) & _THE_WORK
-    return not is_about_work and _stands_alone(f"Q: {question}") and _names(question, 2)
+    """Tell whether the answer to an agent's question settles more than a place or the course of the work."""
+    is_small = question.startswith("Where") or term_set(question) & _THE_WORK
+    return not is_small and _stands_alone(f"Q: {question}") and _names(question, 2)
 
 
 def _stands_alone(said: str) -> bool:
     bare = re.sub(QUOTED, "x", said)
     if len(bare.split()) > _LONGEST or is_for_now(bare) or re.match(_NO_SUBJECT, bare):
         return False
-    return not (re.search(_POINTS, bare) or re.search(_PASSING, bare))
+    return not (re.search(_POINTS, bare) or re.search(_OF_THE_MOMENT, bare))
 
 
 def _names(said: str, least: int) -> bool:

@@ -153,7 +153,10 @@ def _kind(sentence: str, by_user: bool, is_typed: bool) -> str:
     if is_question(low) or not term_set(low) - _VAGUE:
         return ""
     claim = _claim(low, by_user)
-    return _cued(re.split(_FOIL, claim)[0], by_user, is_typed) or _cued(claim, by_user, is_typed)
+    head, *foils = re.split(_FOIL, claim)
+    if kind := _cued(head, by_user, is_typed):
+        return kind
+    return REQUIRED if by_user and foils and is_request(head) else _cued(claim, by_user, is_typed)
 
 
 def _cued(words: str, by_user: bool, is_typed: bool) -> str:
