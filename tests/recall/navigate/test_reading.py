@@ -6,7 +6,9 @@ import pytest
 
 from tests.made import ERROR, FIXED, make_page, make_run, proof
 from wikitrace import NotFound, Wiki
+from wikitrace.format.summary import Summary, Task, render_summary
 from wikitrace.format.text import tokens
+from wikitrace.store import files
 
 
 @pytest.fixture
@@ -121,6 +123,15 @@ def test_a_long_outline_keeps_the_ask_the_errors_and_the_end(store):
     assert tokens(str(outline)) <= 1000
     assert {2, 3, 4, 5, 3007} <= {line.step for line in outline.steps}
     assert outline.omitted == 3007 - len(outline.steps)
+
+
+def test_the_why_of_a_run_is_that_of_its_work_and_not_of_a_late_errand(store, wt):
+    key = make_run(store, steps=[*FIXED, {"kind": "user", "text": "push"}, {"kind": "assistant"}]).key
+    tasks = (Task("Fix", 2, 7, "unknown", "The path was unset."), Task("push", 8, 9, "unknown", "Pushed."))
+    summary = render_summary(Summary(key, "Fix", "unknown", "", 9, tasks))
+    files.replace(store.root / key.summary, summary.encode())
+    assert wt("descend", "3fa9", "--json").data["why"] == "The path was unset."
+    assert wt("descend", "3fa9:8", "--json").data["why"] == "Pushed."
 
 
 def test_pages_of_long_output_join_to_the_whole(store):

@@ -6,6 +6,7 @@ from functools import cache
 from wikitrace.format.markup import with_refs
 from wikitrace.format.refs import RunKey, Span
 from wikitrace.format.steps import Step, command_of, label_of, text_of
+from wikitrace.format.summary import Summary, Task
 from wikitrace.format.text import chars_for_tokens, count, one_line, tokens, wt
 from wikitrace.recall.shown import Shown, reach_run
 from wikitrace.store import Run, Store
@@ -36,9 +37,9 @@ def outline(store: Store, key: RunKey, span: Span, budget: int) -> Outline:
     run, summary = reach_run(store, key), store.summary(key)
     if span:
         _ = run[span[-1]]
+    task = (summary.task_at(span[0]) if span else _main_task(summary)) if summary else None
     if len(span) == 1:
         span = tuple(range(max(span[0] - 6, 1), min(span[0] + 6, len(run)) + 1))
-    task = (summary.task_at(span[0]) if span else summary.task_at(len(run))) if summary else None
     outcome, why = summary.outcome if summary else "unknown", with_refs(task.why) if task else ""
     facts = [run.header.get("source", ""), key.day, count(len(run), "step"), f"outcome {outcome}"]
     head = [f"Run {key.short}: {', '.join(filter(None, facts))}"]
@@ -56,6 +57,14 @@ def outline(store: Store, key: RunKey, span: Span, budget: int) -> Outline:
     tail = f"{closer if omitted else ''}Next: {wt(f'open {key.short}:N')} prints a step in full."
     text = "\n\n".join(["\n".join(head), "\n".join(map(_row, lines)), tail])
     return Outline(key.id, outcome, why, lines, omitted, _shown=text)
+
+
+def _main_task(summary: Summary) -> Task | None:
+    """Return the last large task that ended as the run did, rather than an errand after it."""
+    told = [task for task in summary.tasks if task.why]
+    tasks = [task for task in told if task.outcome == summary.outcome] or told
+    longest = max((task.last - task.first for task in tasks), default=0)
+    return next((task for task in reversed(tasks) if 2 * (task.last - task.first) >= longest), None)
 
 
 def _row(line: Line) -> str:
