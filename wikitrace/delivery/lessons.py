@@ -73,7 +73,7 @@ class Lessons:
     def always(self) -> list[Lesson]:
         """Return the lessons that every session hears."""
         sql = "SELECT id, worth FROM openers WHERE tier = ?"
-        return self._choose(lambda db: Counter(dict(db.execute(sql, (catalog.ALWAYS,)))), None)
+        return self._choose(lambda db: Counter(dict(db.execute(sql, (cues.ALWAYS,)))), None)
 
     def for_prompt(self, text: str) -> list[Lesson]:
         """Return the lessons whose triggers stand in a request, or whose words fit it."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wikitrace.delivery.lessons import Lessons
 from wikitrace.format.text import count, tokens, wt
-from wikitrace.recall.index import catalog
+from wikitrace.recall.index import catalog, cues
 from wikitrace.recall.index.catalog import Candidate
 from wikitrace.recall.index.database import Db
 from wikitrace.recall.navigate.listing import core_text
@@ -87,7 +87,7 @@ def _ranked(db: Db) -> list[_Item]:
         topic = title.tier, title.ref.rpartition("/")[0]
         before[topic] += 1
         items.append(item := title._replace(loss=title.loss + _CROWDING * math.log(before[topic])))
-        if item.tier == catalog.ALWAYS:  # after every such title, and before all else
+        if item.tier == cues.ALWAYS:  # after every such title, and before all else
             items.append(item._replace(tier=item.tier + 0.5, is_body=True))
         elif item.ref in wishes:  # nothing will trigger it, so its body has no other moment
             items.append(item._replace(loss=item.loss + _WISH_BODY, is_body=True))

@@ -75,13 +75,11 @@ def after_compile(store: Store) -> list[str]:
     from wikitrace.learn.upkeep.crediting import credit_runs
     from wikitrace.learn.upkeep.lifecycle import review_pages
     from wikitrace.learn.upkeep.weights import keep_weights
-    from wikitrace.recall.index.session_rows import index_sessions
     from wikitrace.recall.search.indexing import update_search
 
     credit_runs(store)
     moved = review_pages(store)
     keep_weights(store)
-    index_sessions(store)
     lines = [*map(str, moved), *_tidy_if_due(store)]
     entries(store)  # indexes the changed pages, which no hook has the time for
     return [*lines, *update_search(store)]

@@ -1,7 +1,7 @@
 """From any text to the terms that are indexed and searched. No text is ever read as query syntax.
 
 Terms are made here and not by FTS5, whose tokenizers split neither `camelCase` nor Chinese, and
-because ranking needs the same terms in Python. A change to them needs a new `cache.VERSION`.
+because ranking needs the same terms in Python. A change to them needs a new `database.VERSION`.
 
 A word's term does not depend on the text round it: its script picks the Snowball stemmer, and Latin
 letters are stemmed as English. Other languages in Latin letters are recognised by their stop words.
@@ -71,6 +71,11 @@ def index_terms(text: str) -> list[str]:
     language = _language(text)
     native = [_native_stem(word.decode(), language) for word in _words(text)] if language else []
     return terms(text) + native
+
+
+def index_columns(*texts: str) -> tuple[str, ...]:
+    """Return each text as a column of a full-text table."""
+    return tuple(" ".join(index_terms(text)) for text in texts)
 
 
 def forms(word: str) -> list[str]:

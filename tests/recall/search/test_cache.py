@@ -152,6 +152,24 @@ def test_32_readers_and_writers_at_once(learned):
     assert len(catalog.entries(learned)) == 35
 
 
+@pytest.mark.parametrize("theirs", ["new", "build/cache"], ids=["added", "edited"])
+def test_a_slow_reader_does_not_undo_what_a_later_one_indexed(learned, monkeypatch, theirs):
+    catalog.entries(learned)
+    (learned.root / "insights/build/cache.md").write_text("# Ours")
+    scan, later = catalog.file_stamps, [theirs]
+
+    def overtaken(folder, suffix):
+        stamps = scan(folder, suffix)
+        if later:
+            (folder / f"{later.pop()}.md").write_text("# Theirs")
+            catalog.entries(learned)
+        return stamps
+
+    monkeypatch.setattr(catalog, "file_stamps", overtaken)
+    assert {entry.ref: entry.title for entry in catalog.entries(learned)}.get(theirs) == "Theirs"
+    assert not catalog.with_catalog(learned, lambda db: db.total_changes)
+
+
 def test_the_best_pages_and_the_folders_counts(learned):
     first, folders = catalog.best(learned, "", ["active"], 2)
     assert first == catalog.entries(learned)[:2] and folders == {"build/": 1, "deploy/": 1, "python/": 1}

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from wikitrace.format.text import strip_controls
 from wikitrace.recall.index.cues import takes_in
-from wikitrace.recall.index.database import WORDS, Db, cached, differs, mirror, sweep, writing
+from wikitrace.recall.index.database import WORDS, Db, Mirror, cached, file_stamps, writing
 from wikitrace.store import Store, files
 
 T = TypeVar("T")
@@ -30,9 +30,6 @@ INSERT INTO swept VALUES (0, 0);
 {WORDS}"""
 COLUMNS = 'name, title, "when", status, key, standing, flags, depends'
 _SMALL = 300  # pages that can be compared with their files in about a millisecond
-
-# The tiers of `openers`.
-ALWAYS, PINNED, BY_A_PERSON, LEARNED = range(4)
 
 
 class Entry(NamedTuple):
@@ -127,10 +124,10 @@ def with_catalog(store: Store, read: Callable[[Db], T], *, skip_file_scan: bool 
         commit = files.stamp(store.root / ".git/index")
         swept, pages = db.execute("SELECT stamp, pages FROM swept").fetchone()
         if not skip_file_scan or pages <= _SMALL or swept != commit:
-            stamps = sweep(store.root / "insights", ".md")
-            if _mirror(store, db, stamps) and len(stamps) > _SMALL and swept != commit:
+            mirror = Mirror(db, partial(file_stamps, store.root / "insights", ".md"))
+            if _catch_up(store, mirror) and len(mirror.stamps) > _SMALL and swept != commit:
                 with writing(db):
-                    db.execute("UPDATE swept SET stamp = ?, pages = ?", (commit, len(stamps)))
+                    db.execute("UPDATE swept SET stamp = ?, pages = ?", (commit, len(mirror.stamps)))
         db.execute("BEGIN")  # one view of the catalog, whoever else writes
         return read(db)
 
@@ -138,14 +135,13 @@ def with_catalog(store: Store, read: Callable[[Db], T], *, skip_file_scan: bool 
     return cached(store, "catalog", f"{_SCHEMA} -- {store.settings['compile.review']}", work)
 
 
-def _mirror(store: Store, db: Db, stamps: dict[str, int]) -> bool:
+def _catch_up(store: Store, mirror: Mirror) -> bool:
     """Bring the catalog up to date. Return False if that is more than this process may do."""
-    if not differs(db, stamps):
+    if not mirror.is_stale():
         return True
-    known = dict(db.execute("SELECT name, stamp FROM files"))
-    if not store.may_index(sum(known.get(ref) != stamp for ref, stamp in stamps.items())):
+    if not store.may_index(len(mirror.stamps.keys() & mirror.changed())):
         return False
     from wikitrace.recall.index.page_rows import PageReader, write_page
 
-    mirror(db, stamps, PageReader(store).read, partial(write_page, db))
+    mirror.update(PageReader(store).read, write_page)
     return True

@@ -17,6 +17,9 @@ TRAP = "trap"  # the head of a call that it shows failing
 PATH = "path"  # one of its `paths`
 CORRECTS = "corrects"  # the ref of the page that it corrects
 
+# The tiers in which pages are named at a session's start.
+ALWAYS, PINNED, BY_A_PERSON, LEARNED = range(4)
+
 _NAME = 120  # characters; a longer argument is a text
 _FEW_FILES = 2  # a command that lists more is about none of them
 _REPLACED = ("old_string", "oldString", "old_str")  # what an edit takes away

@@ -5,9 +5,9 @@ or is held too long by another process is copied, and the copy is brought up to 
 journal is the rollback kind, because a WAL file does not open where nothing can be written.
 """
 
-import os
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -15,22 +15,25 @@ from typing import TypeVar
 from zlib import crc32
 
 from wikitrace.errors import WikiError
-from wikitrace.store import Store
+from wikitrace.format.refs import RunKey
+from wikitrace.store import Store, files
 
 VERSION = 11  # raise it with any change to what is derived from a file: terms, cues, traits or decisions
 
 # Of pages and summaries. `head` is a title and `cue` says when it applies; `scene` is what the runs did.
 WORDS = """CREATE VIRTUAL TABLE words USING fts5(head, cue, body, scene, tokenize = ascii);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row)"""
+ADD_WORDS = "INSERT INTO words (rowid, head, cue, body, scene) VALUES (?, ?, ?, ?, ?)"
 
 Db = sqlite3.Connection
 T = TypeVar("T")
 
+_STAMP_MASK = 0xFF_FFFF_FFFF  # small enough for SQLite to add them all up
 _WAIT = 1.5  # seconds for another process's lock
 _BATCH = 0.7  # seconds of work in one transaction: others get their turn, and a kill loses little
 # Damage can also show as a value of the wrong type or shape in a row that SQLite reads happily.
 _DAMAGE = (sqlite3.Error, ValueError, TypeError, LookupError)
-_PASSING = (
+_TRANSIENT = (
     "SQLITE_BUSY",
     "SQLITE_LOCKED",
     "SQLITE_READONLY",
@@ -54,7 +57,7 @@ def cached(store: Store, name: str, schema: str, work: Callable[[Db], T], *, las
             with closing(_connect(path)) as db:
                 return work(_prepared(db, schema, version))
         except _DAMAGE as error:
-            if getattr(error, "sqlite_errorname", "").startswith(_PASSING):
+            if getattr(error, "sqlite_errorname", "").startswith(_TRANSIENT):
                 break
             with suppress(OSError):
                 path.unlink()
@@ -97,82 +100,82 @@ def writing(db: Db) -> Iterator[None]:
         yield
 
 
-def sweep(folder: Path, suffix: str) -> dict[str, int]:
-    """The names that `files.walk` gives, each with a stamp. This loop is most of a large wiki's read time."""
-    stamps: dict[str, int] = {}
-    waiting = [] if os.path.islink(folder) else [(str(folder), "")]
-    cut = -len(suffix)
-    while waiting:
-        path, prefix = waiting.pop()
-        with suppress(OSError), _scan(path) as entries:
-            salt = crc32(os.fsencode(prefix))  # moving a folder changes nothing else about its files
-            for entry in entries:
-                name = entry.name
-                if name[0] == "." or not name.isprintable():
-                    continue
-                if name[cut:] == suffix and entry.is_file(follow_symlinks=False):
-                    try:
-                        status = entry.stat()
-                    except OSError:
-                        continue
-                    stamp = status.st_mtime_ns + status.st_ctime_ns + status.st_size + salt
-                    stamps[prefix + name[:cut]] = stamp & 0xFF_FFFF_FFFF
-                elif entry.is_dir(follow_symlinks=False):
-                    waiting.append((f"{path}/{name}", f"{prefix}{name}/"))
-    return stamps
+def file_stamps(folder: Path, suffix: str) -> dict[str, int]:
+    """Return for each file's name a number that changes when the file is edited or moved."""
+    return {
+        name: (files.stamp(path) + crc32(name.encode())) & _STAMP_MASK
+        for name, path in files.walk(folder, suffix)
+        if name.isprintable()
+    }
 
 
-def sweep_runs(folder: Path, suffix: str) -> dict[str, int]:
-    """Only the files named `<day>/<id>`."""
-    return {name: stamp for name, stamp in sweep(folder, suffix).items() if name.count("/") == 1}
+def run_stamps(folder: Path, suffix: str) -> dict[str, int]:
+    """Return the stamps of the files that are named `<day>/<id>`."""
+    return {name: stamp for name, stamp in file_stamps(folder, suffix).items() if name.count("/") == 1}
 
 
-@contextmanager
-def _scan(path: str) -> "Iterator[Iterator[os.DirEntry[str]]]":
-    """By descriptor where the system allows, so that no stat has to walk the whole path."""
-    handle = os.open(path, os.O_RDONLY) if os.scandir in os.supports_fd else path
-    try:
-        with os.scandir(handle) as entries:
-            yield entries
-    finally:
-        if isinstance(handle, int):
-            os.close(handle)
+def run_key(name: str) -> RunKey:
+    """Return the key of the run that is named `<day>/<id>`."""
+    day, _, id = name.partition("/")
+    return RunKey(id, day)
 
 
-def differs(db: Db, stamps: dict[str, int]) -> bool:
-    found = db.execute("SELECT count(*), coalesce(sum(stamp), 0) FROM files").fetchone()
-    return bool(found != (len(stamps), sum(stamps.values())))
+class Mirror:
+    """Keeps a cache in step with the files that `scan` finds. Its table `files` holds their stamps."""
 
+    def __init__(self, db: Db, scan: Callable[[], dict[str, int]]) -> None:
+        self._db, self._scan = db, scan
+        self._version = self._data_version()
+        self.stamps = scan()
 
-def mirror(
-    db: Db,
-    stamps: dict[str, int],
-    read: Callable[[str], T | None],
-    write: Callable[[str, int | None, T | None], None],
-    *,
-    only: Collection[str] = (),
-    grows: bool = False,
-) -> None:
-    """Call `write(name, stamp, read(name))` for each file that differs from its row in `files`.
+    def is_stale(self) -> bool:
+        found = self._db.execute("SELECT count(*), coalesce(sum(stamp), 0) FROM files").fetchone()
+        return bool(found != (len(self.stamps), sum(self.stamps.values())))
 
-    `read` may run in a worker. It is left out for a file that is gone, whose stamp is None, and with `grows`
-    for one that has a row, since `write` then knows where to go on.
-    """
-    if not differs(db, stamps):
-        return
-    from wikitrace.store.parallel import parallel_map
+    def changed(self) -> list[str]:
+        """Return the names of the files that are new, edited or gone."""
+        known = dict(self._db.execute("SELECT name, stamp FROM files"))
+        return sorted({name for name, _ in known.items() ^ self.stamps.items()})
 
-    known = dict(db.execute("SELECT name, stamp FROM files"))
-    changed = [*(known.keys() - stamps.keys()), *(n for n, stamp in stamps.items() if known.get(n) != stamp)]
-    changed = sorted((name for name in changed if not only or name in only), reverse=True)
-    jobs = {name: (name,) for name in reversed(changed) if name in stamps and not (grows and name in known)}
-    with parallel_map(read, list(jobs.values())) as results:
-        while changed:
-            with writing(db):
-                end = time.monotonic() + _BATCH
-                while changed and time.monotonic() < end:
-                    name = changed.pop()
-                    result = next(results) if name in jobs else None
-                    row = db.execute("SELECT stamp FROM files WHERE name = ?", (name,)).fetchone()
-                    if (row and row[0]) != stamps.get(name):  # another process may have done it meanwhile
-                        write(name, stamps.get(name), result)
+    def update(
+        self,
+        read: Callable[[str], T | None],
+        write: Callable[[Db, str, int | None, T | None], None],
+        only: Collection[str] = (),
+    ) -> None:
+        """Call `write(db, name, stamp, read(name))` for each changed file, or for `only` those named.
+
+        `read` may run in a worker. For a file that is gone, `write` gets None for the last two.
+        """
+        if not self.is_stale():
+            return
+        from wikitrace.store.parallel import parallel_map
+
+        scanned = self.stamps
+        waiting = deque(name for name in self.changed() if not only or name in only)
+        with parallel_map(read, [(name,) for name in waiting if name in scanned]) as results:
+            while waiting:
+                with writing(self._db):
+                    self._scan_again_if_overtaken()
+                    end = time.monotonic() + _BATCH
+                    while waiting and time.monotonic() < end:
+                        name = waiting.popleft()
+                        result = next(results) if name in scanned else None
+                        stamp = self.stamps.get(name)
+                        if stamp == self._stored_stamp(name):
+                            continue
+                        if stamp != scanned.get(name):
+                            result = None if stamp is None else read(name)
+                        write(self._db, name, stamp, result)
+
+    def _scan_again_if_overtaken(self) -> None:
+        """Scan again if another writer came in between: its rows may be of files newer than our scan."""
+        if (version := self._data_version()) != self._version:
+            self._version, self.stamps = version, self._scan()
+
+    def _data_version(self) -> int:
+        return int(self._db.execute("PRAGMA data_version").fetchone()[0])
+
+    def _stored_stamp(self, name: str) -> int | None:
+        row = self._db.execute("SELECT stamp FROM files WHERE name = ?", (name,)).fetchone()
+        return row[0] if row else None

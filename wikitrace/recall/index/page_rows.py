@@ -13,9 +13,10 @@ from wikitrace.format.page import LISTED, Page
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import strip_controls
 from wikitrace.model.failures import is_trouble
-from wikitrace.recall.index import catalog, cues, word_rows
+from wikitrace.model.words import index_columns
+from wikitrace.recall.index import cues
 from wikitrace.recall.index.cues import Cue
-from wikitrace.recall.index.database import Db
+from wikitrace.recall.index.database import ADD_WORDS, Db
 from wikitrace.recall.index.page_cues import UsualCalls, cues_of, overturned
 from wikitrace.store import Run, Store, files
 from wikitrace.trust.flags import Runs, flags_of, held_back, named_files, recent_runs, standing
@@ -52,7 +53,7 @@ def write_page(db: Db, ref: str, stamp: int | None, rows: Rows | None) -> None:
     number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entry).lastrowid
     if rows.details and number:
         db.execute("INSERT INTO details VALUES (?, ?, ?, ?)", (number, *rows.details))
-        word_rows.put(db, number, list(rows.words))
+        db.execute(ADD_WORDS, (number, *rows.words))
     cued = [(cue.kind, strip_controls(cue.text), number, strip_controls(cue.detail)) for cue in rows.cues]
     db.executemany("INSERT OR IGNORE INTO cues VALUES (?, ?, ?, ?)", cued)
     if rows.opener:
@@ -106,7 +107,7 @@ class PageReader:
         worth = (
             standing(page, flags) + _bonus(page, found) + sum(math.log(old.seen or 1) for old in corrected)
         )
-        wish = tier == catalog.LEARNED and page.kind == "preference" and not found and page.seen > 1
+        wish = tier == cues.LEARNED and page.kind == "preference" and not found and page.seen > 1
         opener = None if held or scope["paths"] else (tier, worth, _last_day(page), wish)
         return Rows(entry, details, self._words(page, spans, corrected), frozenset(found), opener)
 
@@ -134,13 +135,13 @@ class PageReader:
         scene += [said for citation, run in cited for said in _talk(run, citation)]
         said = [text for one in (page, *corrected) for text in _own_words(one)]
         when = page.when or next((old.title for old in corrected), "")
-        return tuple(word_rows.columns_of(page.title, when, "\n".join(said), "\n".join(dict.fromkeys(scene))))
+        return index_columns(page.title, when, "\n".join(said), "\n".join(dict.fromkeys(scene)))
 
 
 def _tier(page: Page) -> int:
     if page.always or page.pinned:
-        return catalog.ALWAYS if page.always else catalog.PINNED
-    return catalog.LEARNED if page.evidence and page.stored_seal else catalog.BY_A_PERSON
+        return cues.ALWAYS if page.always else cues.PINNED
+    return cues.LEARNED if page.evidence and page.stored_seal else cues.BY_A_PERSON
 
 
 def _bonus(page: Page, found: set[Cue]) -> float:

@@ -8,7 +8,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import Any, NamedTuple
 
 from wikitrace.format.markup import with_refs
@@ -18,16 +17,14 @@ from wikitrace.model.calls import CHANGE, FAILED, REFUSED, WORKED, Attempt
 from wikitrace.model.passages import AGENT, person_of
 from wikitrace.model.symbols import changed_lines, defined_in, names_of, paths_in, symbols_in
 from wikitrace.model.trace import Trace
-from wikitrace.recall.index.database import Db, cached, mirror, writing
-from wikitrace.recall.index.sessions import (
+from wikitrace.recall.index.database import Db, cached, run_key, writing
+from wikitrace.recall.index.session_tables import (
     MENTIONED,
     SCHEMA,
     WORKED_ON,
-    file_stamps,
-    key_of,
     line_marks,
-    run_key,
-    with_sessions,
+    name_key,
+    session_stamps,
 )
 from wikitrace.store import Store
 from wikitrace.trust.outcomes import outcome_of
@@ -74,25 +71,16 @@ class Indexer:
         self._waiting.clear()
 
     def _write(self, db: Db) -> None:
-        stamps = file_stamps(self._store)
+        stamps = session_stamps(self._store)
         with writing(db):
             for entry in self._waiting:
                 name = f"{entry.name}.jsonl"
                 with suppress(OSError):  # a run that is gone or has grown is left for the next reader
                     if os.path.getsize(self._store.root / "trajectories" / name) == entry.size:
-                        _write(db, name, stamps.get(name), entry)
+                        write_file(db, name, stamps.get(name), entry)
 
 
-def index_sessions(store: Store) -> None:
-    """Bring the index up to date, so that the next reader need not."""
-    with_sessions(store, lambda db: None)
-
-
-def catch_up(store: Store, db: Db, stamps: dict[str, int]) -> None:
-    mirror(db, stamps, partial(_read, Store(store.root)), partial(_write, db))
-
-
-def _read(store: Store, file: str) -> Entry | Row | None:
+def read_file(store: Store, file: str) -> Entry | Row | None:
     name, suffix = posixpath.splitext(file)
     with suppress(OSError):
         if suffix == ".md" and (summary := store.summary(run_key(name))):
@@ -102,7 +90,7 @@ def _read(store: Store, file: str) -> Entry | Row | None:
     return None
 
 
-def _write(db: Db, file: str, stamp: int | None, read: Entry | Row | None) -> None:
+def write_file(db: Db, file: str, stamp: int | None, read: Entry | Row | None) -> None:
     name, suffix = posixpath.splitext(file)
     db.execute("DELETE FROM files WHERE name = ?", (file,))
     if suffix == ".md":
@@ -246,4 +234,4 @@ def _names(account: Account, edited_at: dict[str, int], gists: dict[int, str]) -
                 weight = WORKED_ON * worked + MENTIONED * (name in in_gist)
                 if weight > best.get(name, (0, 0))[1]:
                     best[name] = closing.step, weight
-    return [(key_of(name), edited_at.get(name, 0), *closing) for name, closing in best.items()]
+    return [(name_key(name), edited_at.get(name, 0), *closing) for name, closing in best.items()]

@@ -1,6 +1,6 @@
 """The index of sessions: what each was about, and which files, lines, symbols and commits it worked on.
 
-It is a cache, which `session_index` fills. Hooks load this module on a prompt, so it imports little.
+It is a cache, which `session_rows` fills. Hooks load this module on a prompt, so it imports little.
 """
 
 import json
@@ -9,40 +9,19 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
-from zlib import crc32
 
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import strip_controls
 from wikitrace.model.symbols import names_of, paths_in, symbols_in
-from wikitrace.recall.index.database import Db, cached, differs, sweep_runs
+from wikitrace.recall.index.database import Db, Mirror, cached, run_key
+from wikitrace.recall.index.session_tables import MENTIONED, SCHEMA, WORKED_ON, name_key, session_stamps
 from wikitrace.store import Store
 from wikitrace.store.locate import project_file
 
 T = TypeVar("T")
-
-# A run's `name` is `<day>/<id>`. In `files` it has the suffix of its trajectory or of its summary.
-# `base` is a file's name without its folder, and `path` is from the run's own folder if it lies inside.
-SCHEMA = """-- 3: raise this with any change to what is taken from a run
-CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
-CREATE TABLE summaries (name TEXT PRIMARY KEY, title TEXT, outcome TEXT, edited INTEGER) WITHOUT ROWID;
-CREATE TABLE runs (run INTEGER PRIMARY KEY, name TEXT UNIQUE, start TEXT, session TEXT, origin TEXT,
-    user TEXT, person TEXT, source TEXT, cwd TEXT, branch TEXT, title TEXT, outcome TEXT, steps INTEGER,
-    account TEXT, talk TEXT);
-CREATE TABLE closings (run INTEGER, step INTEGER, text TEXT, PRIMARY KEY (run, step));
-CREATE TABLE touches (base TEXT, run INTEGER, path TEXT, steps TEXT, PRIMARY KEY (base, run, path))
-    WITHOUT ROWID;
-CREATE TABLE edits (run INTEGER, step INTEGER, base TEXT, path TEXT, time TEXT, added BLOB);
-CREATE INDEX edits_of ON edits (base);
-CREATE TABLE commits (run INTEGER, step INTEGER, sha TEXT, subject TEXT, time TEXT);
-CREATE TABLE pulls (run INTEGER, step INTEGER, url TEXT);
-CREATE TABLE names (key INTEGER, run INTEGER, edited INTEGER, closing INTEGER, weight INTEGER,
-    PRIMARY KEY (key, run)) WITHOUT ROWID"""
-
-# The `weight` of a name in a run is the sum of these, for the closing that says most of it.
-MENTIONED = 1  # the gist of the closing names it
-WORKED_ON = 2  # the run edited it, and the closing names it somewhere
 
 _ENOUGH = MENTIONED + WORKED_ON  # of one name, or of several together
 _MOST_RELATED = 2
@@ -58,7 +37,6 @@ _USUAL = (
 # A field of pasted data, and a file that only says where a line is. Neither is what a request is about.
 _IN_PASSING = r'(?m)^[ \t]*"\w+": |(?<![\w.-])[\w.-]+\.\w+:\d+'
 _WORKTREE = r"^(?:.*/)?\.?worktrees/[^/]+/"
-_SHORTEST_LINE = 8  # characters besides spaces; a shorter line could be anyone's
 
 
 class Related(NamedTuple):
@@ -84,39 +62,15 @@ class Touch(NamedTuple):
     steps: dict[str, list[int]]  # the calls that `edited`, `read` or `used` it, and those that `failed`
 
 
-def key_of(name: str) -> int:
-    """Return the number under which the index holds a name."""
-    return crc32(name.encode(errors="replace")) - (1 << 31)
-
-
-def line_marks(lines: Collection[str]) -> set[int]:
-    """Return a number for each telling line, which stays the same when a formatter moves its spaces."""
-    bare = ("".join(line.split()) for line in lines)
-    return {crc32(line.encode(errors="replace")) for line in bare if len(line) >= _SHORTEST_LINE}
-
-
-def run_key(name: str) -> RunKey:
-    day, _, id = name.partition("/")
-    return RunKey(id, day)
-
-
-def file_stamps(store: Store) -> dict[str, int]:
-    kinds = (("trajectories", ".jsonl"), ("summaries", ".md"))
-    return {
-        name + suffix: stamp
-        for folder, suffix in kinds
-        for name, stamp in sweep_runs(store.root / folder, suffix).items()
-    }
-
-
 def with_sessions(store: Store, read: Callable[[Db], T]) -> T:
     """Bring the index up to date with the files, and read it."""
 
     def work(db: Db) -> T:
-        if differs(db, stamps := file_stamps(store)):
-            from wikitrace.recall.index.session_rows import catch_up
+        mirror = Mirror(db, partial(session_stamps, store))
+        if mirror.is_stale():
+            from wikitrace.recall.index.session_rows import read_file, write_file
 
-            catch_up(store, db, stamps)
+            mirror.update(partial(read_file, Store(store.root)), write_file)
         db.execute("BEGIN")  # one view of the index, whoever else writes
         return read(db)
 
@@ -213,7 +167,7 @@ def _leads(db: Db, named: Counter[str], excluded: set[int]) -> list[_Lead]:
     leads, seen = [], set()
     for name, times in named.most_common(_MOST_NAMES):
         is_file = "." in name  # which holds many subjects, so it must be rarer than a symbol
-        key = key_of(name if is_file else names_of(name)[0])
+        key = name_key(name if is_file else names_of(name)[0])
         rows = [] if key in seen else [row for row in db.execute(sql, (key,)) if row[0] not in excluded]
         seen.add(key)
         if 0 < len(rows) <= (_FEW if is_file else rare):

@@ -9,10 +9,9 @@ from dataclasses import astuple
 from functools import partial
 
 from wikitrace.errors import NotFound, WikiError
-from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line, strip_controls, wt
 from wikitrace.model.words import PLAIN, term_set
-from wikitrace.recall.index.database import Db, cached, mirror, sweep_runs
+from wikitrace.recall.index.database import Db, Mirror, cached, run_key, run_stamps
 from wikitrace.recall.ledger.decision import DECIDED, KINDS, Decision
 from wikitrace.recall.ledger.reading import from_steps
 from wikitrace.recall.ledger.superseding import MANNER, supersede
@@ -20,7 +19,7 @@ from wikitrace.store import Run, Store
 from wikitrace.store.lineage import Lineage
 from wikitrace.store.lookup import Steps, find, find_run, require_run
 
-_SCHEMA = """-- 2: raise this with any change to what is taken from a run
+_SCHEMA = """-- 3: raise this with any change to what is taken from a run
 CREATE TABLE files (name TEXT PRIMARY KEY, stamp INTEGER, start TEXT, decisions TEXT)"""
 _TAIL = 0.4  # an entry must match this well beside the best
 _FIELDS = ("kind", "text", "reason", "id")
@@ -128,8 +127,8 @@ def _of_run(run: Run) -> Dated:
 
 def _all_runs(store: Store) -> Dated:
     def work(db: Db) -> Dated:
-        stamps = sweep_runs(store.root / "trajectories", ".jsonl")
-        mirror(db, stamps, partial(_read, Store(store.root)), partial(_write, db))
+        mirror = Mirror(db, partial(run_stamps, store.root / "trajectories", ".jsonl"))
+        mirror.update(partial(_read, Store(store.root)), _write)
         rows = db.execute("SELECT start, decisions FROM files")
         return [(start, Decision(*fields)) for start, listed in rows for fields in json.loads(listed)]
 
@@ -137,9 +136,8 @@ def _all_runs(store: Store) -> Dated:
 
 
 def _read(store: Store, name: str) -> tuple[str, str] | None:
-    day, id = name.split("/")
     with suppress(OSError):
-        if (run := store.run(RunKey(id, day))) is not None:
+        if (run := store.run(run_key(name))) is not None:
             dated = _of_run(run)
             return dated[0][0] if dated else "", json.dumps([astuple(entry) for _, entry in dated])
     return None

@@ -65,12 +65,20 @@ def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[
 
 
 def nearest(store: Store, query: Query, texts: Iterable[tuple[int, str]]) -> dict[int, dict[str, float]]:
-    """With `recall.embed`, the signals of meaning for each document, closest first."""
-    from wikitrace.recall.search.meaning import cosines, spread
+    """Return the signals of meaning for each document, closest first.
 
-    near = cosines(store, query.text, dict(texts))
-    ordered = sorted(spread(near).items(), key=lambda item: -near[item[0]])
-    return {number: {"meaning": meaning, "cosine": near[number]} for number, meaning in ordered}
+    `meaning` runs from 0 at the median to 1 at the best, which keeps what fusing by rank would throw away.
+    """
+    from wikitrace.recall.search.meaning import cosines
+
+    near = sorted(cosines(store, query.text, dict(texts)).items(), key=lambda item: -item[1])
+    if not near:
+        return {}
+    best, middle = near[0][1], near[len(near) // 2][1]
+    return {
+        number: {"meaning": max(cosine - middle, 0) / (best - middle or 1), "cosine": cosine}
+        for number, cosine in near
+    }
 
 
 def _variants(db: Db, query: Query) -> dict[str, str]:

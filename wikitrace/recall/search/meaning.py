@@ -10,12 +10,12 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from wikitrace.model.run import Run
-from wikitrace.recall.index.database import Db, cached, writing
+from wikitrace.recall.index.database import Db, cached, run_key, writing
 from wikitrace.recall.search.found import Found
 from wikitrace.recall.search.models import embedder, reranker
 from wikitrace.recall.search.pieces import pieces_at
 from wikitrace.recall.search.query import Query
-from wikitrace.recall.search.step_index import PLACE_BITS, digest_of, key_of, with_steps
+from wikitrace.recall.search.step_index import PLACE_BITS, digest_of, with_steps
 from wikitrace.store import Store
 
 K = TypeVar("K")
@@ -30,14 +30,12 @@ _RERANKED = 20
 _OPINION = 0.7  # the reranker's weight, where the best rank before it is 1
 
 
-def embed_all(store: Store) -> None:
-    """Embed the passages and summaries that have no vector yet."""
-    from wikitrace.recall.search.summaries import TEXTS, with_summaries
-
+def embed_all(store: Store, summaries: Mapping[int, str]) -> None:
+    """Embed the passages, and these texts of summaries, that have no vector yet."""
     passages = with_steps(store, lambda db: db.execute(_PASSAGES).fetchall())
     known = _vectors(store, {row[1] for row in passages})
     _embed(store, _texts(store, [row for row in passages if row[1] not in known]))
-    _vectors_of(store, dict(with_summaries(store, lambda db: db.execute(TEXTS).fetchall())))
+    _vectors_of(store, summaries)
 
 
 def passage_cosines(store: Store, db: Db, query: Query) -> dict[int, float]:
@@ -61,8 +59,8 @@ def cosines(store: Store, query: str, texts: Mapping[K, str]) -> dict[K, float]:
 def _texts(store: Store, passages: list[Any]) -> Iterator[str]:
     run = None
     for _, _, name, step, part, _ in passages:
-        if run is None or run.key != key_of(name):
-            run = Run(key := key_of(name), store.root / key.trajectory)
+        if run is None or run.key != run_key(name):
+            run = Run(key := run_key(name), store.root / key.trajectory)
         yield from (piece.text for piece in pieces_at(run, step)[part : part + 1])
 
 
@@ -112,13 +110,6 @@ def _closeness(query: str, vectors: Mapping[K, bytes]) -> dict[K, float]:
     matrix = np.frombuffer(b"".join(vectors.values()), "int8").reshape(len(vectors), -1).astype("float32")
     found = matrix @ embedder().embed([query])[0] / (np.linalg.norm(matrix, axis=1) + 1e-9)
     return dict(zip(vectors, found.tolist(), strict=True))
-
-
-def spread(near: Mapping[K, float]) -> dict[K, float]:
-    """From 0 at the median to 1 at the best: fusing by score keeps what fusing by rank would throw away."""
-    ordered = sorted(near.values()) or [0]
-    middle = ordered[(len(ordered) - 1) // 2]
-    return {key: max(cosine - middle, 0) / (ordered[-1] - middle or 1) for key, cosine in near.items()}
 
 
 def rerank(query: str, found: list[Found]) -> list[Found]:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from wikitrace.format.refs import RunKey
 from wikitrace.model.words import PLAIN, forms
-from wikitrace.recall.index.database import Db
+from wikitrace.recall.index.database import Db, run_key
 from wikitrace.recall.search.dates import asks_time
 from wikitrace.recall.search.documents import rarity
 from wikitrace.recall.search.pieces import TALK, WORK
 from wikitrace.recall.search.query import Query, asks_why, parse_query
-from wikitrace.recall.search.step_index import ASKS, GIVES_REASON, PLACE_BITS, TELLS_TIME, key_of, with_steps
+from wikitrace.recall.search.step_index import ASKS, GIVES_REASON, PLACE_BITS, TELLS_TIME, with_steps
 from wikitrace.store import Store
 
 # What a piece's words count for in the pieces round it, by distance. Those of a question count more.
@@ -119,7 +119,7 @@ class _Search:
             if row in meanings:
                 signals |= {"cosine": meanings[row], "meaning": max(meanings[row] - far, 0) / span}
             rank = signals["kind"] * sum(weight * signals.get(s, 0) for s, weight in _WEIGHTS.items())
-            match = Match(key_of(piece.run), piece.step, piece.part, piece.start, rank, signals, held)
+            match = Match(run_key(piece.run), piece.step, piece.part, piece.start, rank, signals, held)
             ranked.append((rank, row, piece.digest, match))
         once: dict[int, Match] = {}
         for _, _, digest, match in sorted(ranked, reverse=True):

@@ -12,11 +12,10 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from wikitrace.format.refs import RunKey
 from wikitrace.model.prose import gives_reason
 from wikitrace.model.run import Run
 from wikitrace.model.words import index_terms, term_set, terms
-from wikitrace.recall.index.database import Db, cached, mirror, sweep_runs
+from wikitrace.recall.index.database import Db, Mirror, cached, run_key, run_stamps
 from wikitrace.recall.search.dates import date_words, tells_time
 from wikitrace.recall.search.pieces import ROLES, TALK, WORK, Piece, pieces_at
 from wikitrace.store import Store
@@ -47,8 +46,8 @@ def with_steps(store: Store, read: Callable[[Db], T], only: Collection[str] = ()
     """Bring the index up to date, or `only` the runs named `<day>/<id>`, and return `read(db)`."""
 
     def work(db: Db) -> T:
-        stamps = sweep_runs(store.root / "trajectories", ".jsonl")
-        mirror(db, stamps, partial(_read, store.root), partial(_write, db), only=only)
+        mirror = Mirror(db, partial(run_stamps, store.root / "trajectories", ".jsonl"))
+        mirror.update(partial(_read, store.root), _write, only)
         db.execute("BEGIN")
         dead = db.execute("SELECT total(talk + work) FROM dead").fetchone()[0]
         if dead > _MOST_DEAD and dead > db.execute("SELECT total(talk + work) FROM files").fetchone()[0]:
@@ -58,17 +57,12 @@ def with_steps(store: Store, read: Callable[[Db], T], only: Collection[str] = ()
     return cached(store, "steps", _SCHEMA, work)
 
 
-def key_of(name: str) -> RunKey:
-    day, id = name.split("/")
-    return RunKey(id, day)
-
-
 def digest_of(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True)
 
 
 def _read(root: Path, name: str) -> _Reading | None:
-    run = Run(key := key_of(name), root / key.trajectory)
+    run = Run(key := run_key(name), root / key.trajectory)
     with suppress(OSError):
         pieces = [(n, part, piece) for n, _ in run.numbered() for part, piece in enumerate(pieces_at(run, n))]
         return _Reading(str(run.header.get("start", "")), pieces[: 1 << PLACE_BITS - 1])

@@ -5,10 +5,8 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from wikitrace.format.refs import RunKey
-from wikitrace.model.words import term_set
-from wikitrace.recall.index import word_rows
-from wikitrace.recall.index.database import WORDS, Db, cached, mirror, sweep_runs
+from wikitrace.model.words import index_columns, term_set
+from wikitrace.recall.index.database import ADD_WORDS, WORDS, Db, Mirror, cached, run_key, run_stamps
 from wikitrace.recall.search import documents
 from wikitrace.recall.search.dates import date_words
 from wikitrace.recall.search.found import Found, Shown
@@ -24,15 +22,15 @@ CREATE INDEX stamps ON files (stamp);
 TEXTS = "SELECT id, title || '. ' || account FROM files"
 _LINES = 3  # shown of a summary: those that hold most of the query
 
-_Rows = tuple[tuple[str, str, str], list[str]]  # in `files` and in `words`
+_Rows = tuple[tuple[str, str, str], tuple[str, ...]]  # in `files` and in `words`
 
 
 def with_summaries(store: Store, read: Callable[[Db], T]) -> T:
     """Bring the index of summaries up to date, and return `read(db)`."""
 
     def work(db: Db) -> T:
-        stamps = sweep_runs(store.root / "summaries", ".md")
-        mirror(db, stamps, partial(_read, Store(store.root)), partial(_write, db))
+        mirror = Mirror(db, partial(run_stamps, store.root / "summaries", ".md"))
+        mirror.update(partial(_read, Store(store.root)), _write)
         db.execute("BEGIN")
         return read(db)
 
@@ -60,10 +58,12 @@ def _found(
         text = "\n".join(line for line in lines if line in best)
         return Shown(title, text, ("failed-run",) * (outcome == "failure"), match.terms)
 
-    day, run = name.split("/")
-    ref, signals = RunKey(run, day).short, {"words": match.words, "coverage": match.coverage, **near}
+    key = run_key(name)
+    signals = {"words": match.words, "coverage": match.coverage, **near}
     rank = match.words + match.coverage + near.get("meaning", 0)
-    return Found(ref, "summaries", day, f"descend {ref}", rank, signals, list(match.held), show)
+    return Found(
+        key.short, "summaries", key.day, f"descend {key.short}", rank, signals, list(match.held), show
+    )
 
 
 def _write(db: Db, name: str, stamp: int | None, rows: _Rows | None) -> None:
@@ -71,7 +71,7 @@ def _write(db: Db, name: str, stamp: int | None, rows: _Rows | None) -> None:
     db.execute("DELETE FROM files WHERE name = ?", (name,))
     if rows:
         added = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", (name, stamp, *rows[0]))
-        word_rows.put(db, added.lastrowid or 0, rows[1])
+        db.execute(ADD_WORDS, (added.lastrowid, *rows[1]))
 
 
 def _read(store: Store, name: str) -> _Rows | None:
@@ -90,6 +90,6 @@ def _read(store: Store, name: str) -> _Rows | None:
         title, *rest = [line for line in lines if line not in ("", "What happened", "Insights")] or [""]
         outcome = strip_controls(front.text("outcome"))
         facts = f"{outcome} {front.text('source')} {front.text('task_id')} {date_words(name)}"
-        words = word_rows.columns_of(title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))
+        words = index_columns(title, "", "\n".join([*rest, facts]), with_refs("\n".join(links)))
         return (title, outcome, "\n".join(rest)), words
     return None

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from wikitrace.format.text import count
 from wikitrace.model.symbols import names_of
 from wikitrace.recall.index.database import Db
-from wikitrace.recall.index.sessions import is_same_file, key_of, line_marks
+from wikitrace.recall.index.session_tables import line_marks, name_key
+from wikitrace.recall.index.sessions import is_same_file
 from wikitrace.recall.sessions.blame import GitCommit
 from wikitrace.store import Store
 
@@ -173,6 +174,6 @@ def _at_file(maker: Maker, edits: list[Edit], near: set[int]) -> Maker:
 def makers_of_symbol(db: Db, symbol: str) -> list[Maker]:
     """Return the sessions that edited a line with it, oldest first; or else those that concluded on it."""
     sql = "SELECT run, edited, closing FROM names JOIN runs USING (run) WHERE key = ? ORDER BY start"
-    rows = db.execute(sql, (key_of(names_of(symbol)[0]),)).fetchall()
+    rows = db.execute(sql, (name_key(names_of(symbol)[0]),)).fetchall()
     editors = [Maker(run, "edited lines with this name", edited, True) for run, edited, _ in rows if edited]
     return editors or [Maker(run, "spoke of it, with no edit", closing) for run, _, closing in rows]

@@ -9,8 +9,8 @@ from wikitrace.errors import WikiError
 from wikitrace.format.steps import OUTCOMES
 from wikitrace.format.text import count, fitting, one_line, strip_controls, tokens, wt
 from wikitrace.format.times import parse_since
-from wikitrace.recall.index.database import Db
-from wikitrace.recall.index.sessions import Touch, editors_of, run_key, with_sessions
+from wikitrace.recall.index.database import Db, run_key
+from wikitrace.recall.index.sessions import Touch, editors_of, with_sessions
 from wikitrace.store import Store
 from wikitrace.trust.outcomes import later_outcomes
 

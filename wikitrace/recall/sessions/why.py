@@ -11,8 +11,8 @@ from typing import NamedTuple
 from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.text import count, fitting, one_line, strip_controls, tokens, typed, wt
 from wikitrace.model.symbols import defined_in, symbols_in
-from wikitrace.recall.index.database import Db
-from wikitrace.recall.index.sessions import editors_of, run_key, with_sessions
+from wikitrace.recall.index.database import Db, run_key
+from wikitrace.recall.index.sessions import editors_of, with_sessions
 from wikitrace.recall.sessions import makers
 from wikitrace.recall.sessions.blame import GitCommit, blame, read_commit
 from wikitrace.recall.sessions.makers import Maker
