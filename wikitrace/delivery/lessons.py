@@ -91,7 +91,7 @@ class Lessons:
         """Return the lessons for each thing that went wrong, or those that an output triggers."""
         if attempt.fate not in (FAILED, REFUSED):
             return self._choose(lambda db: triggers.in_output(db, attempt), self._limit)
-        limit = min(max(len(attempt.problems), self._limit), 2 * self._limit)
+        limit = min(max(len(attempt.problems), self._limit), 4 * self._limit)
         scores = catalog.with_catalog(
             self._store, lambda db: triggers.in_failure(db, attempt), skip_file_scan=True
         )

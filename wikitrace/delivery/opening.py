@@ -1,11 +1,13 @@
 """What a session hears at its start: core.md, the `always` lessons whole, then the best titles."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
 from wikitrace.delivery.lessons import Lessons
+from wikitrace.format.refs import name_of
 from wikitrace.format.text import count, tokens, wt
 from wikitrace.recall.index import catalog, cues
 from wikitrace.recall.index.catalog import Candidate
@@ -42,16 +44,20 @@ def opening(store: Store, host: str, budget: int, known: Collection[str] = ()) -
     core = core_text(store, budget // 2)
     lessons = Lessons(store, host, known=known)
 
-    def read(db: Db) -> tuple[list[tuple[Candidate, bool]], int]:
+    def read(db: Db) -> tuple[list[tuple[Candidate, bool]], int, list[str]]:
         items = _ranked(db)
         best = items[: budget // _SHORTEST_LINE]
         pages = catalog.candidates(db, (item.number for item in best))
         offered = [
             (page, item.is_body) for item in best for page in lessons.offered(db, [pages[item.number]])
         ]
-        return offered, sum(not item.is_body for item in items)
+        return (
+            offered,
+            sum(not item.is_body for item in items),
+            sorted(name_of(ref) for (ref,) in db.execute("SELECT name FROM files")),
+        )
 
-    offered, total = catalog.with_catalog(store, read)
+    offered, total, names = catalog.with_catalog(store, read)
     left = budget - tokens(core) - tokens(_footer(total))
     entries: dict[str, str] = {}
     whole: list[str] = []
@@ -60,7 +66,7 @@ def opening(store: Store, host: str, budget: int, known: Collection[str] = ()) -
         if ref in whole or is_body != (ref in entries) or not catalog.is_current(store, page):
             continue
         lesson = lessons.lesson(page)
-        text = lesson.body(_BODY_TOKENS) if is_body else f"{ref}: {lesson.heading}"
+        text = lesson.body(_BODY_TOKENS) if is_body else f"{_short(ref, names)}: {lesson.heading}"
         if (cost := tokens(f"{text}\n")) <= left:
             left -= cost
             entries[ref] = entries.get(ref, "") + text
@@ -69,6 +75,20 @@ def opening(store: Store, host: str, budget: int, known: Collection[str] = ()) -
             break
     lines = [*entries.values(), _footer(total - len(entries))] if entries else []
     return Opening("\n\n".join(filter(None, [core, "\n".join(lines)])), list(entries), whole)
+
+
+def _short(ref: str, names: list[str]) -> str:
+    """Return the first words of a long page name, as many as tell it from the sorted `names`.
+
+    Such a name repeats the title beside it, and would take a quarter of the start.
+    """
+    words = name_of(ref).split("-")
+    for size in range(2, len(words) - 1):
+        start = "-".join(words[:size])
+        at = bisect_left(names, start)
+        if not any(name.startswith(start) for name in names[at + 1 : at + 2]):
+            return start
+    return ref
 
 
 def _ranked(db: Db) -> list[_Item]:

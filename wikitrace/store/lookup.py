@@ -112,7 +112,7 @@ def _by_session(store: Store, name: str) -> Steps | None:
 
 
 def _by_ending(store: Store, name: str) -> Page | None:
-    """Find a page by the end of its ref or of one that it had, or else by its last part alone."""
+    """Find a page by the end of a ref that it has or had, by its name alone, or by its name's first words."""
     moves = Moves(store)
     for ending in dict.fromkeys((name, name_of(name))):
         if len(matches := moves.ending_in(ending)) > 1:
@@ -122,7 +122,8 @@ def _by_ending(store: Store, name: str) -> Page | None:
         for old in reversed([*moves.first_keys, *moves.redirects]):
             if ends_in(old, ending) and (ref := moves.follow(old)):
                 return store.page(ref)
-    return None
+    starting = [ref for ref in store.page_files() if "-" in name and name_of(ref).startswith(f"{name}-")]
+    return store.page(starting[0]) if len(starting) == 1 else None
 
 
 def _missing(store: Store, name: str, *, pages: bool = True, runs: bool = True) -> NotFound:

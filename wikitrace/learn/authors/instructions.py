@@ -53,8 +53,8 @@ Add a body only for the reason or the steps. Teach no way round a check, such as
 is needed, and seldom otherwise. For a wish, take the command that it bears on and the words of the request.
 - always: true only for a standing wish that no trigger would catch in time. Every session pays for it.
 - A page "by rules" only quotes, so write its lesson. So too for a prompt file's rule that was broken.
-- evidence: run, step and a few words copied from a line. Cite an error and its remedy both, and two sessions \
-if you can. What rests on one remark or on the agent's words alone reaches agents flagged as thin.
+- evidence: run, step and a few words copied from a line. Cite both an error and its remedy, and two \
+sessions if you can. What rests on one remark or on the agent's words alone is flagged as thin.
 
 Under "# RUN day person", a line has its step and a mark: P a person's words, A the agent's, E an error, F \
 a call or edit that then worked. Text is left out at …."""
