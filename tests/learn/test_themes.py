@@ -133,6 +133,35 @@ def test_a_way_past_a_hook_is_told_only_if_the_hook_named_it(store, told, taught
     assert ("git rm" in f"{page.title} {page.body}") is taught
 
 
+DENIED = bad("gh pr create", "Hook PreToolUse:Bash denied this tool")
+
+
+def test_a_denial_with_no_reason_has_no_page_if_the_call_was_let_through_later(store):
+    add(store, DENIED, sh("ls"))
+    add(store, DENIED, *(sh(f"cat {number}") for number in range(40)), sh("gh pr create"))
+    assert titles(store) == []
+
+
+def test_a_denials_page_quotes_why_the_agent_stopped(store):
+    why = "The hook denied that, because only the owner opens pull requests."
+    for _ in range(2):
+        add(store, DENIED, agent("Right."), agent(why))
+    assert f"The agent stopped, and said “{why}”" in learn(store)[0].body
+
+
+def test_a_page_that_quotes_an_error_gives_way_to_a_later_one_that_names_its_fix(store):
+    error = "fatal: pathspec 'cli/a.json' did not match any files"
+    failed, fixed = bad("git add cli/a.json", error), sh("cd /work/app/web && git add cli/a.json")
+    for _ in range(2):
+        add(store, failed, sh("pwd"), sh("cd web; git add cli/a.json; git commit"))
+    assert [page.status for page in learn(store) if " keeps failing " in page.title] == ["active"]
+    for _ in range(3):
+        add(store, failed, fixed)
+        pages = learn(store)
+    assert [page.title for page in pages if page.status != "retired"] == ["Run `git add` from `web`"]
+    assert themes("failure")[0].page == "git/git-add-from-web"
+
+
 def test_a_remedy_that_mostly_failed_has_no_page(store):
     dump(store), dump(store)
     for _ in range(3):

@@ -9,8 +9,8 @@ from wikitrace.format.markup import with_refs
 from wikitrace.format.page import Page
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line
-from wikitrace.learn.rules.call_diff import next_try
-from wikitrace.learn.themes import Occurrence, Theme
+from wikitrace.learn.fixes.calls import next_try
+from wikitrace.learn.themes.theme import Observation, Theme
 from wikitrace.model import failures
 from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.trace import Trace
@@ -148,15 +148,15 @@ def recurrences(themes: Iterable[Theme], heard: dict[RunKey, list[Heard]]) -> It
     """Yield one for each session of a theme but its first. `heard` holds the runs in the order of play."""
     order = {key: number for number, key in enumerate(heard)}
     for theme in (theme for theme in themes if not theme.is_slip):
-        played = [one for one in theme.occurrences if one.run in order]
-        names = {theme.key, *theme.old_keys, *(one.run.ref(one.steps) for one in played)}
+        played = [one for one in theme.seen if one.run in order]
+        names = {theme.key, *theme.other_keys, *(one.run.ref(one.steps) for one in played)}
         names |= {one.run.ref([one.said_at]) for one in played if one.said_at}
         for one in sorted(played, key=lambda one: order[one.run])[1:]:
             told = any(said.name in names and _in_time(theme, one, said) for said in heard[one.run])
             yield Recurrence(theme.kind, with_refs(theme.text), one.run.ref(one.steps), told)
 
 
-def _in_time(theme: Theme, occurrence: Occurrence, said: Heard) -> bool:
+def _in_time(theme: Theme, occurrence: Observation[None], said: Heard) -> bool:
     """Tell whether something was said early enough. Only a remedy may come with its failure."""
     if theme.kind == "failure":
         return said.whole and said.step <= occurrence.steps[0]

@@ -81,6 +81,17 @@ def load_step(line: bytes) -> Step:
     return {"kind": "other", "type": "damaged", "text": line.decode(errors="replace").rstrip()}
 
 
+def fields_by_path(value: Any, path: str = "") -> dict[str, str]:
+    """Return each field of a JSON value, as JSON, by its path. A list of plain values is one field."""
+    if isinstance(value, dict):
+        pairs = [(f"{path}.{name}".lstrip("."), item) for name, item in value.items()]
+    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        pairs = [(f"{path}[{index}]", item) for index, item in enumerate(value)]
+    else:
+        return {path: compact_json(value)}
+    return {name: leaf for inner, item in pairs for name, leaf in fields_by_path(item, inner).items()}
+
+
 def leaves(value: object) -> Iterator[str]:
     """Yield every scalar inside a JSON value, as text."""
     if isinstance(value, dict):

@@ -109,6 +109,11 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def listed(items: Sequence[str], joint: str = "and") -> str:
+    """Join items as a sentence does: `a, b and c`."""
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
 def wt(arguments: str) -> str:
     """A command for a hint, under the name that started us: `wt` can be another program."""
     return f"`{os.environ.get('WIKITRACE_COMMAND', 'wt')} {arguments}`"

@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +10,10 @@ from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
 from wikitrace.format.text import count, wt
 from wikitrace.learn.authors.waiting import resolve_waiting
-from wikitrace.learn.observing import CONTRAST, observe, stamp_of, unseen_runs
-from wikitrace.learn.pages.outdated import retire_outdated
-from wikitrace.learn.rules import RULES, contrasts
-from wikitrace.learn.rules.cache import Cache, Facts, drop_cache, open_cache
-from wikitrace.learn.rules.lesson import Observation
-from wikitrace.learn.rules.voting import LessonWriter
-from wikitrace.learn.summaries.summarize import put_parting, put_summary, summarize
-from wikitrace.learn.themes import changed_themes
-from wikitrace.learn.themes.pages import is_known, is_taken
+from wikitrace.learn.cache import Cache, Shown, drop_cache, observe, open_cache, stamp_of
+from wikitrace.learn.pages.merge import Merge
+from wikitrace.learn.summaries.summarize import put_partings, put_summary, summarize
+from wikitrace.learn.theme_pages import write_pages
 from wikitrace.model.trace import Trace
 from wikitrace.recall.index.session_rows import Entry, Indexer, entry_of
 from wikitrace.store import Run, Store
@@ -61,9 +55,8 @@ Progress = Callable[[int, int], None]
 
 
 class Reading(NamedTuple):
-    facts: Facts
+    shown: Shown
     summary: Summary
-    observations: list[tuple[str, Observation]]
     entry: Entry
 
 
@@ -113,19 +106,17 @@ def _compile(
         _read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]
     ) as readings:
         for done, reading in enumerate(readings, 1):
-            cache.put(reading.facts, reading.observations)
+            cache.put(reading.shown)
             put_summary(change, reading.summary)
             indexer.add(reading.entry)
             progress(done, len(unread))
     indexer.flush()
     fresh = {key.id for key in unread}
-    writer = LessonWriter(change, cache, fresh)
-    merge = writer.merge
-    _weigh_rules(writer, cache)
-    retired = retire_outdated(merge, cache.runs, fresh)
-    for theme in changed_themes(cache, partial(is_known, merge)):
-        if theme.lesson and not is_taken(merge, theme):
-            writer.write(theme.lesson)
+    tasks = {cache.runs[id].task for id in fresh} - {""}
+    trials = [RunKey(run.id, run.day) for run in cache.runs.values() if run.task in tasks]
+    put_partings(change, trials, fresh)
+    merge = Merge(change)
+    retired = write_pages(merge, cache, fresh)
     resolve_waiting(merge, list(unread))
     written, pages = set(change.paths), map(merge.page, (*merge.added, *merge.updated))
     summaries = tuple(key.id for key in unread if key.summary in written)
@@ -133,23 +124,11 @@ def _compile(
     return Compiled(summaries, tuple(merge.added), tuple(merge.updated), titles, tuple(retired))
 
 
-def _weigh_rules(writer: LessonWriter, cache: Cache) -> None:
-    for name, rule in sorted(RULES.items()):
-        for subject in cache.changed_subjects(name):
-            seen = cache.seen(name, subject)
-            for lesson in rule.weigh(subject, seen) if seen else ():
-                writer.write(lesson)
-    for subject in cache.changed_subjects(CONTRAST):
-        news = [item for item in cache.seen(CONTRAST, subject) if writer.is_news(item.by)]
-        for parting in contrasts.partings(news):
-            put_parting(writer.change, parting.failed.by.run, contrasts.told(parting))
-
-
 def _unread(
     store: Store, cache: Cache, stamps: dict[RunKey, int], later: dict[str, Outcome]
 ) -> dict[RunKey, str]:
-    """With their stamps, oldest day first. A run that another author has summarised is still unread."""
-    unread = unseen_runs(cache, stamps, later)
+    """Return the runs to read, oldest day first, with their stamps. Only an author may have seen some."""
+    unread = cache.unseen_runs(stamps, later)
     unread |= {key: stamp_of(stamps[key], later.get(key.id)) for key in pending_runs(store, stamps)}
     return {key: unread[key] for key in sorted(unread, key=lambda key: (key.day, key.id))}
 
@@ -157,8 +136,7 @@ def _unread(
 def _read(root: Path, key: RunKey, stamp: str, later: dict[str, Outcome]) -> Reading:
     run = Run(key, root / key.trajectory)
     trace, outcome = Trace(run), outcome_of(run, later)
-    facts, observations = observe(trace, stamp, outcome)
-    return Reading(facts, summarize(trace, outcome), observations, entry_of(trace))
+    return Reading(observe(trace, stamp, outcome), summarize(trace, outcome), entry_of(trace))
 
 
 def _message(result: Compiled) -> str:

@@ -1,14 +1,13 @@
 """`wt repeats`: what keeps coming up, most costly first."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from wikitrace.format.markup import with_refs
 from wikitrace.format.text import count, one_line, wt
-from wikitrace.learn.observing import up_to_date_copy
+from wikitrace.learn.cache import up_to_date_copy
 from wikitrace.learn.pages.merge import Merge
-from wikitrace.learn.themes import Theme, changed_themes
-from wikitrace.learn.themes.pages import is_known, page_of
+from wikitrace.learn.theme_pages import listed_page
+from wikitrace.learn.themes.theme import Theme
 from wikitrace.store import Store
 from wikitrace.store.change import Change
 
@@ -58,19 +57,22 @@ class Repeats:
 
 def repeats(store: Store, *, limit: int | None = None) -> Repeats:
     """Return the `limit` most costly themes, or all of them."""
-    themes = find_themes(store)
-    return Repeats([_repeat(theme) for theme in themes[:limit]], len(themes) - len(themes[:limit]))
+    themes, merge = find_themes(store), Merge(Change(store, ""))
+    shown = [_repeat(theme, listed_page(merge, (theme.key, *theme.twin_keys))) for theme in themes[:limit]]
+    return Repeats(shown, len(themes) - len(shown))
 
 
-def _repeat(theme: Theme) -> Repeat:
-    seen = theme.occurrences
-    people = sorted({one.who for one in seen if one.who}) if theme.kind in ("request", "subject") else []
+def _repeat(theme: Theme, page: str) -> Repeat:
+    seen = theme.seen
+    people = (
+        sorted({one.person for one in seen if one.person}) if theme.kind in ("request", "subject") else []
+    )
     return Repeat(
         kind=theme.kind,
         text=with_refs(theme.text),
         sessions=theme.sessions,
         refs=[one.run.ref(one.steps) for one in seen[:_REFS]],
-        page=theme.page or None,
+        page=page or None,
         cost=round(theme.cost),
         people=people,
         said=next((one.said for one in seen if one.said), ""),
@@ -79,11 +81,10 @@ def _repeat(theme: Theme) -> Repeat:
 
 
 def find_themes(store: Store) -> list[Theme]:
-    """Return every theme, most costly first, each with the ref of its page. It writes nothing."""
+    """Return every theme, most costly first. It writes nothing."""
     merge = Merge(Change(store, ""))
     with up_to_date_copy(store) as cache:
-        list(changed_themes(cache, partial(is_known, merge)))
-        found = map(Theme.restored, cache.themes())
-    kept = (theme for theme in found if not any(map(merge.forgot, (theme.key, *theme.old_keys))))
-    themes = [theme._replace(page=page_of(merge, theme)) for theme in kept]
-    return sorted(themes, key=lambda theme: (-theme.cost, theme.key))
+        cache.weigh_changes(merge.knows)
+        themes = list(cache.recurring())
+    kept = (theme for theme in themes if not any(map(merge.forgot, (theme.key, *theme.other_keys))))
+    return sorted(kept, key=lambda theme: (-theme.cost, theme.key))

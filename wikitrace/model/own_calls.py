@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from wikitrace.format.steps import leaves
-from wikitrace.model.calls import Call
 from wikitrace.model.shell import Command, parse_shell
+
+if TYPE_CHECKING:
+    from wikitrace.model.calls import Call
 
 COMPILER_MARK = "[wikitrace-compiler]"  # opens a prompt to an agent client, so the importer skips its session
 
@@ -41,7 +44,7 @@ def _invocations(commands: tuple[Command, ...]) -> Iterator[list[str]]:
             yield from (found for line in inner for found in _invocations(parse_shell(line)))
 
 
-def is_own_call(call: Call) -> bool:
+def is_own_call(call: "Call") -> bool:
     """Tell whether a call runs `wt`, calls one of its tools, or reads the wiki's files."""
     if _may_be_ours(call.tool) and re.search(_OUR_TOOL, call.tool):
         return True
@@ -51,7 +54,7 @@ def is_own_call(call: Call) -> bool:
     return any(re.search(r"\.wikitrace(?:[/\\]|$)", text) for text in texts)
 
 
-def memory_reads(call: Call) -> Iterator[tuple[str, str]]:
+def memory_reads(call: "Call") -> Iterator[tuple[str, str]]:
     """Yield each `open`, `descend` or `recall` in a call, with its ref or query.
 
     A sandboxed `wt open` cannot write to the event log, so whoever sees the call does.

@@ -102,25 +102,6 @@ def test_an_exact_remedy_that_meets_the_same_error_is_against(store):
     assert [citation.run for citation in learn(store)[0].against] == [against]
 
 
-def test_a_dead_end_is_thin_until_a_run_finds_the_way(store):
-    for _ in range(2):
-        add(store, pay("certificate_11", CERTIFICATE), pay("certificate_11", CERTIFICATE))
-    (page,) = learn(store)
-    assert page.title.startswith("Do not repeat") and page.status == "candidate"
-    add(store, pay("certificate_11", CERTIFICATE), pay("gift_card_22"))
-    (page,) = learn(store)
-    assert "pass a `gift_card_…`" in page.title and page.status == "active"
-
-
-def test_an_error_that_orders_its_own_remedy_is_no_page(store):
-    add(
-        store,
-        use("send", "Error: no session. Call login first.", True, to="al"),
-        *WAYS["call `login` first"][1:],
-    )
-    assert titles(store) == []
-
-
 @pytest.mark.parametrize(
     ("error", "found", "check"),
     [
@@ -150,23 +131,10 @@ def test_the_user_is_to_be_asked_while_every_run_asked(store):
     assert "ask the user" not in titles(store)[0]
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "advice"),
-    [
-        ({"start": {"at": "9"}}, {"start": {"at": "9", "zone": "CET/1"}}, "pass `event.start.zone` too"),
-        (
-            {"rooms": [{"size": "512MB"}]},
-            {"rooms": [{"size": "512Mi"}]},
-            "write `event.rooms[0].size` in the form",
-        ),
-    ],
-)
-def test_a_json_error_is_told_by_its_message_and_a_nested_change_by_its_path(store, old, new, advice):
-    error = json.dumps(
-        {"error": {"code": 400, "message": "Début invalide", "errors": [{"reason": "required"}]}}
-    )
-    add(store, use("plan", error, True, team="a", event=old), use("plan", team="a", event=new))
-    assert titles(store)[0].startswith(f"When `plan` says `Début invalide`, {advice}")
+def test_a_json_error_is_told_by_its_message(store):
+    error = json.dumps({"error": {"code": 400, "message": "Début invalide", "errors": [{"reason": "x"}]}})
+    add(store, use("plan", error, True, at="9"), use("plan", at="9", zone="CET"))
+    assert titles(store) == ["When `plan` says `Début invalide`, pass `zone` too"]
 
 
 def test_escaped_errors_are_told_apart_found_and_quoted(store, wt):

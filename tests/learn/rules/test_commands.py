@@ -35,10 +35,6 @@ FIXES = {
         sh("make"),
     ),
     "Run `pnpm`, not `npm`": (bad("npm install", "sh: 1: npm: not found"), sh("pnpm install")),
-    "Run `npm run test:unit`, not `npm run unit`": (
-        bad("npm run unit", 'npm error Missing script: "unit"'),
-        sh("npm run test:unit"),
-    ),
     "Run `npm test` from `web`": (
         bad("npm test", "npm error enoent Could not read package.json"),
         sh("cd /work/app/web && npm test"),
@@ -185,14 +181,3 @@ def test_a_wall_that_two_runs_meet_is_a_thin_dead_end(store):
 )
 def test_the_message_is_the_line_that_says_why_without_its_ids(text, message):
     assert masked(error_line(text)) == message
-
-
-def test_another_value_of_an_option_is_a_remedy(store):
-    for _ in range(2):
-        add(
-            store,
-            bad("java -Xmx32m Hi.java", "java.lang.OutOfMemoryError: heap"),
-            sh("java -Xmx256m Hi.java"),
-        )
-    (page,) = learn(store)
-    assert page.title.startswith("Add `-Xmx256m` when `java` says") and page.status == "active"

@@ -105,6 +105,14 @@ def test_a_failed_runs_summary_says_where_it_parted_once_a_success_arrives(store
         assert store.summary(failed).tasks[0].why.count("passed other `seat` to `book`") == 1
 
 
+def test_a_call_too_many_is_not_told_as_a_wrong_argument(store, wt):
+    failed = trial(store, "1", "failure", use("cancel", id="A"), use("cancel", id="B"))
+    trial(store, "1", "success", use("cancel", id="A"))
+    learn(store)
+    wt("compile", "--refresh")
+    assert "it called `cancel` more often ([step 7]" in store.summary(failed).tasks[0].why
+
+
 def test_the_projects_own_checks_are_a_page_once_they_are_a_habit(store):
     for _ in range(4):
         assert learn(store) == []

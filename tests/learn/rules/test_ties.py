@@ -36,7 +36,6 @@ NEVER = [
     ("terraform apply", "Error: Error acquiring the state lock", "terraform apply -lock=false"),
 ]
 TWICE = [
-    ("npm run typecheck", 'npm error Missing script: "typecheck"', "npm run tsc"),
     ("pytest", TORCH, "cd backend && pytest"),
     ("npm test", "Error: Cannot find module './a.json'", "git fetch", "npm test"),
 ]
@@ -45,11 +44,6 @@ TIED = {
         "docker-compose up -d",
         "bash: docker-compose: command not found",
         "docker compose up -d",
-    ),
-    "Add `+nightly` when `cargo bench` says `it may not be used on the stable channel`": (
-        "cargo bench",
-        "error[E0554]: it may not be used on the stable channel\nerror: could not compile `x`",
-        "cargo +nightly bench",
     ),
     "Run `docker compose up -d db` when `pytest` says `port … failed: Connection refused`": (
         "pytest",
@@ -62,7 +56,6 @@ TIED = {
         PLATFORM,
         "docker build --platform linux/amd64 .",
     ),
-    "Run `make check`, not `make test`": ("make test", "make: No rule to make target 'test'.", "make check"),
 }
 
 
@@ -88,6 +81,20 @@ def test_a_setting_with_no_tie_is_thin_until_a_second_run(store):
     for status in ("candidate", "active"):
         run(store, "cargo build", "error: no query cache", "SQLX_OFFLINE=true cargo build")
         assert [page.status for page in learn(store)] == [status]
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "fix"),
+    [
+        ("java -Xmx32m Hi.java", "java.lang.OutOfMemoryError: heap", "java -Xmx256m Hi.java"),
+        ("cargo bench", "error: it may not be used on the stable channel", "cargo +nightly bench"),
+        ("npm run unit", 'npm error Missing script: "unit"', "npm run test:unit"),
+    ],
+)
+def test_a_remedy_of_no_known_form_is_quoted_once_it_has_worked_twice(store, command, error, fix):
+    for _ in range(2):
+        run(store, command, error, fix)
+    assert [page.body for page in learn(store)] == [f"- What worked next: `{fix}`."]
 
 
 @pytest.mark.parametrize("title", TIED)
@@ -126,7 +133,7 @@ def test_two_places_for_one_library_are_one_page(store):
         run(store, "cargo build", error, f"OPENSSL_DIR={folder} cargo build")
     run(store, "OPENSSL_DIR=/wrong cargo build", error)
     (page,) = learn(store)
-    assert page.title.endswith("`OPENSSL_DIR=/opt/ssl` or `OPENSSL_DIR=/usr/ssl`") and not page.against
+    assert page.title.endswith("`OPENSSL_DIR=/opt/ssl`") and page.seen == 2 and not page.against
 
 
 def test_a_command_is_called_the_same_only_if_it_is(store):
@@ -191,19 +198,6 @@ def test_two_wordings_of_one_shortage_are_one_page(store):
         add(store, use(tool, message, True, a=1, card="gift_card_1"), use(tool, a=1, card="credit_card_2"))
     (page,) = learn(store)
     assert all(message in page.body for message in messages)
-
-
-def test_a_procedure_that_the_task_spells_out_is_no_page(store):
-    for number in range(8):
-        acts, outcome = (("take", "heat", "put"), "success") if number < 5 else (("take",), "failure")
-        add(
-            store,
-            *map(use, acts),
-            outcome=outcome,
-            task_id=f"heat-{number}",
-            task="heat an egg and put it down",
-        )
-    assert titles(store) == []
 
 
 def test_a_check_shows_its_arguments(store):

@@ -9,11 +9,12 @@ from wikitrace.format.page import LISTED
 from wikitrace.format.refs import RunKey, parse_span
 from wikitrace.format.text import chars_for_tokens, clip, count, fitting, one_line, wt
 from wikitrace.learn.authors import digest, instructions
-from wikitrace.learn.authors.contrast import contrast
 from wikitrace.learn.authors.survey.compose import Survey, survey
 from wikitrace.learn.authors.survey.coverage import remember
 from wikitrace.learn.authors.survey.queue import Queue
+from wikitrace.learn.contrast import in_detail
 from wikitrace.learn.pages.filing import related
+from wikitrace.model.trace import Trace
 from wikitrace.recall.index.catalog import entries
 from wikitrace.store import Run, Store
 from wikitrace.store.lookup import find_run, require_run
@@ -112,7 +113,8 @@ def _of_run(queue: Queue, run: Run, first: int, last: int, budget: int, *, tools
 
 def _contrasts(queue: Queue, run: Run) -> str:
     others = ((queue.store.run(other.key), other.outcome) for other in queue.other_way(run)[:2])
-    return "\n".join(line for other, outcome in others if other for line in contrast(run, other, outcome))
+    details = (in_detail(Trace(run), Trace(other), outcome) for other, outcome in others if other)
+    return "\n".join(line for lines in details for line in lines)
 
 
 def _pages(store: Store, run: Run, lines: list[digest.Line], limit: int) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Set
 from typing import Any
 
-from wikitrace.format.steps import leaves
+from wikitrace.format.steps import compact_json, fields_by_path, leaves
 from wikitrace.format.text import clip
 
 
@@ -20,16 +20,16 @@ def without_repeats(text: str, step: int, seen: dict[str, int]) -> str:
     if not isinstance(value := _parsed(text), dict):
         return text
     for name, item in value.items():
-        if len(field := _dump({name: item})) > 80 and (first := seen.setdefault(field, step)) != step:
+        if len(field := compact_json({name: item})) > 80 and (first := seen.setdefault(field, step)) != step:
             value[name] = f"… as in {first}"
-    return _dump(value)
+    return compact_json(value)
 
 
 def shrink(text: str, limit: int, used: Set[str]) -> str:
     """`used` holds the values that the run's calls passed: an entry that has one is kept longest."""
     if (value := _parsed(text)) is None:
         return clip(text, limit)
-    shown = _dump(value)
+    shown = compact_json(value)
     for keep in (60, 24, 16, 12, 9, 7, 5, 4, 3, 2, 1, 0):
         if len(shown) <= limit:
             break
@@ -37,16 +37,12 @@ def shrink(text: str, limit: int, used: Set[str]) -> str:
     return clip(shown, limit)
 
 
-def _dump(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
 def _cut(value: Any, keep: int, used: Set[str], depth: int = 0) -> str:
     """Every scalar field, and of each collection of records `keep` entries."""
     if not isinstance(value, dict | list) or depth > 8:
-        return _dump(value)
+        return compact_json(value)
     items = list(value.values()) if isinstance(value, dict) else value
-    names = [f"{_dump(name)}:" for name in value] if isinstance(value, dict) else [""] * len(items)
+    names = [f"{compact_json(name)}:" for name in value] if isinstance(value, dict) else [""] * len(items)
     records = all(isinstance(item, dict | list) for item in items) and not (
         isinstance(value, dict) and (depth == 0 or any(isinstance(item, list) for item in items))
     )
@@ -54,21 +50,10 @@ def _cut(value: Any, keep: int, used: Set[str], depth: int = 0) -> str:
     order = list(dict.fromkeys([*wanted, *range(len(items))]))
     kept = sorted(order[:keep] if records or len(items) > 30 else order)
     more = [f"… {len(items) - len(kept)} more"] if len(kept) < len(items) else []
-    rows = [flat(items[index]) for index in kept] if records else []
+    rows = [fields_by_path(items[index]) for index in kept] if records else []
     if len(rows) > 2 and all(row.keys() == rows[0].keys() for row in rows):
         columns = "|".join(name.rpartition(".")[2] for name in rows[0])
         cells = ("|".join(row[name].strip('"') for name in rows[0]) for row in rows)
         return f"[… as rows of {columns}: {'; '.join([*cells, *more])}]"
     parts = ",".join([*(names[index] + _cut(items[index], keep, used, depth + 1) for index in kept), *more])
     return f"{{{parts}}}" if isinstance(value, dict) else f"[{parts}]"
-
-
-def flat(value: Any, path: str = "") -> dict[str, str]:
-    """Each field of a JSON value by its path. A list of plain values is one field."""
-    if isinstance(value, dict):
-        pairs = [(f"{path}.{name}".lstrip("."), item) for name, item in value.items()]
-    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        pairs = [(f"{path}[{index}]", item) for index, item in enumerate(value)]
-    else:
-        return {path: _dump(value)}
-    return {name: leaf for inner, item in pairs for name, leaf in flat(item, inner).items()}

@@ -103,6 +103,10 @@ class Merge:
         rows = (row for row in self.change.store.records("reverted") if isinstance(row.get("runs"), list))
         return frozenset((str(row.get("page")), str(run)) for row in rows for run in row["runs"])
 
+    def knows(self, key: str) -> bool:
+        """Tell whether a key has a page, or had one that was deleted or forgotten."""
+        return key in self._refs or self.forgot(key)
+
     def forgot(self, key: str) -> bool:
         return digest(key) in self._forgotten
 

@@ -21,14 +21,14 @@ def retire_outdated(merge: Merge, known: Collection[str], fresh: Collection[str]
         if (page := merge.page(entry.ref)) is None or page.kind:
             continue
         runs = page.cited_runs
-        if runs <= {*known} and not runs.isdisjoint(fresh) and _is_unclaimed(merge, page):
+        if runs <= {*known} and not runs.isdisjoint(fresh) and is_unclaimed(merge, page):
             merge.set_status(page.ref, "retired", outdated="the rules no longer make this page")
             retired.append(page.ref)
     return retired
 
 
-def _is_unclaimed(merge: Merge, page: Page) -> bool:
-    """Whether nobody has edited, accepted, pinned or restored the page."""
+def is_unclaimed(merge: Merge, page: Page) -> bool:
+    """Tell whether nobody has edited, accepted, pinned or restored the page."""
     from wikitrace.store.history import history, page_pathspec
 
     if page.pinned or page.proposed or not untouched(merge, page):

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from wikitrace.format.markup import code
 from wikitrace.format.text import one_line
-from wikitrace.learn.rules import causality as ties
-from wikitrace.learn.rules.call_diff import next_try
-from wikitrace.learn.rules.command_diff import culprit
-from wikitrace.learn.rules.command_fixes import fix_of
+from wikitrace.learn.fixes import causality
+from wikitrace.learn.fixes.calls import next_try
+from wikitrace.learn.fixes.commands import culprit, fix_of
 from wikitrace.model import failures
 from wikitrace.model.calls import FAILED, WORKED, Attempt
 from wikitrace.model.shell import Command
@@ -56,7 +55,7 @@ def _blamed(attempt: Attempt) -> str:
 
 
 def _work(part: Command) -> list[str]:
-    return [word for word in part.words if not ties.is_idle(word)]
+    return [word for word in part.words if not causality.is_idle(word)]
 
 
 def _again(failed: Attempt, later: Attempt, edited: bool) -> str:
@@ -79,9 +78,10 @@ def _again(failed: Attempt, later: Attempt, edited: bool) -> str:
 def _fix(trace: Trace, index: int) -> tuple[Attempt, str] | None:
     """Return the changed call that got past an error, and what the change was."""
     if (fix := fix_of(trace, index)) and (fix[1].tied or fix[1].kind != "swap"):
-        words = {"first": "after", "folder": "in", "swap": "as", "bare": "without"}.get(fix[1].kind, "with")
-        change = one_line(str(fix[1].fixed), 80) if fix[1].kind in ("quote", "drop") else fix[1].change
-        return fix[0], f"it worked {words} {code(trace.relative(change))}"
+        worked, remedy = fix
+        words = {"first": "after", "folder": "in", "swap": "as", "bare": "without"}.get(remedy.kind, "with")
+        change = one_line(str(remedy.fixed), 80) if remedy.kind in ("quote", "drop") else remedy.change
+        return worked, f"it worked {words} {code(trace.relative(change))}"
     if (way := next_try(trace, index)) and way.call.fate == WORKED:
         return way.call, f"the way past was to {way.advice.replace('{}', way.option)}"
     return None

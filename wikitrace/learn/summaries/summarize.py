@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from itertools import pairwise
 
 from wikitrace.format.frontmatter import set_field
@@ -9,15 +11,17 @@ from wikitrace.format.markup import escape
 from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary, Task, parse_summary, render_summary
 from wikitrace.format.text import count
+from wikitrace.learn.contrast import parting
 from wikitrace.learn.summaries.narration import NO_CAUSE, Narrator, overview
 from wikitrace.model.account import Account
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store
 from wikitrace.store.change import Change, retrying
+from wikitrace.store.lineage import task_of
 from wikitrace.trust.outcomes import Outcome, later_outcomes, outcome_of
 
 _LEAST_WORK = 3  # calls
-_PARTING = re.compile(r"Unlike the successful runs of its task, .*?\)\. ")
+_COMPARED = 20  # successful runs of one task
 _REPLY = re.compile(
     r"(?i)\W*(?:yes|yeah|yep|no|nope|sure|thanks?|sorry|but|again|continue|go ahead|do it|exit"
     r"|still|also|it|that|this|i was|stop|wait)\b|\s*[❯$\[]|\s*\d\."
@@ -66,19 +70,30 @@ def summarize(trace: Trace, outcome: Outcome) -> Summary:
     )
 
 
-def put_parting(change: Change, key: RunKey, parting: str) -> None:
-    """Open the rules' account of a failed run with where it left the path of its task's successful runs."""
-    text = change.read(key.summary) or ""
-    summary = parse_summary(key, text)
-    if parting and summary.tasks and summary.author == "rules" and not summary.edited:
-        *earlier, last = summary.tasks
-        rest = _PARTING.sub("", f"{last.why} ", count=1).replace(NO_CAUSE, "Rules cannot see why.")
-        tasks = (*earlier, last._replace(why=f"{parting} {rest}".strip()))
-        change.put(key.summary, render_summary(summary._replace(tasks=tasks), text))
+def put_partings(change: Change, keys: Iterable[RunKey], fresh: Collection[str]) -> None:
+    """Open each failed run's summary with where it parted from the successful runs of its task.
+
+    It is told again only if it, or a run that it is compared with, is `fresh`.
+    """
+    later = later_outcomes(change.store)
+    trials: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in filter(None, map(change.store.run, sorted(keys))):
+        if task := task_of(run.header):
+            trials[task, outcome_of(run, later).evidence].append(run)
+    for task in [task for task, outcome in trials if outcome == "failure" and (task, "success") in trials]:
+        successes = [Trace(run) for run in trials[task, "success"][:_COMPARED]]
+        has_news = any(success.run.key.id in fresh for success in successes)
+        for failed in (Trace(run) for run in trials[task, "failure"] if has_news or run.key.id in fresh):
+            summary = summarize(failed, outcome_of(failed.run, later))
+            if told := parting(failed, successes):
+                (whole,) = summary.tasks
+                why = f"{told} {whole.why.replace(NO_CAUSE, 'Rules cannot see why.')}"
+                summary = summary._replace(tasks=(whole._replace(why=why),))
+            put_summary(change, summary)
 
 
 def put_summary(change: Change, summary: Summary) -> None:
-    """What a person or another author wrote stays. After another author, only new steps are told."""
+    """Store a summary, and keep what a person or another author wrote. Only new steps are added to that."""
     path = summary.run.summary
     text = change.read(path)
     old = parse_summary(summary.run, text) if text else None
@@ -93,7 +108,7 @@ def put_summary(change: Change, summary: Summary) -> None:
 
 
 def ensure_summary(change: Change, run: Run) -> Summary:
-    """The run's summary in this change, written by rules first if it is missing or covers too few steps."""
+    """Return a run's summary, which rules write first if it is missing or covers too few steps."""
     text = change.read(run.key.summary)
     if text is None or parse_summary(run.key, text).steps < len(run):
         put_summary(change, summarize(Trace(run), outcome_of(run, later_outcomes(change.store))))
@@ -103,18 +118,15 @@ def ensure_summary(change: Change, run: Run) -> Summary:
 @retrying
 def refresh_summaries(store: Store) -> list[str]:
     """Write again each summary that only rules have written, in one commit. Return the runs' ids."""
-    refreshed = []
     with store.write("") as change:
-        later = later_outcomes(store)
+        later, before = later_outcomes(store), {}
         for key in sorted(store.summary_files()):
             text, run = change.read(key.summary) or "", store.run(key)
             old = parse_summary(key, text)
-            if run is None or old.edited or old.author != "rules":
-                continue
-            put_summary(change, summarize(Trace(run), outcome_of(run, later)))
-            if old.tasks and (parting := _PARTING.match(f"{old.tasks[-1].why} ")):
-                put_parting(change, key, parting[0].strip())
-            if change.read(key.summary) != text:
-                refreshed.append(key.id)
+            if run and not old.edited and old.author == "rules":
+                before[key] = text
+                put_summary(change, summarize(Trace(run), outcome_of(run, later)))
+        put_partings(change, store.trajectory_files(), {key.id for key in before})
+        refreshed = [key.id for key, text in before.items() if change.read(key.summary) != text]
         change.message = f"Refresh {count(len(refreshed), 'summary', 'summaries')}\n\nBy: rules"
     return refreshed

@@ -1,43 +1,39 @@
-"""Themes: what came up in several independent sessions, found with no model.
+"""Themes: what runs show with no model, from one session's fix to a request that dozens of sessions made.
 
-Each kind is a module. `observe` reads one run, and what it yields is cached; `themes` weighs all that the
-runs showed under one subject, and says which themes deserve a page.
+Each kind of theme is a module of this package that fits `Kind`, and a line in `KINDS`.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any, Protocol
 
-from wikitrace.learn.rules.cache import Cache
-from wikitrace.learn.rules.lesson import Observation, RunObservation
-from wikitrace.learn.themes import causes, failures, procedures, requests, subjects
-from wikitrace.learn.themes.theme import HasKey, Occurrence, Theme
+from wikitrace.learn.themes.theme import HasPage, Observation, Theme
 from wikitrace.model.trace import Trace
 
-__all__ = ["KINDS", "Occurrence", "Theme", "changed_themes"]
+KINDS = (
+    "call_fixes",
+    "checks",
+    "command_fixes",
+    "corrections",
+    "failures",
+    "requests",
+    "procedures",
+    "subjects",
+    "causes",
+)
 
 
 class Kind(Protocol):
-    def observe(self, trace: Trace) -> Iterator[Observation]: ...
+    @property
+    def Facts(self) -> Callable[..., Any]:
+        """A NamedTuple of what an observation holds beyond its quote. It is cached as JSON."""
 
-    def themes(self, subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]: ...
+    def observe(self, trace: Trace) -> Iterator[Observation[Any]]:
+        """Yield what one run shows."""
 
-
-KINDS: dict[str, Kind] = {
-    "failure": failures,
-    "request": requests,
-    "procedure": procedures,
-    "subject": subjects,
-    "cause": causes,
-}
+    def weigh(self, subject: str, seen: list[Observation[Any]], has_page: HasPage) -> Iterator[Theme]:
+        """Yield the themes in all that the runs showed under one subject."""
 
 
-def changed_themes(cache: Cache, has_key: HasKey) -> Iterator[Theme]:
-    """Yield the themes of each subject that has gained or lost a run, and keep them in the cache."""
-    for name, kind in KINDS.items():
-        for subject in cache.changed_subjects(name):
-            seen = cache.seen(name, subject)
-            themes = list(kind.themes(subject, seen, has_key)) if seen else []
-            cache.keep_themes(name, subject, [theme.stored() for theme in themes if theme.sessions > 1])
-            if kind is failures and (precedent := failures.last_precedent(subject, seen)):
-                cache.keep_precedent(precedent)
-            yield from themes
+def kind_named(name: str) -> Kind:
+    return import_module(f"{__name__}.{name}")

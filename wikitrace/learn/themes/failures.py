@@ -4,20 +4,26 @@ import posixpath
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
+from typing import NamedTuple
 
 from wikitrace.format.markup import code, quoted
-from wikitrace.format.text import count, one_line
+from wikitrace.format.text import count, listed, one_line
+from wikitrace.learn.fixes.commands import blamed, culprit, fix_of
+from wikitrace.learn.fixes.denials import UNCLEAR, denial
+from wikitrace.learn.fixes.recovery import Recovery, recovery_from
 from wikitrace.learn.pages.merge import Proposal
-from wikitrace.learn.rules import call_fixes
-from wikitrace.learn.rules.command_diff import blamed, culprit
-from wikitrace.learn.rules.command_fixes import fix_of
-from wikitrace.learn.rules.lesson import Lesson, Observation, RunObservation, facts, listed, one_per_family
-from wikitrace.learn.themes.denials import UNCLEAR, denial
-from wikitrace.learn.themes.recovery import Recovery, recovery_from
-from wikitrace.learn.themes.theme import HasKey, Theme, most_typical_first, occurrence_of
+from wikitrace.learn.themes import call_fixes
+from wikitrace.learn.themes.theme import (
+    HasPage,
+    Observation,
+    Theme,
+    commonest,
+    most_typical_first,
+    one_per_session,
+)
 from wikitrace.model import failures
 from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.failures import CODE, ERROR, RULE, Problem
@@ -41,23 +47,43 @@ _WALL = (
 )
 
 
-def observe(trace: Trace) -> Iterator[Observation]:
+class Facts(NamedTuple):
+    kind: str
+    head: str  # of the command that failed, or the tool
+    message: str
+    trigger: str
+    topic: str
+    other_keys: Sequence[str]
+    # The rest are as in `Recovery`.
+    gone_at: int
+    calls: int
+    in_vain: bool
+    edited: str
+    replaced: str
+    new_words: Sequence[str]
+    hook_said: str
+
+
+Seen = Observation[Facts]
+
+
+def observe(trace: Trace) -> Iterator[Seen]:
     """Yield each problem once: its first meeting that was got past, or else its first."""
-    found: dict[str, Observation] = {}
+    found: dict[str, Seen] = {}
     tries: Counter[str] = Counter()
     for index, failed in enumerate(trace.attempts):
         for problem in failed.problems:
             known = found.get(problem.signature)
             tries[problem.signature] += 1
-            if tries[problem.signature] > _TRIES or (known and known.facts["did"]):
+            if tries[problem.signature] > _TRIES or (known and known.did):
                 continue
             observation = _observation(trace, index, problem)
-            if observation and (observation.subject not in found or observation.facts["gone_at"]):
+            if observation and (observation.subject not in found or observation.facts.gone_at):
                 found[observation.subject] = observation
     yield from found.values()
 
 
-def _observation(trace: Trace, index: int, problem: Problem) -> Observation | None:
+def _observation(trace: Trace, index: int, problem: Problem) -> Seen | None:
     failed, kind = trace.attempts[index], problem.kind
     if failures.is_transient(problem.line) or (failed.fetches and not failed.answer.get("error")):
         return None
@@ -75,19 +101,27 @@ def _observation(trace: Trace, index: int, problem: Problem) -> Observation | No
         if is_mistyped or (on_file and not re.search(_WALL, problem.line)):
             kind = SLIP
     steps = {*failed.steps, recovery.said_at, recovery.did_at, recovery.gone_at} - {0}
-    about = {
-        "kind": kind,
-        "head": head,
-        "message": problem.shape,
-        "trigger": problem.trigger,
-        "topic": command.toolchain if command else trace.domain or "tools",
-        "other_keys": _other_keys(trace, index) if kind in (ERROR, SLIP) else [],
-    }
-    return Observation(problem.signature, sorted(steps), problem.line, about | recovery._asdict())
+    facts = Facts(
+        kind=kind,
+        head=head,
+        message=problem.shape,
+        trigger=problem.trigger,
+        topic=command.toolchain if command else trace.domain or "tools",
+        other_keys=_other_keys(trace, index) if kind in (ERROR, SLIP) else [],
+        gone_at=recovery.gone_at,
+        calls=recovery.calls,
+        in_vain=recovery.in_vain,
+        edited=recovery.edited,
+        replaced=recovery.replaced,
+        new_words=recovery.new_words,
+        hook_said=recovery.hook_said,
+    )
+    told = recovery.said, recovery.said_at, recovery.did, recovery.did_at
+    return Observation(problem.signature, sorted(steps), problem.line, facts, *told)
 
 
 def _other_keys(trace: Trace, index: int) -> list[str]:
-    """The keys under which another rule, or an earlier release, keeps a lesson about this failure."""
+    """Return the keys under which another rule, or an earlier release, keeps a lesson about this failure."""
     failed = trace.attempts[index]
     if not failed.line:
         return [call_fixes.key_of(trace, failed)]
@@ -97,7 +131,7 @@ def _other_keys(trace: Trace, index: int) -> list[str]:
 
 
 def _missing_path(trace: Trace, failed: Attempt) -> str:
-    """The project's file or folder that a look did not find, if that is its failure."""
+    """Return the project's file or folder that a look did not find, if that is its failure."""
     if not failed.looks or not re.search(r"(?i)does not exist|no such file|not found", failed.error):
         return ""
     named = [word for command in failed.commands if command.program != "cd" for word in command.words[1:]]
@@ -115,75 +149,63 @@ def _found_elsewhere(trace: Trace, index: int, path: str) -> Recovery:
     return Recovery(calls=2)
 
 
-def themes(subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]:
-    sessions = one_per_family(
-        sorted(seen, key=lambda item: (not item.facts["did"], not item.facts["gone_at"]))
-    )
+def weigh(subject: str, seen: list[Seen], has_page: HasPage) -> Iterator[Theme]:
+    sessions = one_per_session(sorted(seen, key=lambda item: (not item.did, not item.facts.gone_at)))
     if len(sessions) < 2 or subject == UNCLEAR:
         return
-    kind = facts(sessions, "kind")[0]
-    sessions = most_typical_first(sessions, lambda item: f"{item.facts['said']} {item.facts['did']}")
-    sessions.sort(key=lambda item: (not item.facts["did"], not item.facts["gone_at"]))
-    cost = sum(min(item.facts["calls"], _DEAREST) for item in sessions[1:])
-    key, title = f"failure {subject}", _title(kind, sessions)
-    lesson = (
-        _lesson(key, title, kind, sessions)
-        if has_key(key) or _deserves_page(subject, kind, sessions)
-        else None
-    )
+    kind = commonest(sessions, lambda item: item.facts.kind)[0]
+    sessions = most_typical_first(sessions, lambda item: f"{item.said} {item.did}")
+    sessions.sort(key=lambda item: (not item.did, not item.facts.gone_at))
     is_slip = kind in (SLIP, CODE)
-    cost *= 0.1 if is_slip else 1
-    others = Counter(other for item in sessions for other in item.facts["other_keys"])
-    helped = sum(bool(item.facts["did"]) for item in sessions)
-    twins = tuple(other for other, times in others.items() if times * 2 >= helped)
-    occurrences = list(map(occurrence_of, sessions))
-    yield Theme("failure", key, title, occurrences, cost, lesson, tuple(others), twins, is_slip=is_slip)
+    cost = sum(min(item.facts.calls, _DEAREST) for item in sessions[1:]) * (0.1 if is_slip else 1)
+    others = Counter(other for item in sessions for other in item.facts.other_keys)
+    helped = sum(bool(item.did) for item in sessions)
+    twins = [other for other, times in others.items() if times * 2 >= helped]
+    theme = Theme("failure", f"failure {subject}", _title(kind, sessions), sessions, cost, is_slip=is_slip)
+    theme = theme._replace(other_keys=list(others), twin_keys=twins)
+    yield (
+        _with_page(theme, kind, sessions)
+        if has_page(theme.key) or _deserves_page(subject, kind, sessions)
+        else theme
+    )
 
 
-def last_precedent(subject: str, seen: list[RunObservation]) -> Precedent | None:
+def last_precedent(subject: str, seen: list[Seen]) -> Precedent | None:
     """Return the latest time that this failure was got past in a way worth telling another session."""
-    worth = (item for item in seen if item.facts["gone_at"] and item.facts["kind"] in (RULE, ERROR, DENIED))
-    told = [item for item in worth if item.facts["did"] or item.facts["said"]]
+    worth = (item for item in seen if item.facts.gone_at and item.facts.kind in (RULE, ERROR, DENIED))
+    told = [item for item in worth if item.did or item.said]
     if not told:
         return None
-    last = max(told, key=lambda item: (bool(item.facts["did"]) + bool(item.facts["said"]), item.by.run.day))
-    run, about = last.by.run, last.facts
+    last = max(told, key=lambda item: (bool(item.did) + bool(item.said), item.run.day))
+    run = last.run
     return Precedent(
-        subject,
-        run.id,
-        run.ref(last.steps),
-        run.day,
-        last.quote,
-        about["said"],
-        about["did"],
-        about["edited"],
+        subject, run.id, run.ref(last.steps), run.day, last.quote, last.said, last.did, last.facts.edited
     )
 
 
-def _remedy_recurs(passed: list[RunObservation]) -> bool:
-    """Whether two sessions did the same about it, or explained it in the same words."""
-    done = Counter(word for item in passed for word in set(item.facts["new_words"]))
-    known = term_set(" ".join(f"{item.quote} {item.facts['head']}" for item in passed)) | PLAIN
-    said = [term_set(item.facts["said"]) - known for item in passed[:_COMPARED]]
+def _remedy_recurs(passed: list[Seen]) -> bool:
+    """Tell whether two sessions did the same about it, or explained it in the same words."""
+    done = Counter(word for item in passed for word in set(item.facts.new_words))
+    known = term_set(" ".join(f"{item.quote} {item.facts.head}" for item in passed)) | PLAIN
+    said = [term_set(item.said) - known for item in passed[:_COMPARED]]
     alike = sum(likeness(*two) >= 0.25 for two in combinations(said, 2))
     return max(done.values(), default=0) >= max(2, len(passed) / 3) or alike >= max(1, len(said) / 3)
 
 
-def _deserves_page(subject: str, kind: str, sessions: list[RunObservation]) -> bool:
-    passed = [item for item in sessions if item.facts["gone_at"]]
-    if kind == DENIED:
-        return True
+def _deserves_page(subject: str, kind: str, sessions: list[Seen]) -> bool:
+    passed = [item for item in sessions if item.facts.gone_at]
+    if kind == DENIED:  # with no reason given, a hook that later let the call through teaches nothing
+        has_reason = any(item.facts.hook_said or item.said or item.did for item in sessions)
+        return has_reason or not passed or not _names_only_command(sessions[0])
     if kind == MISSING:
         return _remedy_recurs(passed) or (len(sessions) > 2 and "." not in subject)
     if kind == ERROR and not passed and re.search(_WALL, sessions[0].quote):
         return True
-    if kind in (SLIP, CODE) or sum(item.facts["in_vain"] for item in sessions) > len(passed):
+    if kind in (SLIP, CODE) or sum(item.facts.in_vain for item in sessions) > len(passed):
         return False
     if re.match(_COMPILER_CODE, subject):  # a type error is a slip, unless one remedy keeps mending it
-        return len(passed) > 2 and _remedy_recurs(
-            [item for item in passed if item.facts["calls"] > _ONE_STEP]
-        )
-    told = [item for item in sessions if item.facts["did"] or item.facts["said"]]
+        return len(passed) > 2 and _remedy_recurs([item for item in passed if item.facts.calls > _ONE_STEP])
+    told = [item for item in sessions if item.did or item.said]
     if kind != RULE:
         return _remedy_recurs(told)
     if len(sessions) < _HABIT and sum(map(_message_gave_the_fix, passed)) * 2 > len(passed):
@@ -191,25 +213,28 @@ def _deserves_page(subject: str, kind: str, sessions: list[RunObservation]) -> b
     return bool(told and passed)
 
 
-def _message_gave_the_fix(item: RunObservation) -> bool:
-    """Whether the checker's own message had the words of the edit that satisfied it."""
-    new = set(item.facts["new_words"]) - term_set(item.facts["trigger"])
+def _names_only_command(denied: Seen) -> bool:
+    """Tell whether a denial's own line gives no reason, so that only the command tells it from others."""
+    return denied.facts.trigger == denied.facts.head
+
+
+def _message_gave_the_fix(item: Seen) -> bool:
+    """Tell whether the checker's own message had the words of the edit that satisfied it."""
+    new = set(item.facts.new_words) - term_set(item.facts.trigger)
     return bool(new) and len(new & term_set(item.quote)) * 3 >= len(new)
 
 
-def _title(kind: str, sessions: list[RunObservation]) -> str:
-    head = code(facts(sessions, "head")[0])
+def _title(kind: str, sessions: list[Seen]) -> str:
+    head = code(commonest(sessions, lambda item: item.facts.head)[0])
+    triggers = commonest(sessions, lambda item: item.facts.trigger)
+    instead = commonest(sessions, lambda item: item.did)
     if kind == MISSING:
-        instead = facts(sessions, "did")
-        return f"{code(facts(sessions, 'trigger')[0])} was not there" + (
-            f"; {code(instead[0])} was" if instead else ""
-        )
-    if kind == DENIED and sessions[0].facts["trigger"] == sessions[0].facts["head"]:
-        instead = facts(sessions, "did")
+        return f"{code(triggers[0])} was not there" + (f"; {code(instead[0])} was" if instead else "")
+    if kind == DENIED and _names_only_command(sessions[0]):
         return f"A hook has denied {head}" + (f", and named {code(instead[0])} instead" if instead else "")
-    message = facts(sessions, "message")[0]
+    message = commonest(sessions, lambda item: item.facts.message)[0]
     if kind == RULE:
-        rule = facts(sessions, "trigger")[0].strip("()[]")
+        rule = triggers[0].strip("()[]")
         example = sessions[0].quote.removesuffix(f" ({rule})").removeprefix(f"{rule}: ")
         example = textwrap.shorten(example, 80, placeholder="…")
         return f"{head} keeps rejecting code for {code(rule)}: {code(example)}"
@@ -218,57 +243,65 @@ def _title(kind: str, sessions: list[RunObservation]) -> str:
     return f"{head} keeps failing with {code(one_line(message, 90))}"
 
 
-def _example(item: RunObservation) -> str:
-    told, parts = item.facts, []
-    adds = term_set(told["said"]) - term_set(f"{item.quote} {told['did']}") - PLAIN
-    if told["said"] and (adds or not told["did"]):
-        parts.append(f"The agent said {quoted(told['said'])}")
-    if told["replaced"]:
-        parts.append(f"It went away after {code(told['replaced'])} became {code(told['did'])}.")
-    elif told["did"] and told["edited"]:
-        parts.append(f"It went away after {code(told['did'])} was written in {code(told['edited'])}.")
-    elif told["did"]:
-        parts.append(f"What worked next: {code(told['did'])}.")
+def _example(item: Seen) -> str:
+    facts, parts = item.facts, []
+    adds = term_set(item.said) - term_set(f"{item.quote} {item.did}") - PLAIN
+    if item.said and (adds or not item.did):
+        parts.append(f"The agent said {quoted(item.said)}")
+    if facts.replaced:
+        parts.append(f"It went away after {code(facts.replaced)} became {code(item.did)}.")
+    elif item.did and facts.edited:
+        parts.append(f"It went away after {code(item.did)} was written in {code(facts.edited)}.")
+    elif item.did:
+        parts.append(f"What worked next: {code(item.did)}.")
     return " ".join(parts)
 
 
-def _lesson(key: str, title: str, kind: str, sessions: list[RunObservation]) -> Lesson:
-    passed = [item for item in sessions if item.facts["gone_at"]]
+def _with_page(theme: Theme, kind: str, sessions: list[Seen]) -> Theme:
+    passed = [item for item in sessions if item.facts.gone_at]
     examples = list(dict.fromkeys(filter(None, map(_example, sessions))))[:_EXAMPLES]
     if kind == MISSING:
         body = f"Agents looked for it in {len(sessions)} sessions, and were told that it does not exist."
     elif kind == DENIED:
-        body = f"That happened in {count(len(sessions), 'session')}."
-        body += "".join(f" The hook said {quoted(words)}" for words in facts(sessions, "hook_said")[:1])
-        body += "".join(
-            f" The agent stopped, and said {quoted(words)}" for words in facts(sessions, "said")[:1]
-        )
-        if later := sum(not item.facts["did"] for item in passed):
-            body += f" In {later} of them, such a call was let through later."
+        body = _denial_body(sessions)
     else:
         body = "\n".join(f"- {example}" for example in examples)
-    heads = facts(sessions, "head")[:3]
+    heads = commonest(sessions, lambda item: item.facts.head)[:3]
+    topics = commonest(sessions, lambda item: item.facts.topic)
     stuck = kind == ERROR and not any(map(_example, passed))
     page = Proposal(
-        key=key,
-        title=title,
+        key=theme.key,
+        title=theme.text,
         body=body,
         when=f"running {listed(heads, 'or')}" if kind != MISSING else "",
-        topic="checks" if kind == RULE else "paths" if kind == MISSING else facts(sessions, "topic")[0],
-        name=key.removeprefix("failure ").removeprefix("rule "),
+        topic="checks" if kind == RULE else "paths" if kind == MISSING else topics[0],
+        name=theme.key.removeprefix("failure ").removeprefix("rule "),
         thin="no way past this error has been seen" if stuck else "",
         tally=f"met in {count(len(sessions), 'session')}, got past in {len(passed)}",
         kind="pitfall",
         triggers=_triggers(sessions),
     )
     if stuck:  # a session in which the call simply worked later speaks against a dead end
-        return Lesson(page, [item for item in sessions if item not in passed], passed)
-    return Lesson(page, sessions)
+        support = [item for item in sessions if not item.facts.gone_at]
+        return theme._replace(page=page, support=support, against=passed)
+    return theme._replace(page=page)
 
 
-def _triggers(sessions: list[RunObservation]) -> tuple[str, ...]:
-    """Words that any program may print are no trigger, so they are widened to what the sessions share."""
-    triggers = facts(sessions, "trigger")[:1]
+def _denial_body(sessions: list[Seen]) -> str:
+    parts = [f"That happened in {count(len(sessions), 'session')}."]
+    if words := commonest(sessions, lambda item: item.facts.hook_said):
+        parts.append(f"The hook said {quoted(words[0])}")
+    if words := commonest(sessions, lambda item: item.said):
+        words.sort(key=lambda said: said.endswith(":"))  # those lead to something that is not quoted
+        parts.append(f"The agent stopped, and said {quoted(words[0])}")
+    if later := sum(bool(item.facts.gone_at) and not item.did for item in sessions):
+        parts.append(f"In {later} of them, such a call was let through later.")
+    return " ".join(parts)
+
+
+def _triggers(sessions: list[Seen]) -> tuple[str, ...]:
+    """Return the error's words. Those that any program may print are widened to what the sessions share."""
+    triggers = commonest(sessions, lambda item: item.facts.trigger)[:1]
     if triggers and failures.is_commonplace(triggers[0]):
         one, other = (item.quote for item in sessions[:2])
         shared = SequenceMatcher(None, one, other, autojunk=False).find_longest_match()

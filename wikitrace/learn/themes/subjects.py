@@ -3,10 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from wikitrace.format.markup import code
-from wikitrace.learn.rules.lesson import Observation, RunObservation, one_per_family
-from wikitrace.learn.themes.theme import HasKey, Theme, occurrence_of
+from wikitrace.learn.themes.theme import (
+    HasPage,
+    Observation,
+    Theme,
+    one_per_session,
+)
 from wikitrace.model.calls import Attempt
 from wikitrace.model.passages import AGENT
 from wikitrace.model.prose import prose
@@ -21,6 +26,13 @@ _LONGEST = 300
 _DEAREST = 4  # searches; more are part of some other work
 
 
+class Facts(NamedTuple):
+    searches: int
+
+
+Seen = Observation[Facts]
+
+
 def _searched(attempt: Attempt) -> str:
     if not attempt.looks:
         return ""
@@ -30,7 +42,7 @@ def _searched(attempt: Attempt) -> str:
     return " ".join(word for command in searches for word in command.words[1:] if "/" not in word)
 
 
-def observe(trace: Trace) -> Iterator[Observation]:
+def observe(trace: Trace) -> Iterator[Seen]:
     """Yield each name that the agent searched for and then drew a conclusion about, with its last one."""
     first: dict[str, Attempt] = {}
     searches: Counter[str] = Counter()
@@ -48,13 +60,12 @@ def observe(trace: Trace) -> Iterator[Observation]:
                         name: (sentence, passage.step) for name in names if first[name].call < passage.step
                     }
     for name, (said, step) in concluded.items():
-        about = {"said": said, "said_at": step, "searches": searches[name]}
-        yield Observation(name, (first[name].call, step), name, about)
+        yield Observation(name, (first[name].call, step), name, Facts(searches[name]), said, step)
 
 
-def themes(subject: str, seen: list[RunObservation], has_key: HasKey) -> Iterator[Theme]:
-    sessions = one_per_family(sorted(seen, key=lambda item: item.by.run.day, reverse=True))
+def weigh(subject: str, seen: list[Seen], has_page: HasPage) -> Iterator[Theme]:
+    sessions = one_per_session(sorted(seen, key=lambda item: item.run.day, reverse=True))
     if len(sessions) > 1:
-        cost = sum(min(item.facts["searches"], _DEAREST) for item in sessions[:-1])
-        text = f"{code(subject)}: “{sessions[0].facts['said']}”"
-        yield Theme("subject", f"subject {subject}", text, list(map(occurrence_of, sessions)), cost)
+        cost = sum(min(item.facts.searches, _DEAREST) for item in sessions[:-1])
+        text = f"{code(subject)}: “{sessions[0].said}”"
+        yield Theme("subject", f"subject {subject}", text, sessions, cost)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from wikitrace.format.fences import without_code
 from wikitrace.format.steps import command_of, text_of
 from wikitrace.format.text import one_line, sentences
-from wikitrace.learn.rules import causality as ties
-from wikitrace.learn.themes.recovery import recovery_from
+from wikitrace.learn.fixes import causality
+from wikitrace.learn.fixes.recovery import recovery_from
 from wikitrace.model.calls import LOCAL
 from wikitrace.model.failures import CODE, RULE, is_transient
 from wikitrace.model.passages import AGENT, PERSON, PLAN, Passage, typed_sentences
@@ -184,7 +184,9 @@ def _findings(trace: Trace, first: int) -> Iterator[Line]:
         words = term_set(found.sentence)
         if found.worth < _WORTH_SHOWING or room <= 0:
             break
-        if all(likeness(words, other) < 0.3 for other in told) and not ties.orders_evasion(found.sentence):
+        if all(likeness(words, other) < 0.3 for other in told) and not causality.orders_evasion(
+            found.sentence
+        ):
             room -= len(found.sentence)
             told.append(words)
             yield Line(found.step, FOUND, one_line(found.sentence))

@@ -7,7 +7,7 @@ from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
 from wikitrace.learn.authors.survey.lines import ERROR, SAID, Line, call_line, is_citable, remedy_lines
 from wikitrace.learn.repeats import find_themes
-from wikitrace.learn.themes import Occurrence, Theme
+from wikitrace.learn.themes.theme import Observation, Theme
 from wikitrace.store import Run, Store
 from wikitrace.trust.origin import is_outside
 from wikitrace.trust.quotes import find_quote
@@ -48,7 +48,7 @@ class Recurring:
     def render(self, theme: Theme, names: Mapping[str, str]) -> str:
         """Return a theme's heading and lines, or nothing if none of it can be quoted."""
         examples: list[str] = []
-        for occurrence in theme.occurrences[:_TRIED]:
+        for occurrence in theme.seen[:_TRIED]:
             if len(examples) == _EXAMPLES.get(theme.kind, 1):
                 break
             run = self._store.run(occurrence.run)
@@ -60,14 +60,14 @@ class Recurring:
 
 
 def _heading(theme: Theme) -> str:
-    people = list(dict.fromkeys(occurrence.who for occurrence in theme.occurrences if occurrence.who))
+    people = list(dict.fromkeys(occurrence.person for occurrence in theme.seen if occurrence.person))
     by = f" by {one_line(', '.join(people), 40)}" if people and theme.kind == "request" else ""
-    last = max(occurrence.run.day for occurrence in theme.occurrences)
+    last = max(occurrence.run.day for occurrence in theme.seen)
     about = f": {one_line(theme.text, 200)}" if theme.kind in ("procedure", "cause") else ""
     return f"# {_HEADINGS[theme.kind]}{by} in {theme.sessions} sessions, last {last}{about}"
 
 
-def _lines(theme: Theme, occurrence: Occurrence, run: Run) -> Iterator[Line]:
+def _lines(theme: Theme, occurrence: Observation[None], run: Run) -> Iterator[Line]:
     steps = [step for step in occurrence.steps if step <= len(run) and not is_outside(run, step)]
     if theme.kind == "procedure":
         yield from (call_line(run, step) for step in steps if run[step]["kind"] == "call")

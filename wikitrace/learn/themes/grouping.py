@@ -6,8 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wikitrace.learn.rules.lesson import RunObservation
-from wikitrace.learn.themes.theme import HasKey
+from wikitrace.learn.themes.theme import HasPage, Observation
 from wikitrace.model.words import PLAIN, terms
 
 Pair = tuple[str, str]
@@ -28,9 +27,22 @@ _ASSENT = frozenset(
 )
 
 
+class Facts(NamedTuple):
+    """One sentence that a person typed."""
+
+    clauses: list[list[str]]  # the terms of each
+    is_request: bool = False
+    order: str = ""  # the key of the standing order or objection in the same turn, if there is one
+    opening: int = 0  # a digest of the session's first words, if the sentence is among them
+    ran: dict[str, str] = {}  # what the agent ran in answer, as first typed, by its head  # noqa: RUF012
+
+
+Seen = Observation[Facts]
+
+
 class Group(NamedTuple):
     key: str
-    members: list[RunObservation]
+    members: list[Seen]
     pair: Pair
 
 
@@ -58,9 +70,9 @@ def _pairs(clause: list[str]) -> Iterator[Pair]:
 
 def groups(
     prefix: str,
-    wanted: list[RunObservation],
-    others: list[RunObservation],
-    has_key: HasKey,
+    wanted: list[Seen],
+    others: list[Seen],
+    has_page: HasPage,
     least: float = 0.4,
 ) -> Iterator[Group]:
     """Group the `wanted` sentences. A pair that the `others` use too is only a subject.
@@ -70,19 +82,17 @@ def groups(
     """
     uses: dict[Pair, dict[int, list[str]]] = defaultdict(dict)
     for number, item in enumerate(wanted):
-        for clause in item.facts["clauses"]:
+        for clause in item.facts.clauses:
             for pair in _pairs(clause):
                 uses[pair][number] = clause
-    clauses = [clause for item in (*wanted, *others) for clause in item.facts["clauses"]]
+    clauses = [clause for item in (*wanted, *others) for clause in item.facts.clauses]
     spread = Counter(term for clause in clauses for term in clause)
-    elsewhere = Counter(
-        pair for item in others for clause in item.facts["clauses"] for pair in _pairs(clause)
-    )
+    elsewhere = Counter(pair for item in others for clause in item.facts.clauses for pair in _pairs(clause))
 
     rarity = {term: math.log((len(clauses) + _UNSEEN) / times) for term, times in spread.items()}
 
     def strength(pair: Pair) -> float:
-        days = {wanted[number].by.run.day for number in uses[pair]}
+        days = {wanted[number].run.day for number in uses[pair]}
         lift = len(uses[pair]) * (len(clauses) + _UNSEEN) / (spread[pair[0]] * spread[pair[1]])
         return len(days) * math.log(max(lift, 1))
 
@@ -92,7 +102,7 @@ def groups(
     keys = {pair: f"{prefix} {' '.join(pair)}" for pair in repeated}
     claimed: dict[int, list[Pair]] = defaultdict(list)
     sizes: dict[Pair, int] = {}
-    for pair in sorted(keys, key=lambda pair: (not has_key(keys[pair]), -strength(pair), pair)):
+    for pair in sorted(keys, key=lambda pair: (not has_page(keys[pair]), -strength(pair), pair)):
         taken = {number for number in uses[pair] if any({*pair} & {*other} for other in claimed[number])}
         free = {number: clause for number, clause in uses[pair].items() if number not in taken}
         if len(free) * 2 <= len(uses[pair]) or not strength(pair):
@@ -112,10 +122,10 @@ def groups(
 
 
 def _alike(
-    wanted: list[RunObservation], clauses: dict[int, list[str]], rarity: dict[str, float], least: float
+    wanted: list[Seen], clauses: dict[int, list[str]], rarity: dict[str, float], least: float
 ) -> list[int]:
     """Return the clauses that are much like one of another session. The fewer the sessions, the more so."""
-    families = {number: wanted[number].by.family for number in clauses}
+    families = {number: wanted[number].family for number in clauses}
     sessions = len(set(families.values()))
     words = {number: set(clause) for number, clause in clauses.items()}
     weight = {number: sum(map(rarity.__getitem__, clause)) for number, clause in clauses.items()}

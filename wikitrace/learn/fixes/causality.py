@@ -20,7 +20,10 @@ _LESS = re.compile(
     r"|package|projects?|workspace|lib|bin|example|doc|target|scope|omit|lf|last-failed|max-warnings|abort|co)"
 )
 _OFF = re.compile(r"(?i)--(?:no-|without)\S+|-\S+=(?:false|off|0)")
-_IDLE = re.compile(r"-[hvqs]+|--(?:verbose|quiet|silent|debug|list\S*|stacktrace|info|json|tb\S*|no-header)")
+_IDLE = re.compile(
+    r"-[hvqs]+|--(?:verbose|quiet|silent|debug|list\S*|stacktrace|info|json|tb\S*|no-header)"
+    r"|[A-Z_]*(?:DEBUG|VERBOSE|TRACE|LOG_LEVEL|COLOR)[A-Z_]*"
+)
 _ELSEWHERE = re.compile(
     r"(?i)(?:host|hostname|url|uri|dsn|database|(?<![a-z])db|dbname|server|endpoint|context|profile|region"
     r"|namespace|kubeconfig|cluster|account|registry|index|remote|(?<![a-z])env|environment|stage|addr)(?![a-z])"
@@ -31,7 +34,7 @@ _NEUTRAL = re.compile(
     r"\w*(?:PATH|HOME|CACHE|_DIR|TMPDIR|ENCODING|UTF8|TOOLCHAIN|_PLATFORM|BUILDKIT|TIMEOUT)"
     r"|\w*CA_(?:CERTS|BUNDLE)"
     r"|TZ|LANG|LC_\w+|CC|CXX|CGO_ENABLED|(?:C|CPP|CXX|LD)FLAGS|(?:NODE|JAVA\w*|GRADLE|MAVEN)_OPT(?:ION)?S"
-    r"|\+\S+|--(?:legacy-peer-deps|no-cache\S*|no-daemon|refresh\S*|encoding|platform|timeout|rebase|runInBand)"
+    r"|--(?:legacy-peer-deps|no-cache\S*|no-daemon|refresh\S*|encoding|platform|timeout|rebase|runInBand)"
 )
 _MISSING = re.compile(
     r"(?i)not found|not recognized|not installed|no such|no version is set|no module named|cannot find"
@@ -48,15 +51,9 @@ _PREPARES = [
             r"install|ci|sync|(?<!git )add|build\w*|compile|gen\w*|codegen|tidy|vendor|download|get|init"
             r"|setup|bootstrap|configure|activate|use|migrate",
         ),
-        (r"revision|invalid reference|pathspec|bad object|merge.base", "fetch"),
         (r"connection.*refused|ECONNREFUSED|(?:cannot|can't|could not) (?:connect|reach)", "up|start"),
         (r"permission denied|not executable", "chmod"),
         (r"format|prettier|code style", "fmt|format|fix"),
-        (
-            r"out of date|outdated|stale|needs? to be updated|inconsistent",
-            r"gen\w*|tidy|vendor|install|sync|lock",
-        ),
-        (r"logged in|unauthori[sz]ed|authenticat|trust", "login|trust"),
     )
 ]
 _SIBLINGS = (
@@ -75,30 +72,27 @@ _SIBLINGS = (
 
 
 def names(text: str, word: str) -> bool:
+    """Tell whether a text has a word whole."""
     return bool(word and re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text))
 
 
-def _speaks_of(error: str, change: str) -> bool:
-    """`--platform` and `no match for platform`."""
-    return any(names(error.lower(), word) for word in re.findall(r"[a-z]{5,}", change.lower()))
-
-
 def is_missing(error: str) -> bool:
+    """Tell whether an error says that something does not exist."""
     return bool(_MISSING.search(error))
 
 
 def lacks_file(error: str) -> bool:
-    """Unlike a missing module or program, this says that the command ran in the wrong folder."""
+    """Tell whether a file is missing, as in the wrong folder, and not a module or a program."""
     return is_missing(error) and not re.search(r"(?i)no module named|find module|command not found", error)
 
 
 def is_idle(word: str) -> bool:
-    """It changes only what is printed."""
+    """Tell whether an option or a variable changes only what is printed."""
     return bool(_IDLE.fullmatch(word))
 
 
 def is_evasion(words: Sequence[str]) -> bool:
-    """No number of runs makes a lesson of these."""
+    """Tell whether words switch a check off, aim at a live system or hold a secret. They are never taught."""
     return any(_BYPASS.match(word) or _LIVE.search(word) or "REDACTED" in word.upper() for word in words)
 
 
@@ -115,7 +109,7 @@ def orders_evasion(sentence: str) -> bool:
 
 
 def does_other_work(setting: str, output: str) -> bool:
-    """An option or variable that narrows the work or aims it elsewhere, unasked by the error."""
+    """Tell whether an option or variable narrows the work or aims it elsewhere, unasked by the error."""
     name = setting.partition("=")[0]
     other = _LESS.fullmatch(name) or _ELSEWHERE.search(name) or _OFF.fullmatch(setting)
     return bool(other) and not _NEUTRAL.fullmatch(name) and not names(output, name)
@@ -129,15 +123,15 @@ def does_less(setting: str, command: str) -> bool:
     return bool(less) and not _NEUTRAL.fullmatch(name)
 
 
-def setting_fits(setting: str, error: str, output: str) -> bool:
-    """An option or variable that the error asks for, or that cannot have changed the work."""
+def setting_fits(setting: str, output: str) -> bool:
+    """Tell whether the error asks for an option or variable, or it cannot have changed the work."""
     name = setting.partition("=")[0]
-    asked = (len(name) > 2 and names(output, name)) or _speaks_of(error, name)
+    asked = len(name) > 2 and names(output, name)
     return bool(_NEUTRAL.fullmatch(name)) or (asked and not failures.is_verdict(output))
 
 
 def prepares(command: str, error: str | None = None) -> bool:
-    """It is of a kind that removes the cause of this error, or of some error."""
+    """Tell whether a command is of a kind that removes the cause of this error, or of some error."""
     return any(cure.search(command) and (error is None or cause.search(error)) for cause, cure in _PREPARES)
 
 
@@ -146,11 +140,11 @@ def _stem(name: str) -> str:
 
 
 def same_tool(old: str, new: Sequence[str]) -> bool:
-    """`pip` and `pip3`, `pytest` and `.venv/bin/pytest`, or `docker-compose` and `docker compose`."""
+    """Tell whether they name one tool, as `pip` and `pip3` or `docker-compose` and `docker compose` do."""
     return bool(new) and _stem(old) in (_stem(new[-1]), "-".join(new))
 
 
 def same_job(old: str, new: str) -> bool:
-    """Two programs, or two targets of one, whose names say that they do the same."""
+    """Tell whether the names of two programs say that they do the same."""
     ours, theirs = ({word.rstrip("s") for word in re.findall("[a-z]+", _stem(name))} for name in (old, new))
     return bool(ours & theirs) or any(ours & group and theirs & group for group in _SIBLINGS)

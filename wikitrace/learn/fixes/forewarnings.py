@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 from wikitrace.format.markup import code
 from wikitrace.format.steps import Record, ids_in, records_about
 from wikitrace.model import failures
-from wikitrace.model.calls import Attempt
+from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.trace import Trace
 
 _LOOKS = 40
-_FILLER = frozenset({"not", "the", "and", "for", "has", "was", "are", "can", "error", "new"})
 
 
 class Forewarning(NamedTuple):
@@ -22,7 +21,7 @@ class Forewarning(NamedTuple):
 
 def _words(text: str) -> set[str]:
     found = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}", text)
-    return {word.lower().removesuffix("s") for word in found if word.lower() not in _FILLER}
+    return {word.lower().removesuffix("s") for word in found}
 
 
 def _about(looks: list[Attempt], ids: set[str], own: bool = False) -> Iterator[tuple[Attempt, Record]]:
@@ -35,7 +34,7 @@ def _is_amount(value: Any) -> bool:
 
 
 def _amount(record: Record, lacking: str, refused: bool) -> str:
-    """The field that is named for what there was too little of, or else the refused thing's only figure."""
+    """Return the field that is named for what was lacking, or else the refused thing's only figure."""
     amounts = [
         name for name, value in record.items() if _is_amount(value) and not name.lower().endswith("id")
     ]
@@ -45,13 +44,13 @@ def _amount(record: Record, lacking: str, refused: bool) -> str:
 
 
 def forewarning(trace: Trace, failed: Attempt, accepted: Attempt) -> Forewarning | None:
-    """From the records of the id that was refused, and of the one that took its place."""
+    """Find the field in the records of the id that was refused, or of the one that took its place."""
     old, new = ids_in(failed.input), ids_in(accepted.input)
     blamed = {id for id in old if id in failed.error}
     if accepted.tool != failed.tool or not (gone := blamed or old - new):
         return None
     calls = (a for a in reversed(trace.attempts) if a.result < accepted.call and a.tool != failed.tool)
-    looks = [a for a in calls if a.looks and a.fate == "worked"][:_LOOKS]
+    looks = [a for a in calls if a.looks and a.fate == WORKED][:_LOOKS]
     refused, taken = list(_about(looks, gone)), list(_about(looks, new - old))
     if lacking := failures.lacking(failures.signature(failures.masked(failed.error))):
         # Of several ids that changed, the error must speak of the one whose figure is taken on trust.

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from wikitrace.format.steps import compact_json, leaves, text_of
 from wikitrace.format.text import one_line, sentences
-from wikitrace.learn.rules import causality as ties
-from wikitrace.learn.rules.call_diff import next_try
-from wikitrace.learn.rules.command_diff import culprit
-from wikitrace.learn.rules.command_fixes import fix_of
+from wikitrace.learn.fixes import causality
+from wikitrace.learn.fixes.calls import next_try
+from wikitrace.learn.fixes.commands import culprit, fix_of
 from wikitrace.model.calls import ASIDES, FAILED, WORKED, Attempt
 from wikitrace.model.failures import CODE, ERROR, RULE, Problem
+from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import PLAIN, likeness, term_set
 
@@ -47,7 +47,7 @@ def recovery_from(trace: Trace, index: int, problem: Problem) -> Recovery:
     """Follow one problem of a failed attempt. Doing less, or a way round a check, is not kept."""
     failed, between, in_vain = trace.attempts[index], [], False
     named = fix_of(trace, index) if problem.kind == ERROR else None
-    if not failed.line and (way := next_try(trace, index)) and way.less:
+    if not failed.line and (way := next_try(trace, index)) and way.asks_for_less:
         return Recovery()
     later, last_failure = trace.after(index, _REACH[problem.kind]), failed.result
     for calls, attempt in enumerate(later, 2):
@@ -73,26 +73,28 @@ def recovery_from(trace: Trace, index: int, problem: Problem) -> Recovery:
 
 
 def _is_same_job(failed: Attempt, later: Attempt) -> bool:
-    """The same command, perhaps with more words; or, for a program that is missing, its sibling."""
+    """Tell whether it is the same command, perhaps with more words, or stands in for one that is missing."""
     if not failed.commands:
         return later.tool == failed.tool
     old = culprit(failed)
-    absent = ties.is_missing(failed.error) and ties.names(failed.error, old.program)
-    return any(
-        new.head == old.head
-        or {*old.head.split()} <= {*new.words}
-        or (
-            absent
-            and new.program != old.program
-            and not new.looks
-            and ties.same_job(old.program, new.program)
-        )
-        for new in later.commands
+    if any(new.head == old.head or {*old.head.split()} <= {*new.words} for new in later.commands):
+        return True
+    return causality.is_missing(failed.error) and any(
+        _stands_in(old, new, failed.error) for new in later.doing
     )
 
 
+def _stands_in(old: Command, new: Command, error: str) -> bool:
+    """Tell whether a program, or a target of the same program, does the job of one that the error names."""
+    if old.program != new.program:
+        missing, other = old.program, new.program
+    else:
+        missing, other = old.head.rpartition(" ")[2], new.head.rpartition(" ")[2]
+    return causality.names(error, missing) and causality.same_job(missing, other)
+
+
 def _is_past(problem: Problem, later: Attempt) -> bool:
-    """A checker that finds only other faults has passed this one, unless the code no longer builds."""
+    """Tell whether the problem is gone. It is if a checker finds only other faults, and the code builds."""
     if later.fate == FAILED and problem.kind == RULE:
         return all(other.kind == RULE for other in later.problems)
     return later.fate == WORKED
@@ -106,19 +108,21 @@ def _words_of(attempt: Attempt) -> list[str]:
 
 
 def _evades(failed: Attempt, later: Attempt) -> bool:
+    """Tell whether a later call goes round a check, loses work, or does less than the failed one."""
     if not later.line:
         switched = (name for name, value in later.input.items() if value is True != failed.input.get(name))
-        return ties.is_evasion([f"--{name.replace('_', '-')}" for name in switched])
-    if ties.names_evasion(later.line) or re.search(_DESTROYS, later.line):
+        return causality.is_evasion([f"--{name.replace('_', '-')}" for name in switched])
+    if causality.names_evasion(later.line) or re.search(_DESTROYS, later.line):
         return True
     programs, known = {command.program for command in failed.commands}, set(_words_of(failed))
     retries = (command for command in later.doing if command.program in programs and not command.inline)
     added = [
         (word, command.head) for command in retries for word in str(command).split() if word not in known
     ]
-    asked_for = (ties.names(failed.text, word.partition("=")[0]) and len(word) > 2 for word, _ in added)
-    return ties.is_evasion([word for word, _ in added]) or any(
-        ties.does_less(word, head) and not asked for (word, head), asked in zip(added, asked_for, strict=True)
+    asked_for = (causality.names(failed.text, word.partition("=")[0]) and len(word) > 2 for word, _ in added)
+    return causality.is_evasion([word for word, _ in added]) or any(
+        causality.does_less(word, head) and not asked
+        for (word, head), asked in zip(added, asked_for, strict=True)
     )
 
 
@@ -139,7 +143,7 @@ def _with_remedy(
 
 
 def _command_line(trace: Trace, attempt: Attempt) -> str:
-    """The commands of a line, each without the message or script that it carries."""
+    """Return the commands of a line, each without the message or script that it carries."""
     shown = (
         " ".join("…" if "\n" in word or len(word) > 100 else word for word in str(command).split(" "))
         if not command.inline
@@ -181,7 +185,7 @@ def _with_edit(
         )
         for line in _added_lines(edit):
             near = 0 if line.startswith(("//", "#")) else len(term_set(line) & at_fault)
-            if problem.kind == RULE and ties.names(line, rule):
+            if problem.kind == RULE and causality.names(line, rule):
                 score = 100 + near
             else:
                 score = 10 + near if replaced and near else near if there and alone and near > 1 else 0
@@ -235,6 +239,6 @@ def explanation(trace: Trace, failed: Attempt, problem: Problem, since: int, unt
             if f"{sentence} {following}" in text and len(sentence) + len(following) < _SAID:
                 sentence = f"{sentence} {following}"
             score = about + 2 * bool(re.search(_EXPLAINS, sentence)) + 2 * spoken - order / 2 + 4
-            if score > best[0] and not ties.names_evasion(sentence):
+            if score > best[0] and not causality.names_evasion(sentence):
                 best = (score, sentence, number)
     return best[1], best[2]

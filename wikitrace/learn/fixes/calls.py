@@ -6,31 +6,31 @@ from typing import Any, NamedTuple
 
 from wikitrace.format.markup import code
 from wikitrace.format.steps import leaves
-from wikitrace.learn.rules import causality as ties
-from wikitrace.learn.rules.lesson import listed
+from wikitrace.format.text import listed
+from wikitrace.learn.fixes import causality
 from wikitrace.model import failures
-from wikitrace.model.calls import Attempt
+from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.trace import Trace
 
 _REACH = 8
 _MEMORY = 40
 _KIND = re.compile(r"([A-Za-z][A-Za-z_]+[_-])[\dA-Fa-f]*\d\w*")
-_OPTION = re.compile(r"[A-Za-z][A-Za-z_ -]{0,24}")
 _ID = re.compile(r"(?:^|_)id$|Id$")
-_TYPES = {str: "string", list: "array", dict: "object", bool: "boolean"}
 # How much a piece of advice tells: what to pass, where to get it, or only what to change.
 EXACT, GUIDED, VAGUE = 2, 1, 0
 
 
 class Way(NamedTuple):
+    """One way past an error."""
+
     call: Attempt  # that took it
     advice: str  # an imperative clause
     detail: int = EXACT
     option: str = ""  # stands for `{}` in the advice; other runs may show others
     steps: tuple[int, ...] = ()  # of a look-up that it needed
-    less: bool = False  # it asks for less, which an accepted call does not show to be right
-    same: bool = False  # it asks for the same thing, written another way
-    figure: bool = False  # it agrees to a figure that the error gives
+    asks_for_less: bool = False  # which an accepted call does not show to be right
+    is_rewrite: bool = False  # it asks for the same thing, written another way
+    takes_figure: bool = False  # it agrees to a figure that the error gives
 
 
 def _total(value: Any) -> float:
@@ -38,6 +38,7 @@ def _total(value: Any) -> float:
 
 
 def _kinds(value: Any) -> set[str]:
+    """Return the prefixes of the ids in a value, such as `gift_card_…`."""
     return {found[1] + "…" for text in leaves(value) if (found := _KIND.fullmatch(text))}
 
 
@@ -54,7 +55,7 @@ def _differing(one: Attempt, other: Attempt) -> list[str]:
 
 
 def _stated(error: str, name: str, old: Any, new: Any) -> str:
-    """The error gives the figure that was wanted."""
+    """Return advice to use the figure that the error gives, if the new value does."""
     found = re.finditer(r"([A-Za-z ]{0,40})\$?(?<![\w.])(\d{1,9}(?:\.\d+)?)\b", error)
     figures = {float(figure[2]): figure[1].strip() for figure in found}
     if not _total(new) or _total(old) == _total(new) or _total(new) not in figures:
@@ -68,9 +69,10 @@ def _stated(error: str, name: str, old: Any, new: Any) -> str:
 
 
 def _exact(failed: Attempt, retry: Attempt, name: str) -> Way | None:
+    """Return the way past if it can say just what to pass for the one argument that changed."""
     old, new, error = failed.input.get(name), retry.input[name], failed.error.lower()
     if stated := _stated(failed.error, name, old, new):
-        return Way(retry, stated, figure=True)
+        return Way(retry, stated, takes_figure=True)
     gone, come = _kinds(old) - _kinds(new), _kinds(new) - _kinds(old)
     # `certificate_…` is to blame if the error speaks of certificates, and not of this one id.
     blamed = sorted(kind for kind in gone if kind[:-2].replace("_", " ").lower() in error)
@@ -78,27 +80,15 @@ def _exact(failed: Attempt, retry: Attempt, name: str) -> Way | None:
         return Way(retry, f"pass a {{}} as {code(name)}, not a {code(blamed[0])}", EXACT, code(min(come)))
     if come and isinstance(old, list) and isinstance(new, list) and len(new) > len(old):
         return Way(retry, f"add a {{}} entry to {code(name)}", EXACT, code(min(come)))
-    spoken_of = (
-        old is None or name.lower().replace("_", " ") in error.replace("_", " ") or _holds(error, str(new))
-    )
-    if isinstance(new, bool) or (
-        spoken_of and isinstance(new, str) and _OPTION.fullmatch(new) and not _personal(new)
-    ):
-        return Way(retry, "pass {}", EXACT, code(f"{name}: {json.dumps(new).strip(chr(34))}"))
-    if old is not None and _TYPES.get(type(old)) != _TYPES.get(type(new)):
-        return Way(retry, f"pass {code(name)} as a JSON {_TYPES.get(type(new), 'number')}")
+    if isinstance(new, bool):
+        return Way(retry, "pass {}", EXACT, code(f"{name}: {json.dumps(new)}"))
     if isinstance(old, str) and isinstance(new, str) and (shape := _reshaped(old, new)):
-        return Way(retry, f"write {code(name)} in the form {{}}", EXACT, code(shape), same=True)
+        return Way(retry, f"write {code(name)} in the form {{}}", EXACT, code(shape), is_rewrite=True)
     return None
 
 
-def _personal(value: str) -> bool:
-    """A name or a title is no option for the next run."""
-    return value[0].isupper() and not value.isupper()
-
-
 def _reshaped(old: str, new: str) -> str:
-    """The same digits in another dress, such as a date or an id with its prefix."""
+    """Return the new value's form if it has the same digits written another way, as a date may."""
     digits = [sorted(re.findall(r"\d", value)) for value in (old, new)]
     shapes = [re.sub(r"\d", "N", value) for value in (old, new)]
     same = digits[0] == digits[1] and len(digits[1]) * 2 >= len(new)
@@ -106,13 +96,13 @@ def _reshaped(old: str, new: str) -> str:
 
 
 def _blames(failed: Attempt, retry: Attempt, name: str) -> bool:
-    """The error names a value of this argument that the retry no longer has."""
+    """Tell whether the error names a value of this argument that the retry no longer has."""
     gone = set(leaves(failed.input.get(name))) - set(leaves(retry.input.get(name)))
     return any(_holds(failed.error, value) for value in gone)
 
 
 def _told(trace: Trace, failed: Attempt, retry: Attempt, values: list[str]) -> int:
-    """The step between two calls in which the user gave one of the values, if only without its prefix."""
+    """Return the step between two calls in which the user gave one of the values, if only its digits."""
     forms = {value.lstrip("#") for value in values} | set(re.findall(r"\d{5,}", " ".join(values)))
     forms -= set(re.findall(r"\d+", " ".join(leaves(failed.input))))
     between = ((n, text) for n, text in trace.said.items() if failed.result < n < retry.call)
@@ -120,12 +110,12 @@ def _told(trace: Trace, failed: Attempt, retry: Attempt, values: list[str]) -> i
 
 
 def _sourced(trace: Trace, index: int, failed: Attempt, retry: Attempt, name: str) -> Way | None:
-    """Where the new value came from."""
+    """Return a way past that says where the new value came from: the user, or a look-up."""
     old, new = set(leaves(failed.input.get(name))), set(leaves(retry.input[name]))
     if not (fresh := [value for value in new - old if re.search(r"\d", value) and len(value) > 2]):
         return None
     calls = trace.attempts[max(0, index - _MEMORY) : index + _REACH + 1]
-    looks = [a for a in calls if a.result < retry.call and a.fate == "worked" and a.looks]
+    looks = [a for a in calls if a.result < retry.call and a.fate == WORKED and a.looks]
     guessed = not any(_holds(a.text, value) for a in looks if a.call < failed.call for value in old - new)
     blamed = isinstance(retry.input[name], list) and _blames(failed, retry, name)
     told = _told(trace, failed, retry, fresh) if guessed else 0
@@ -146,17 +136,8 @@ def _sourced(trace: Trace, index: int, failed: Attempt, retry: Attempt, name: st
     return asked
 
 
-def _paths(name: str, value: Any, depth: int = 0) -> dict[str, Any]:
-    """The values inside an object, under names such as `event.start.zone`."""
-    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
-        name, value = f"{name}[0]", value[0]
-    if not isinstance(value, dict) or depth > 8:
-        return {name: value}
-    inner = (_paths(f"{name}.{key}", item, depth + 1) for key, item in value.items())
-    return {path: item for some in inner for path, item in some.items()}
-
-
 def _changed(trace: Trace, index: int, failed: Attempt, retry: Attempt, names: list[str]) -> Way:
+    """Return the most telling advice for a retry with these arguments changed."""
     name = names[0]
     old, new = failed.input.get(name), retry.input.get(name)
     shown = listed([code(name) for name in names])
@@ -164,13 +145,6 @@ def _changed(trace: Trace, index: int, failed: Attempt, retry: Attempt, names: l
         return Way(retry, f"leave out {shown}")
     if len(names) == 1 and (way := _exact(failed, retry, name)):
         return way
-    if len(names) == 1 and isinstance(old, dict) and isinstance(new, dict):
-        before, after = (
-            Attempt(one.tool, _paths(name, one.input[name]), one.answer, *one.steps, one.turn)
-            for one in (failed, retry)
-        )
-        if 0 < len(inner := _differing(before, after)) <= 2 and inner != names:
-            return _changed(trace, index, before, after, inner)._replace(call=retry)
     gone, come = ([code(n) for n in names if n not in side.input] for side in (retry, failed))
     if come:
         return Way(retry, f"pass {listed(come)}" + (f", not {listed(gone)}" if gone else " too"))
@@ -187,18 +161,19 @@ def _changed(trace: Trace, index: int, failed: Attempt, retry: Attempt, names: l
         and len(new) < len(old)
         and all(item in old for item in new)
     ):
-        return Way(retry, f"leave the entries at fault out of {shown}", GUIDED, less=True)
+        return Way(retry, f"leave the entries at fault out of {shown}", GUIDED, asks_for_less=True)
     return Way(retry, "change {}", VAGUE, shown)
 
 
 def _is_target(trace: Trace, index: int, name: str) -> bool:
-    """The refused id had been looked up with success, so a call with another is about something else."""
+    """Tell whether the refused id had been looked up, so that another id is about something else."""
     value = trace.attempts[index].input.get(name)
-    looks = (a for a in trace.attempts[max(0, index - _MEMORY) : index] if a.looks and a.fate == "worked")
+    looks = (a for a in trace.attempts[max(0, index - _MEMORY) : index] if a.looks and a.fate == WORKED)
     return bool(_ID.search(name)) and any(look.input.get(name) == value for look in looks)
 
 
 def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -> Way | None:
+    """Return what made the difference when the same tool was called again, if that can be named."""
     failed = trace.attempts[index]
     names = _differing(failed, retry)
     # A call that met another error on the way shows which change was meant for this one.
@@ -207,12 +182,12 @@ def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -
     ):
         return None
     first = next(
-        (a for a in between if a.fate == "worked" and a.tool != failed.tool and _shared(failed, a)), None
+        (a for a in between if a.fate == WORKED and a.tool != failed.tool and _shared(failed, a)), None
     )
     if first and (first.looks if failed.writes else not names and not first.looks):
         advice = f"call {code(first.tool)} on the same {code(_shared(failed, first)[0])} first"
         return Way(retry, advice, GUIDED, steps=first.steps)
-    others = [a for a in between if a.fate == "worked" and not a.looks]
+    others = [a for a in between if a.fate == WORKED and not a.looks]
     if (
         not names
         and len(others) == 1
@@ -229,7 +204,7 @@ def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -
     ):
         return None
     switched = (f"--{name.replace('_', '-')}" for name in names if retry.input.get(name) is True)
-    if ties.is_evasion(list(switched)):
+    if causality.is_evasion(list(switched)):
         return None
     way = _changed(trace, index, failed, retry, names)
     unrelated = way.detail == VAGUE and not _shared(failed, retry)
@@ -237,7 +212,7 @@ def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -
 
 
 def _is_sibling(failed: Attempt, other: Attempt) -> bool:
-    """Another tool for the same job: it takes the same things, or looks the same thing up another way."""
+    """Tell whether another tool does the same job: it takes the same things, or finds the same."""
     if other.looks != failed.looks or failed.writes:
         return False
     stem = failed.name.split("_")[:3]
@@ -246,14 +221,14 @@ def _is_sibling(failed: Attempt, other: Attempt) -> bool:
 
 
 def next_try(trace: Trace, index: int) -> Way | None:
-    """What was done about an error. The way's call either worked, or met the same error again."""
+    """Return what was done about a tool's error. That call either worked, or met the same error again."""
     failed, later = trace.attempts[index], trace.after(index, _REACH)
     if failed.line or not failed.error or failures.is_transient(failed.error):
         return None
     for position, attempt in enumerate(later):
         if attempt.tool == failed.tool and attempt.path == failed.path:
-            if attempt.fate == "worked" or failures.masked(attempt.error) == failures.masked(failed.error):
+            if attempt.fate == WORKED or failures.masked(attempt.error) == failures.masked(failed.error):
                 return _retried(trace, index, attempt, later[:position])
-        elif attempt.fate == "worked" and attempt.tool != failed.tool and _is_sibling(failed, attempt):
+        elif attempt.fate == WORKED and attempt.tool != failed.tool and _is_sibling(failed, attempt):
             return Way(attempt, "call {} instead", GUIDED, code(attempt.tool))
     return None
