@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from wikitrace import Wiki
 from wikitrace.delivery.file_outline import outline
-from wikitrace.delivery.gist import gist
 
 SOURCE = '"""Sums."""\n\nclass Calc(Base):\n    def add(self, a,\n            b):\n        def inner(): ...\n'
 
@@ -72,7 +72,7 @@ def test_a_note_on_a_pdf_is_one_redacted_commit(store, project, git):
     (project / "a.pdf").write_bytes(b"%PDF-1.7\n\xff")
     secret, before = "ghp" + "_" + "a1" * 18, int(git(store.root, "rev-list", "--count", "HEAD"))
     for _ in range(2):
-        made = gist(store, "a.pdf", note=f"Holds {secret}")
+        made = Wiki(store.root).gist("a.pdf", note=f"Holds {secret}")
     assert (made.lines, made.size, made.outline) == (None, 10, [])
     assert made.note.startswith("Holds [redacted:") and secret not in git(store.root, "log", "-p")
     assert int(git(store.root, "rev-list", "--count", "HEAD")) == before + 1
@@ -81,15 +81,15 @@ def test_a_note_on_a_pdf_is_one_redacted_commit(store, project, git):
 def test_empty_files_do_not_share_a_note(store, project):
     for name in "ab":
         (project / name).touch()
-    assert gist(store, "a", note="A marker").lines == 0
-    assert gist(store, "b").note == ""
+    assert Wiki(store.root).gist("a", note="A marker").lines == 0
+    assert Wiki(store.root).gist("b").note == ""
 
 
 def test_a_worktree_shares_the_notes(store, project, file, git):
     for arguments in ("init",), ("add", "src"), ("commit", "-m", "Start"), ("worktree", "add", "../other"):
         git(project, *arguments)
-    gist(store, file, note="Adds")
-    assert gist(store, "../other/src/calc.py").path == "src/calc.py"
+    Wiki(store.root).gist(file, note="Adds")
+    assert Wiki(store.root).gist("../other/src/calc.py").path == "src/calc.py"
 
 
 def test_runs_that_touched_this_file_and_no_namesake(store, project, file):
@@ -108,7 +108,7 @@ def test_runs_that_touched_this_file_and_no_namesake(store, project, file):
     add_run(store, "b", "/elsewhere", patch, day="2026-01-03")
     others = call("Bash", command="cat old/src/calc.py src/my_calc.py src/calc.pyc")
     add_run(store, "c", str(project), others, call("Write", file_path="notes.md", content="src/calc.py"))
-    assert [(use.ref, use.did) for use in gist(store, file).runs] == [
+    assert [(use.ref, use.did) for use in Wiki(store.root).gist(file).runs] == [
         ("bbbbbbbb:2", {"edited": 1}),
         ("aaaaaaaa:2-4,6", {"edited": 1, "read": 1, "used": 1, "failed": 1}),
     ]
@@ -124,7 +124,7 @@ def test_lessons_that_name_it(store, file):
     (store.root / "insights").mkdir(exist_ok=True)
     for ref, text in pages.items():
         (store.root / f"insights/{ref}.md").write_text(text)
-    assert [lesson.ref for lesson in gist(store, file).lessons] == ["bare", "whole"]
+    assert [lesson.ref for lesson in Wiki(store.root).gist(file).lessons] == ["bare", "whole"]
 
 
 def test_a_long_outline_keeps_its_outer_parts(wt, file):

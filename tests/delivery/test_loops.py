@@ -57,6 +57,7 @@ def play(*events):
         ([FAIL, FAIL, FAIL], ["loop", "loop"]),
         ([FAIL, *OTHERS[:5], FAIL], ["loop"]),
         ([sh("pytest", "1 failed in 0.31s", True), sh("pytest", "1 failed in 2.5s", True)], ["loop"]),
+        ([sh("make", f"Chunk ID: {id}\nWall time: 0.{id} seconds\nNo rule", True) for id in "12"], ["loop"]),
         ([FAIL, Watch.prompted, FAIL, Watch.prompted, FAIL], ["loop"]),
         ([sh(f"python{v} a.py", BROKEN, True) for v in ("", "3", "3.11")], ["loop"]),
         ([edit(), edit(old="2", new="1")] * 2, ["cycle"]),
@@ -64,7 +65,7 @@ def play(*events):
         ([edit(), FAIL, edit(old="2", new="1")] * 2, ["cycle"]),
         ([read("a.py"), GREP, read("a.py")], ["repeat"]),
         ([sh("rg 'a|b > c' src 2>/dev/null | head -5")] * 2, ["repeat"]),
-        ([FETCH, edit(), FETCH], ["repeat"]),
+        ([FETCH, Watch.prompted, FETCH], ["repeat"]),
         ([ORDER, Watch.prompted, ORDER], ["repeat"]),
     ],
 )

@@ -46,8 +46,7 @@ def replay(steps):
             waiting[step["key"]] = step
         elif call := waiting.pop(step.get("answers"), None):
             done.append((call, step))
-            asked = call["tool"], call.get("input")
-            attempt = Attempt(*asked, step)
+            attempt = Attempt(call["tool"], call.get("input"), step)
             for advice in watch.before(attempt), watch.after(attempt):
                 if advice:
                     yield advice, done

@@ -33,7 +33,7 @@ _LONGEST_STAY = 90
 _CLIPPED = 120  # bytes that the receipt of a clipped result takes
 
 LONG = 160  # A text no longer than this is left alone: its receipt would save too little.
-LONG_FAILURE = 1200
+_LONG_FAILURE = 1200
 _SHORT = 80
 _NUMBERED = re.compile(r"(?m)^ *(\d{1,9})[→\t](.*)")
 _REPLACED = ("old_string", "old_str", "oldString", "old_text", "oldText")  # the text that an edit took away
@@ -50,9 +50,7 @@ class Candidates:
     """The parts that may be cut, by how soon."""
 
     outdated: list[tuple[MessagePart, str]] = field(default_factory=list)  # with the reason
-    trimmable: list[MessagePart] = field(
-        default_factory=list
-    )  # a file's text stays, and what is round it can go
+    trimmable: list[MessagePart] = field(default_factory=list)  # only what is round a file's text
     old: list[MessagePart] = field(default_factory=list)
     recent: list[MessagePart] = field(default_factory=list)  # only if a budget leaves no choice
     newest: list[MessagePart] = field(default_factory=list)  # and these only in part
@@ -112,9 +110,8 @@ class _FilesInWork:
 
 
 def _is_long(attempt: PastAttempt, result: MessagePart) -> bool:
-    return len(attempt.text) > (LONG_FAILURE if attempt.fate == FAILED else LONG) or bool(
-        result.step.get("images")
-    )
+    longest = _LONG_FAILURE if attempt.fate == FAILED else LONG
+    return len(attempt.text) > longest or bool(result.step.get("images"))
 
 
 def _old_thoughts_and_code(log: MessageLog, recent: int, turn: int) -> Iterator[MessagePart]:
@@ -216,10 +213,10 @@ def _small_result(part: MessagePart, attempt: PastAttempt, reason: str, ref: str
 
 
 def _failure_excerpt(text: str) -> str:
-    if len(text) <= LONG_FAILURE:
+    if len(text) <= _LONG_FAILURE:
         return text
     lines = failure_lines(text)
-    return "\n".join(dict.fromkeys([*fitting(lines, LONG_FAILURE // 2), *lines[-1:]]))
+    return "\n".join(dict.fromkeys([*fitting(lines, _LONG_FAILURE // 2), *lines[-1:]]))
 
 
 def _last_line(text: str) -> str:

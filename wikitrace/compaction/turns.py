@@ -25,9 +25,8 @@ _LEAST_FOLD = 2000
 _QUESTION = 160
 _IN_VIEW = 10  # results that a budget takes last
 
-Stub = Callable[
-    [str, list[MessagePart]], str
-]  # from a heading and the parts of a stretch, what stands for it
+# From a heading and the parts of a stretch, this writes what stands for it.
+Stub = Callable[[str, list[MessagePart]], str]
 
 
 def cut_conversation(log: MessageLog, archive: Archive, target: int | None, limit: int | None) -> View:

@@ -40,7 +40,7 @@ def context_block(
     exclude: Collection[str] = (),
     host: str | None = None,
 ) -> Context:
-    """What bears on `query`, less what the agent still sees: the text in `window`, and the refs in `exclude`.
+    """Return what bears on `query`, less what the agent still sees: `window`, and the refs in `exclude`.
 
     With `run`, the ledger is that run's, and its steps that fit the query make up for what that missed.
     """
@@ -54,9 +54,8 @@ def context_block(
     core = "\n".join(
         line for line in core_text(store).splitlines() if not line.strip() or is_new("core", line)
     )
-    block.add(
-        "", [("core", clip(core.strip(), chars_for_tokens(block.left // 2), (0, 0)))] if core.strip() else []
-    )
+    if core := core.strip():
+        block.add("", [("core", clip(core, chars_for_tokens(block.left // 2), (0, 0)))])
     book = ledger.entries(store, run=run)
     asked_for = [entry for entry in matching(book, query) if is_new(entry.id, entry.text)][:_ENTRIES]
     lessons = Lessons(store, host, known=exclude)
@@ -103,7 +102,7 @@ def _plain(text: str) -> str:
 
 
 def _steps(store: Store, query: str, run: str | None) -> list[Hit]:
-    """No gate is needed: one run says little on any subject, and the asker knows that it came up."""
+    """Return the run's steps that fit the query. There is no gate: the asker knows that it came up."""
     runs = (
         [f"{one.key.day}/{one.key.id}" for one in Lineage(store).parts(find_run(store, run))] if run else []
     )

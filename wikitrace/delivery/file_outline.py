@@ -14,11 +14,9 @@ class Part:
     text: str
 
 
-_CODE = frozenset(
-    re.findall(
-        r"\w+", "py pyi js jsx mjs cjs ts tsx vue svelte go rs java kt scala swift cs c h cc cpp hpp rb php"
-    )
-    + re.findall(r"\w+", "ex exs lua pl sh bash zsh sql proto dart zig jl tf")
+_CODE = (
+    "py pyi js jsx mjs cjs ts tsx vue svelte go rs java kt scala swift cs c h cc cpp hpp rb php "
+    "ex exs lua pl sh bash zsh sql proto dart zig jl tf"
 )
 _MODIFIERS = (
     r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async|unsafe"
@@ -46,13 +44,14 @@ _RULE = re.compile(r"([=~^-])\1{2,}\s*")
 
 
 def outline(name: str, text: str) -> list[Part]:
+    """Return the parts of a text, read as its file's name suggests."""
     kind = "env" if name.startswith(".env") else name.lower().rpartition(".")[2]
     lines = text.split("\n")
     if kind in ("py", "pyi") and (parts := _python(text)):
         return parts
     if kind in _KEYS:
         parts = _nested(lines, re.compile(_KEYS[kind]), whole=False)
-    elif kind in _CODE or text.startswith("#!"):
+    elif kind in _CODE.split() or text.startswith("#!"):
         code = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text)
         parts = _nested(code.split("\n"), _DEFINITION, whole=True)
     else:
@@ -85,7 +84,7 @@ def _definitions(parent: ast.AST, depth: int) -> Iterator[Part]:
 
 
 def _nested(lines: list[str], pattern: re.Pattern[str], whole: bool) -> list[Part]:
-    """The lines that match, as deep as they are indented."""
+    """Return the lines that match, as deep as they are indented."""
     parts: list[Part] = []
     indents: list[int] = []
     for number, line in enumerate(lines, 1):
@@ -97,7 +96,7 @@ def _nested(lines: list[str], pattern: re.Pattern[str], whole: bool) -> list[Par
 
 
 def _headings(lines: list[str]) -> Iterator[Part]:
-    """Marked with # or underlined, outside frontmatter and fenced code."""
+    """Yield the lines marked with # or underlined, outside frontmatter and fenced code."""
     fence = ""
     for number, line in enumerate(lines, 1):
         marks = re.match(r" {0,3}(`{3,}(?!.*`)|~~~(?!~))", line[:200])
@@ -112,6 +111,6 @@ def _headings(lines: list[str]) -> Iterator[Part]:
 
 
 def _paragraphs(lines: list[str]) -> list[Part]:
-    """How each paragraph opens."""
+    """Return the first line of each paragraph."""
     pairs = enumerate(zip(["", *lines], lines, strict=False), 1)
     return [Part(number, 0, line) for number, (above, line) in pairs if line.strip() and not above.strip()]

@@ -1,4 +1,4 @@
-"""What a file is, without reading it again.
+"""Tells what a file is, without reading it again.
 
 The outline is made afresh each time, so it is never stale. A note is a record of kind `gists`,
 `{path, digest, note}`: it follows the content to a new name, and is marked once that has changed.
@@ -24,9 +24,14 @@ from wikitrace.store.locate import checkout_of
 from wikitrace.trust.flags import flags_of, named_files, standing
 from wikitrace.trust.outcomes import later_outcomes
 
-LATEST = 5
+_LATEST = 5
 _VERBS = ("edited", "read", "used", "failed")
 _MOST_STEPS = 6
+_BUDGET = 600
+_LARGEST_TEXT = 4_000_000
+_LONGEST_NOTE = 4000
+_MOST_LESSONS = 5
+_MOST_IDS = 100
 
 
 @dataclass(frozen=True)
@@ -43,60 +48,6 @@ class Lesson:
     ref: str
     title: str
     flags: list[str]
-
-
-def lessons(store: Store, path: str) -> list[Lesson]:
-    """Best first. A page names a file by its path or by any last part of it."""
-    name = posixpath.basename(path)
-    found = []
-    for ref in store.page_files():
-        if name in (store.read(f"insights/{ref}.md") or "") and (page := store.page(ref)):
-            words = _mentions(" ".join([page.title, page.when, page.body, *page.paths]), name)
-            named = path in named_files(page) or any(
-                f"/{path}".endswith("/" + w.removeprefix("./")) for w in words
-            )
-            if named and page.status in LISTED:
-                flags = flags_of(store, page)
-                found.append((-standing(page, flags), ref, Lesson(ref, page.title, list(flags))))
-    return [lesson for *_, lesson in sorted(found)]
-
-
-def _mentions(text: str, name: str) -> Iterator[str]:
-    """Each path in the text that ends in this name."""
-    for match in re.finditer(re.escape(name) + r"(?![\w/-]|\.\w)", text):
-        folder = re.split(r"[^\w./~@+-]", text[max(0, match.start() - 300) : match.start()])[-1]
-        if folder[-1:] in ("", "/"):
-            yield folder + name
-
-
-def uses(store: Store, path: str) -> list[Use]:
-    """Return the latest runs whose calls name the file, and then every earlier one that edited it."""
-    labels = later_outcomes(store)
-
-    def use(db: Db, touch: Touch) -> Use:
-        title, outcome = db.execute("SELECT title, outcome FROM runs WHERE run = ?", (touch.run,)).fetchone()
-        steps = sorted((verb == "edited", step) for verb, calls in touch.steps.items() for step in calls)
-        return Use(
-            ref=touch.key.ref(step for _, step in steps[-_MOST_STEPS:]),
-            day=touch.key.day,
-            task=one_line(title, 80),
-            outcome=labels[touch.key.id].value if touch.key.id in labels else outcome,
-            did={verb: len(touch.steps[verb]) for verb in _VERBS if verb in touch.steps},
-        )
-
-    def read(db: Db) -> list[Use]:
-        touched = touches(store, db, path)
-        earlier = (touch for touch in touched[LATEST:] if "edited" in touch.steps)
-        return [use(db, touch) for touch in (*touched[:LATEST], *earlier)]
-
-    return with_sessions(store, read)
-
-
-BUDGET = 600
-_LARGEST_TEXT = 4_000_000
-_LONGEST_NOTE = 4000
-_MOST_LESSONS = 5
-_MOST_IDS = 100
 
 
 @dataclass(frozen=True)
@@ -135,11 +86,11 @@ class Gist:
     def _history(self) -> list[str]:
         """Return a line for each of the latest runs, and the ids of all the others that edited the file."""
         lines = ["Latest runs:"] if self.runs else []
-        for use in self.runs[:LATEST]:
+        for use in self.runs[:_LATEST]:
             did = ", ".join(verb if times == 1 else f"{verb} ×{times}" for verb, times in use.did.items())
             outcome = "" if use.outcome == "unknown" else f" ({use.outcome})"
             lines.append(f"  {use.ref} {use.day} {did}: {use.task}{outcome}")
-        if earlier := [use.ref.partition(":")[0] for use in self.runs[LATEST:]]:
+        if earlier := [use.ref.partition(":")[0] for use in self.runs[_LATEST:]]:
             more = f" and {len(earlier) - _MOST_IDS:,} more" if len(earlier) > _MOST_IDS else ""
             lines.append(f"Edited earlier by {', '.join(earlier[:_MOST_IDS])}{more}.")
             lines.append(f"{wt(f'why {typed(self.path)}')} gives their reasons.")
@@ -154,8 +105,9 @@ def gist(
     budget: int | None = None,
     history: bool = True,
 ) -> Gist:
-    """With `note`, leave that note first; an empty one removes it. `budget` bounds the outline, in tokens.
+    """Return a file's outline within `budget` tokens, its note, and the runs and lessons that name it.
 
+    With `note`, that note is left first; an empty one removes it.
     Without `history`, the runs and lessons are left out, as finding them reads the whole wiki.
     """
     file, name = _locate(store, path)
@@ -168,7 +120,7 @@ def gist(
         _leave(store, stored, digest, note)
     row = _note(store, stored, digest, size)
     parts = [] if text is None or hidden else outline(file.name, text)
-    shown = _fit(store, parts, chars_for_tokens(budget or BUDGET))
+    shown = _fit(store, parts, chars_for_tokens(budget or _BUDGET))
     return Gist(
         path=name,
         digest=digest,
@@ -179,8 +131,8 @@ def gist(
         changed=bool(row) and row.get("digest") != digest,
         outline=shown,
         omitted=len(parts) - len(shown),
-        runs=uses(store, name) if history else [],
-        lessons=lessons(store, name) if history else [],
+        runs=_uses(store, name) if history else [],
+        lessons=_lessons(store, name) if history else [],
         _why=", never recorded" if hidden else ", not text or too large to outline" if text is None else "",
     )
 
@@ -195,6 +147,7 @@ def _locate(store: Store, path: str | os.PathLike[str]) -> tuple[Path, str]:
 
 
 def _read(file: Path) -> tuple[str, int, str | None]:
+    """Return a file's digest, its size, and its text if it is text."""
     try:
         with open(file, "rb") as stream:
             data = stream.read(_LARGEST_TEXT + 1)
@@ -219,7 +172,7 @@ def _leave(store: Store, path: str, digest: str, note: str) -> None:
 
 
 def _note(store: Store, path: str, digest: str, size: int) -> dict[str, str]:
-    """The last note on this content under this name; else under any name; else the last on this name."""
+    """Return the last note on this content under this name, or under any name, or else on this name."""
     rows = [
         row for row in store.records("gists") if all(isinstance(row.get(n), str) for n in ("note", "time"))
     ]
@@ -240,3 +193,50 @@ def _fit(store: Store, parts: list[Part], left: int) -> list[Part]:
     )
     kept = fitting(lines, left, lambda part: len(part.text) + 7 + 2 * part.depth)
     return sorted(kept, key=lambda part: part.line)
+
+
+def _lessons(store: Store, path: str) -> list[Lesson]:
+    """Return the pages that name a file by its path or any last part of it, best first."""
+    name = posixpath.basename(path)
+    found = []
+    for ref in store.page_files():
+        if name in (store.read(f"insights/{ref}.md") or "") and (page := store.page(ref)):
+            words = _mentions(" ".join([page.title, page.when, page.body, *page.paths]), name)
+            named = path in named_files(page) or any(
+                f"/{path}".endswith("/" + w.removeprefix("./")) for w in words
+            )
+            if named and page.status in LISTED:
+                flags = flags_of(store, page)
+                found.append((-standing(page, flags), ref, Lesson(ref, page.title, list(flags))))
+    return [lesson for *_, lesson in sorted(found)]
+
+
+def _mentions(text: str, name: str) -> Iterator[str]:
+    """Yield each path in the text that ends in this name."""
+    for match in re.finditer(re.escape(name) + r"(?![\w/-]|\.\w)", text):
+        folder = re.split(r"[^\w./~@+-]", text[max(0, match.start() - 300) : match.start()])[-1]
+        if folder[-1:] in ("", "/"):
+            yield folder + name
+
+
+def _uses(store: Store, path: str) -> list[Use]:
+    """Return the latest runs whose calls name the file, and then every earlier one that edited it."""
+    labels = later_outcomes(store)
+
+    def use(db: Db, touch: Touch) -> Use:
+        title, outcome = db.execute("SELECT title, outcome FROM runs WHERE run = ?", (touch.run,)).fetchone()
+        steps = sorted((verb == "edited", step) for verb, calls in touch.steps.items() for step in calls)
+        return Use(
+            ref=touch.key.ref(step for _, step in steps[-_MOST_STEPS:]),
+            day=touch.key.day,
+            task=one_line(title, 80),
+            outcome=labels[touch.key.id].value if touch.key.id in labels else outcome,
+            did={verb: len(touch.steps[verb]) for verb in _VERBS if verb in touch.steps},
+        )
+
+    def read(db: Db) -> list[Use]:
+        touched = touches(store, db, path)
+        earlier = (touch for touch in touched[_LATEST:] if "edited" in touch.steps)
+        return [use(db, touch) for touch in (*touched[:_LATEST], *earlier)]
+
+    return with_sessions(store, read)

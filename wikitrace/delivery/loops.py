@@ -16,7 +16,6 @@ from wikitrace.model.calls import (
     LOCAL,
     LOOK,
     POLL,
-    SERVICE,
     WEB,
     WORKED,
     Attempt,
@@ -24,15 +23,12 @@ from wikitrace.model.calls import (
     digest,
 )
 
-WINDOW = 6  # how many earlier calls a loop is looked for in
+_WINDOW = 6  # how many earlier calls a loop is looked for in
 _IN_VIEW = 30  # a result further back than this many calls may be out of the agent's mind
 _VERSION = 1
 
-# What differs between two runs of the same failure: durations, clocks, addresses, temporary names.
-_NOISE = (
-    r"Chunk ID: \w+|token count: \d+|\b0x[0-9a-f]+|\b\d\d:\d\d:\d\d[.\d]*|T\d\d:[\d:.]+|/tmp/\S+|\(cached\)"
-    r"|\b\d+(?:\.\d+)? ?(?:[mµn]?s|sec|seconds)\b|\b(?:pid|seed)\W{1,3}\d+|\b[0-9a-f-]{32,}"
-)
+# What differs between two runs of the same failure: durations, and the id that Codex gives each result.
+_NOISE = r"Chunk ID: \w+|\b\d+(?:\.\d+)? ?(?:[mµn]?s|sec|seconds)\b"
 _UNFINISHED = r"(?i)\b(?:pending|running|queued|in.progress|processing|starting|waiting|not ready)\b"
 
 
@@ -58,16 +54,16 @@ class _Turn(NamedTuple):
 class _Look(NamedTuple):
     number: int
     key: int
-    result: int
     stamp: int  # of the files that it read, or 0 if they are unknown
     name: int  # of the first of them, or 0 if it cannot be checked on disk
     reach: int
-    quiet: bool  # advised on already, or seen to change by itself
+    advised: bool
 
 
 class Watch:
+    """The recent calls of one agent. A state that is missing, damaged or of another version starts afresh."""
+
     def __init__(self, state: Any = None) -> None:
-        """A state that is missing, damaged or from another version starts afresh."""
         try:
             self._load(state)
         except (TypeError, ValueError):
@@ -87,16 +83,11 @@ class Watch:
         return [_VERSION, self._calls, self._prompts, self._epoch, self._stopped, *rows]
 
     def before(self, call: Call, *, blocking: bool = False) -> Advice | None:
-        """The guard. With `blocking`, also a call that has failed twice alike. Asking again always passes."""
+        """Advise once against a repeated look, or with `blocking`, a call that failed twice alike."""
         tool = call.tool
         look = self._looks.get(call.key)
-        if (
-            look
-            and not look.quiet
-            and self._calls - look.number < _IN_VIEW
-            and look.stamp == _stamp(call.reads)
-        ):
-            self._looks[call.key] = look._replace(quiet=True)
+        if look and self._is_in_view(look) and not look.advised and look.stamp == _stamp(call.reads):
+            self._looks[call.key] = look._replace(advised=True)
             ago = self._calls + 1 - look.number
             unchanged = "the file has not changed" if look.stamp else "nothing you did since has changed it"
             return Advice(
@@ -106,13 +97,9 @@ class Watch:
                 ago,
             )
         last = self._last(call.key)
-        if (
-            blocking
-            and last
-            and last.failed > 1
-            and last.prompt == self._prompts
-            and self._stopped != last.number
-        ):
+        if not (blocking and last):
+            return None
+        if last.failed > 1 and last.prompt == self._prompts and self._stopped != last.number:
             self._stopped = last.number
             return _loop(tool, last.failed, self._calls + 1 - last.number)
         return None
@@ -123,41 +110,43 @@ class Watch:
         self._calls += 1
         if call.effect == IDLE or (call.answer.get("error") and call.fate not in (FAILED, WORKED)):
             return None
-        result = digest(re.sub(_NOISE, "", text if len(text) < 8000 else text[:3000] + text[-5000:]).split())
-        last = self._last(call.key)
-        failed = 0 if not error else last.failed + 1 if last and last.result == result else 1
-        turn = _Turn(self._calls, digest(tool), call.key, result, failed, self._prompts, self._epoch)
-        if call.effect == POLL or (
-            len(text) < 300 and not error and re.search(_UNFINISHED, text) and not call.reads
-        ):
+        if _is_waiting(call):
             self._forget(WEB)
             self._turns.clear()
             self._epoch += 1
             return None
-        advice = self._judge(tool, turn, last, said=len(text.strip()) > 15 and call.effect != LOOK)
-        self._turns = [*self._turns, turn][-WINDOW:]
+        result = digest(re.sub(_NOISE, "", text if len(text) < 8000 else text[:3000] + text[-5000:]).split())
+        last = self._last(call.key)
+        failed_before = last.failed if last and last.result == result else 0
+        failed = failed_before + 1 if error else 0
+        turn = _Turn(self._calls, digest(tool), call.key, result, failed, self._prompts, self._epoch)
+        advice = self._judge(tool, turn, last, has_message=len(text.strip()) > 15 and call.effect != LOOK)
+        self._turns = [*self._turns, turn][-_WINDOW:]
         if call.effect == CHANGE:
-            self._forget(SERVICE if call.paths else WEB, call.paths)
+            self._forget(WEB, call.paths)
             self._epoch += not error
         elif not error:
-            self._keep(call, digest(text))
+            self._keep(call)
         return advice
 
     def prompted(self) -> None:
-        """The user spoke, and may have changed the project."""
+        """Note that the user spoke, and may have changed the project."""
         self._prompts += 1
         self._forget(LOCAL)
 
     def compacted(self) -> None:
-        """Earlier results are out of view, so asking again is right."""
+        """Forget earlier results: they are out of view, so asking again is right."""
         self._looks.clear()
         self._turns.clear()
 
+    def _is_in_view(self, look: _Look) -> bool:
+        return self._calls - look.number < _IN_VIEW
+
     def _last(self, key: int) -> _Turn | None:
-        """The same call within the window, if nothing was changed or waited for since."""
+        """Return the same call within the window, if nothing was changed or waited for since."""
         return next((t for t in reversed(self._turns) if t.key == key and t.epoch == self._epoch), None)
 
-    def _judge(self, tool: str, turn: _Turn, last: _Turn | None, said: bool) -> Advice | None:
+    def _judge(self, tool: str, turn: _Turn, last: _Turn | None, has_message: bool) -> Advice | None:
         # One more try after the user spoke may be what they asked for.
         if last and turn.failed > (1 if last.prompt == turn.prompt else 2):
             return _loop(tool, turn.failed, turn.number - last.number)
@@ -176,7 +165,7 @@ class Watch:
             for t in turns
             if t.failed and (t.tool, t.result, t.epoch) == (turn.tool, turn.result, turn.epoch)
         ]
-        if turn.failed and said and len(alike) == 3:
+        if turn.failed and has_message and len(alike) == 3:
             return Advice(
                 "loop",
                 f"{tool} has failed 3 times with this same error, though its arguments changed. "
@@ -185,14 +174,13 @@ class Watch:
             )
         return None
 
-    def _keep(self, call: Call, result: int) -> None:
+    def _keep(self, call: Call) -> None:
         stamp = _stamp(call.reads)
-        old = self._looks.pop(call.key, None)
-        quiet = bool(old and not stamp and old.result != result)
+        self._looks.pop(call.key, None)
         # A relative path may mean another file to the agent's shell than to us.
         pinned = stamp and all(map(os.path.isabs, call.reads))
         name = digest(os.path.basename(call.reads[0])) if pinned else 0
-        self._looks[call.key] = _Look(self._calls, call.key, result, stamp, name, call.reach, quiet)
+        self._looks[call.key] = _Look(self._calls, call.key, stamp, name, call.reach, advised=False)
         if len(self._looks) > _IN_VIEW:
             del self._looks[next(iter(self._looks))]
 
@@ -200,6 +188,14 @@ class Watch:
         """Drop the looks up to this reach, but for those at other files, which can be checked on disk."""
         named = {0, *(digest(os.path.basename(path)) for path in paths)}
         self._looks = {k: v for k, v in self._looks.items() if v.reach > reach or v.name not in named}
+
+
+def _is_waiting(call: Attempt) -> bool:
+    """Tell whether a call polls, or was told that something is still under way."""
+    if call.effect == POLL:
+        return True
+    is_brief_answer = len(call.text) < 300 and call.fate != FAILED and not call.reads
+    return is_brief_answer and bool(re.search(_UNFINISHED, call.text))
 
 
 def _loop(tool: str, times: int, ago: int) -> Advice:
@@ -212,7 +208,7 @@ def _loop(tool: str, times: int, ago: int) -> Advice:
 
 
 def _stamp(files: tuple[str, ...]) -> int:
-    """Changes when one of the files does. 0 unless all are plain files on this machine."""
+    """Return a number that changes when one of the files does, or 0 unless all are plain files here."""
     try:
         found = [os.stat(file) for file in files if os.path.isfile(file)]
     except OSError:

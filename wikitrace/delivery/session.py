@@ -41,15 +41,16 @@ class _Part(NamedTuple):
 
 
 class Session:
+    """One window. `id` is the `session` on line 1 of its run. A state of another version starts afresh."""
+
     def __init__(self, store: Store, host: str, id: str, state: Any = None, *, agent: str = "") -> None:
-        """`id` is the `session` on line 1 of the run. A state of another version starts afresh."""
         self.store, self.host, self.id, self.agent = store, host, id, agent
         self._new = not isinstance(state, dict) or state.get("version") != 1
         state = {} if self._new else state
-        self.holdout: bool = state.get("holdout", _share(id) < store.settings["impact.holdout_rate"])
+        self.holdout: bool = state.get("holdout", _holdout_draw(id) < store.settings["impact.holdout_rate"])
         self._watch = Watch(state.get("watch"))
-        self._mapped: bool = state.get("mapped", False)
-        self._owed: bool = state.get("owed", False)  # the start, which had to wait for the index
+        self._started: bool = state.get("mapped", False)
+        self._start_owed: bool = state.get("owed", False)  # the start, which had to wait for the index
         self._shown: list[str] = state.get("shown", [])
         self._quoted: list[str] = state.get("quoted", [])  # refs of earlier sessions, and digests of errors
         self._files: list[str] = state.get("files", [])
@@ -62,7 +63,12 @@ class Session:
     def state(self) -> dict[str, Any]:
         """Plain JSON. It holds refs, paths and our own words, and nothing that the user or a tool said."""
         held = [[part.why, part.text, list(part.refs)] for part in self._held]
-        said = {"mapped": self._mapped, "owed": self._owed, "shown": self._shown, "quoted": self._quoted}
+        said = {
+            "mapped": self._started,
+            "owed": self._start_owed,
+            "shown": self._shown,
+            "quoted": self._quoted,
+        }
         rest = {"watch": self._watch.state, "files": self._files, "held": held}
         return {"version": 1, "holdout": self.holdout, **said, **rest}
 
@@ -76,16 +82,16 @@ class Session:
         log_event(self.store.root, event, host=self.host, session=self.id, **agent, **fields)
 
     def start(self) -> str:
-        """core.md, the `always` lessons and the best titles, unless this window has them."""
-        return "" if self.holdout else self._say(self._map(self._budget))
+        """Return core.md, the `always` lessons and the best titles, unless this window has them."""
+        return "" if self.holdout else self._say(self._start_parts(self._budget))
 
     def cleared(self) -> None:
-        """All that was said is out of view."""
-        self._mapped, self._shown, self._quoted, self._held = False, [], [], []
+        """Forget what was said, as it is out of view."""
+        self._started, self._shown, self._quoted, self._held = False, [], [], []
         self._watch.compacted()
 
     def compacted(self, run: Run | None = None) -> str:
-        """The map again, and from the stored run, the fold of what happened and its ledger."""
+        """Return the start again, and from the stored run, the fold of what happened and its ledger."""
         self.cleared()
         if self.holdout or run is None:
             return self.start()
@@ -96,21 +102,23 @@ class Session:
             _ledger(self.store, run, self._budget * 3 // 16),
         ]
         story = [part for part in story if part.text]
-        return self._say([*self._map(self._budget - sum(tokens(part.text) for part in story)), *story])
+        return self._say(
+            [*self._start_parts(self._budget - sum(tokens(part.text) for part in story)), *story]
+        )
 
     def prompt(self, text: str) -> str:
-        """The lessons that the user's request triggers or fits, and sessions that worked on its names."""
+        """Return the lessons that a request triggers or fits, and sessions that worked on its names."""
         self._watch.prompted()
         if self.holdout or not text.strip():
             return ""
-        start = self._map(self._budget) if self._owed else []
+        start = self._start_parts(self._budget) if self._start_owed else []
         lessons = self._lessons(self._files).for_prompt(clip(text, _LONGEST_QUERY))
         self.log("recall", why="prompt", refs=[lesson.ref for lesson in lessons])
         quotes = earlier.for_prompt(self.store, text, [self.id, *self._quoted])
-        return self._say([*start, *_told("prompt", lessons), *self._quote("session", quotes)])
+        return self._say([*start, *_lesson_parts("prompt", lessons), *self._quote("session", quotes)])
 
     def before(self, tool: str, input: Any, *, hold: bool = False) -> Said:
-        """The guard, a file's gist, and the lessons that a call triggers.
+        """Return the guard's advice, a file's gist, and the lessons that a call triggers.
 
         Where nothing can be said before a call, `hold` keeps it for the next `after`.
         """
@@ -122,7 +130,7 @@ class Session:
         named = [*call.reads, *call.paths, *call.writes]
         self._files = list(dict.fromkeys([*(path[-300:] for path in named), *self._files]))[:_FILES_IN_PLAY]
         parts = [_Part(advice.kind, advice.text)] if advice else []
-        parts += _told("call", self._lessons(named).for_call(call))
+        parts += _lesson_parts("call", self._lessons(named).for_call(call))
         parts += self._gist(call.reads[0]) if call.effect == LOOK and call.reads else []
         if hold and not (blocking and advice):
             self._held += parts
@@ -130,7 +138,7 @@ class Session:
         return Said(self._say(parts), bool(blocking and advice))
 
     def after(self, tool: str, input: Any, text: str, error: bool) -> str:
-        """The lessons for a result, and the loop check. A read of memory goes on the audit trail."""
+        """Return the lessons for a result, and any loop advice. A read of memory goes on the audit trail."""
         attempt = Attempt(tool, input, {"kind": "result", "text": text, "error": error})
         reading = self._audit(attempt, error)
         if self.holdout:
@@ -139,7 +147,7 @@ class Session:
         parts = [_Part(advice.kind, advice.text)] if advice else []
         if not reading:
             why = "error" if attempt.fate == FAILED else "result"
-            parts += _told(why, self._lessons(self._files).for_result(attempt))
+            parts += _lesson_parts(why, self._lessons(self._files).for_result(attempt))
             parts += self._precedent(attempt)
         held, self._held = self._held, []
         return self._say([*parts, *held])
@@ -152,30 +160,30 @@ class Session:
         known = [*self._shown, *(ref for part in self._held for ref in part.refs)]
         return Lessons(self.store, self.host, in_play, known)
 
-    def _map(self, budget: int) -> list[_Part]:
-        """A page that the start only names can still be given whole when its moment comes."""
-        if self._mapped:
+    def _start_parts(self, budget: int) -> list[_Part]:
+        """Return the start, once. A page that it only names can still be given whole later."""
+        if self._started:
             return []
-        self._owed = self.store.index_behind and not self._owed and not self.agent
-        if self._owed:
+        self._start_owed = self.store.index_behind and not self._start_owed and not self.agent
+        if self._start_owed:
             return []
         from wikitrace.delivery.opening import opening
 
         start = opening(self.store, self.host, budget, self._shown)
-        self._mapped = bool(start.text)
+        self._started = bool(start.text)
         self._shown += start.whole
         return [_Part("map", start.text, start.refs)] if start.text else []
 
     def _precedent(self, attempt: Attempt) -> list[_Part]:
-        new = [problem for problem in attempt.problems if _mark(problem.signature) not in self._quoted]
+        new = [problem for problem in attempt.problems if _error_mark(problem.signature) not in self._quoted]
         return self._quote("precedent", earlier.for_error(self.store, new)) if new else []
 
     def _quote(self, why: str, quotes: list[earlier.Quote]) -> list[_Part]:
-        self._quoted += [_mark(quote.signature) if quote.signature else quote.ref for quote in quotes]
+        self._quoted += [_error_mark(quote.signature) if quote.signature else quote.ref for quote in quotes]
         return [_Part(why, quote.text, [quote.ref]) for quote in quotes]
 
     def _gist(self, path: str) -> list[_Part]:
-        """Only for a file with a note: an outline of what is being read anyway tells nothing."""
+        """Return a file's gist if it has a note. An outline of what is being read anyway tells nothing."""
         name, mark = os.path.basename(path), f"gist {digest(os.path.abspath(path))}"
         noted = (os.path.basename(str(row.get("path"))) for row in self.store.records("gists"))
         if mark in self._shown or name not in noted or not os.path.isfile(path):
@@ -187,6 +195,7 @@ class Session:
         return [_Part("gist", str(found))] if found.note else []
 
     def _audit(self, call: Call, error: bool) -> bool:
+        """Log each read of memory in a call, and tell whether there was one."""
         reads = list(memory_reads(call))
         for verb, asked in [] if error else reads:
             fields = describe_read(self.store, verb, asked)
@@ -209,7 +218,7 @@ class Session:
 
 
 def wrap(text: str) -> str:
-    """Marked as ours, so that it is never learned again. No page can close the tag early."""
+    """Mark a text as ours, so that it is never learned again. No page can close the tag early."""
     text = strip_controls(text).replace("</wikitrace", "<\\/wikitrace").replace("<wikitrace", "<\\wikitrace")
     cut = ""
     while (size := len(json.dumps(text, ensure_ascii=False).encode())) > _LONGEST:
@@ -219,7 +228,7 @@ def wrap(text: str) -> str:
 
 
 def describe_read(store: Store, verb: str, asked: str) -> dict[str, Any]:
-    """The fields of a read's event. A page is named by its whole ref, however it was typed."""
+    """Return the fields of a read's event. A page is named by its whole ref, however it was typed."""
     from wikitrace.errors import WikiError
     from wikitrace.store.lookup import find_page
 
@@ -233,7 +242,7 @@ def describe_read(store: Store, verb: str, asked: str) -> dict[str, Any]:
 
 
 def _ledger(store: Store, run: Run, budget: int) -> _Part:
-    """The newest entries that are still in force."""
+    """Return the newest entries that are still in force."""
     from wikitrace.recall.ledger import entries
 
     in_force = (entry for entry in entries(store, run=run.key.id) if not entry.superseded_by)
@@ -245,17 +254,17 @@ def _length(parts: list[_Part]) -> int:
     return sum(len(part.text) for part in parts)
 
 
-def _told(why: str, lessons: list[Lesson]) -> list[_Part]:
+def _lesson_parts(why: str, lessons: list[Lesson]) -> list[_Part]:
     text = "\n".join(lesson.with_proof() for lesson in lessons)
     return [_Part(why, text, [lesson.ref for lesson in lessons])] if lessons else []
 
 
-def _mark(signature: str) -> str:
+def _error_mark(signature: str) -> str:
     return f"error {digest(signature)}"
 
 
-def _share(id: str) -> float:
-    """Where a session falls between 0 and 1. A checksum is linear, so it is stirred for ids that count up."""
+def _holdout_draw(id: str) -> float:
+    """Return where a session falls between 0 and 1. The checksum is stirred, for ids that count up."""
     value = crc32(id.encode(errors="replace"))
     for _ in range(2):
         value = (value ^ value >> 16) * 0x45D9F3B & 0xFFFF_FFFF
