@@ -68,7 +68,11 @@ def test_when_always_lessons_overflow_each_is_at_least_named(store):
 
 
 def test_a_long_name_is_given_by_as_many_words_as_open_it(store, wt):
-    for name in ("pin-the-node-version-in-ci", "pin-the-python-version-in-ci", "sign-every-tag-before-a-push"):
+    for name in (
+        "pin-the-node-version-in-ci",
+        "pin-the-python-version-in-ci",
+        "sign-every-tag-before-a-push",
+    ):
         write(store, f"work/{name}", name.replace("-", " "))
     assert sorted(named(store)) == ["pin-the-node", "pin-the-python", "sign-every"]
     assert "pin the python version" in wt("open", "pin-the-python").stdout
