@@ -100,7 +100,7 @@ class Lessons:
         return self._titled(attempt.error)
 
     def _fitting(self, text: str, in_play: Collection[str]) -> list[str]:
-        """The pages that fit a request. The longer it is, the more of a title it holds by chance.
+        """Return the pages that fit a request. The longer it is, the more of a title it holds by chance.
 
         A page that its error will bring up must be named in a short request, as its quotes fit much else.
         """
@@ -122,7 +122,7 @@ class Lessons:
         return catalog.with_catalog(self._store, keep, skip_file_scan=True) if fits else []
 
     def _titled(self, error: str) -> list[Lesson]:
-        """The pages whose title holds several words of an error, since a tool's errors share a few."""
+        """Return the pages whose title holds several words of an error, since a tool's errors share a few."""
         refs = [fit.ref for fit in self._recall(error, self._in_play) if fit.is_named]
         return self._choose(lambda db: _numbers(db, refs), self._limit)
 
@@ -140,7 +140,7 @@ class Lessons:
     def _choose(
         self, score: Callable[[Db], Scores], limit: int | None, in_play: Collection[str] = ()
     ) -> list[Lesson]:
-        """The pages that score best, of those that may be offered."""
+        """Return the pages that score best, of those that may be offered."""
 
         def read(db: Db) -> list[Candidate]:
             scores = score(db)
@@ -183,7 +183,10 @@ def _numbers(db: Db, refs: list[str]) -> Scores:
 
 
 def _disputed(page: Candidate, corrections: list[Candidate]) -> Candidate:
-    """A correction that is held back may hold anyone's words, so it is only named."""
+    """Return the page with its held-back corrections named in its title.
+
+    A correction that is held back may hold anyone's words, so it is only named.
+    """
     if not corrections:
         return page
     title = f"Disputed by {', '.join(one.entry.ref for one in corrections)}: {page.entry.title}"

@@ -92,7 +92,7 @@ def _short(ref: str, names: list[str]) -> str:
 
 
 def _ranked(db: Db) -> list[_Item]:
-    """What a start may say, best first: by tier, then by worth and recency, across topics."""
+    """Return what a start may say, best first: by tier, then by worth and recency, across topics."""
     sql = "SELECT id, name, tier, worth, day, wish, length(name || title) FROM openers JOIN files USING (id)"
     rows = db.execute(sql).fetchall()
     today = max((row[4] for row in rows), default=0)

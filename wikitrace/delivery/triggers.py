@@ -50,7 +50,10 @@ def in_call(db: Db, call: Call, files: Collection[str]) -> Scores:
 
 
 def in_output(db: Db, attempt: Attempt) -> Scores:
-    """What a program prints is news. What a file or a search shows is mostly beside the point."""
+    """Score the pages that an output triggers.
+
+    What a program prints is news. What a file or a search shows is mostly beside the point.
+    """
     if attempt.looks or attempt.writes:
         return _mentioned(db, attempt.text, cues.TRIGGER, least=3)
     found = _found(db, attempt.text, cues.TRIGGER)
@@ -85,7 +88,7 @@ def awaits_an_error(db: Db, ref: str) -> bool:
 
 
 def _naming_rule(db: Db, problem: "Problem") -> list[int]:
-    """The pages whose prose names the checker's rule that was broken."""
+    """Return the pages whose prose names the checker's rule that was broken."""
     from wikitrace.model.failures import RULE
 
     rule, prose = strip_controls(problem.trigger.strip("()[]")), "title || ' ' || body"
@@ -95,7 +98,7 @@ def _naming_rule(db: Db, problem: "Problem") -> list[int]:
 
 
 def _found(db: Db, text: str, *kinds: str, any_case: bool = False) -> dict[int, list[str]]:
-    """Each page's triggers of these kinds that stand in a text."""
+    """Return each page's triggers of these kinds that stand in a text."""
     text = strip_controls(clip(text, _SEARCHED))
     sql = f"SELECT id, detail FROM cues WHERE kind IN ({', '.join('?' * len(kinds))}) AND instr(?, cue)"
     found: dict[int, list[str]] = {}
@@ -110,12 +113,14 @@ def _count(found: dict[int, list[str]]) -> Scores:
 
 
 def _messages(found: dict[int, list[str]]) -> Scores:
-    """Only the triggers of three words or more, which do not stand anywhere by chance."""
+    """Return only the triggers of three words or more, which do not stand anywhere by chance."""
     return +_count({number: [one for one in found[number] if one.count(" ") > 1] for number in found})
 
 
 def _mentioned(db: Db, text: str, *kinds: str, least: int = 1) -> Scores:
-    """The pages with `least` triggers in a long text, one of them among other words of the page's title."""
+    """Return the pages with `least` triggers in a long text, one of them among other words of the page's
+    title.
+    """
     scores = Scores()
     for number, triggers in _found(db, text, *kinds).items():
         if len(triggers) >= least:

@@ -83,7 +83,10 @@ def _speaker_of_turn(step: Step) -> str:
 
 
 def _answers(run: Run | Mapping[int, Step], number: int) -> list[Passage]:
-    """The call's name is the host's own marker, which no tool's output can forge."""
+    """Return the person's answers to the agent's questions.
+
+    The call's name is the host's own marker, which no tool's output can forge.
+    """
     step = run[number]
     call = step.get("call")
     if not isinstance(call, int) or not 0 < call < number or run[call].get("tool") != "AskUserQuestion":

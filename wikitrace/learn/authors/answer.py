@@ -124,7 +124,7 @@ def _quote(given: object) -> Quote:
 
 
 def _json_in(text: str) -> object:
-    """The last whole answer in the text: a model may think aloud, or print its prompt, before it."""
+    """Return the last whole answer in the text: a model may think aloud, or print its prompt, before it."""
     decoder, found, problem = json.JSONDecoder(strict=False), None, ""
     for start in re.finditer(r'\{\s*"(?:run|step|why|changes|disputed)"', text):
         try:

@@ -40,7 +40,7 @@ class Written:
         return "\n  ".join((f"{self.action.title()} {self.ref}".strip() + f"{state}{proof}.", *self.remarks))
 
     def settled(self, store: Store) -> "Written":
-        """With the page's status and flags, once the change is on disk."""
+        """Return this result with the page's status and flags, once the change is on disk."""
         if not self.ref or (page := store.page(self.ref)) is None:
             return self
         flags = flags_of(store, page)
@@ -57,7 +57,7 @@ class Author:
         self.person = person
 
     def add(self, draft: Draft, proofs: Sequence[Proof]) -> Written:
-        """A lesson that surely has a page already supports that page."""
+        """Add a lesson as a new page. A lesson that surely has a page already supports that page."""
         proposal, ref = self.place(admit(self.store, draft, proofs))
         page = self.merge.page(ref)
         if self.merge.forgot(proposal.key) and not page:
@@ -204,7 +204,10 @@ class Author:
         return replace(written, action=action or written.action, remarks=tuple(filter(None, remarks)))
 
     def contradict(self, page: Page, draft: Draft, proofs: Sequence[Proof]) -> Written:
-        """Both sides stay, and both are flagged."""
+        """Cite proofs against a page, and add the lesson that holds instead.
+
+        Both sides stay, and both are flagged.
+        """
         page = self.living(page.ref)
         rival = self._rival(page, draft, proofs) if draft.title else None
         self.oppose(page.ref, proofs)

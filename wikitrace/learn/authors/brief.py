@@ -84,7 +84,10 @@ def parts(queue: Queue, run: Run, first: int, budget: int, *, tools: bool) -> It
 
 
 def _of_run(queue: Queue, run: Run, first: int, last: int, budget: int, *, tools: bool) -> Brief:
-    """The steps get what the rest leaves. If they cannot fit, the brief covers the first part of them."""
+    """Write the brief for one run.
+
+    The steps get what the rest leaves. If they cannot fit, the brief covers the first part of them.
+    """
     store = queue.store
     lines = digest.lines_of(run, first, last)
     opening = f"{instructions.TASK}\n\n{instructions.METHOD}"

@@ -70,7 +70,7 @@ def compile_by_model(
     progress: Callable[[int, int], None] = lambda done, total: None,
     config: Config | None = None,
 ) -> Distilled:
-    """The runs most worth it first, until `limit` runs are done or a cap is reached."""
+    """Have the model answer briefs, the most useful first, until `limit` runs are done or a cap is met."""
     config = config or load_config()
     result = Distilled(config.name or config.command.split()[0].rpartition("/")[2], dry_run=dry_run)
     due = _briefs(Queue(store), run, limit, _budget(store, config, budget), config.reply_tokens, progress)
@@ -152,7 +152,10 @@ def _distil(store: Store, meter: Meter, due: Iterator[Brief], result: Distilled)
 
 
 def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> None:
-    """What is refused gets one chance to be mended. Raises Refused if nothing of either answer landed."""
+    """Ask the model one brief, and take its answer.
+
+    What is refused gets one chance to be mended. Raises Refused if nothing of either answer landed.
+    """
     coverage = made._survey.coverage if made._survey else None
 
     def take(text: str) -> Submitted:

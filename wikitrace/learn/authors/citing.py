@@ -70,7 +70,10 @@ class Citer:
         return prove(self._store, run, span, usable_quote(self._store, quote.words))
 
     def _loose_proof(self, run: Run, span: Span, words: str) -> Proof | None:
-        """The words may span the brief's cuts, be a person's tiny sentence, or stand in another step."""
+        """Prove a few words that stand for their sentence.
+
+        The words may span the brief's cuts, be a person's tiny sentence, or stand in another step.
+        """
         pieces = [self._store.redactor.text(piece).strip() for piece in words.split("…") if piece.strip()]
         longest = max(pieces, key=len, default="")
         for number in span[:MOST_STEPS] if pieces and span[-1] <= len(run) else ():
@@ -85,7 +88,7 @@ class Citer:
 
 
 def _with_partner(run: Run, span: Span, number: int) -> Span:
-    """A call shows what happened only beside its result, and a result beside its call."""
+    """Return the span with the result of its call, or the call of its result."""
     if len(span) > 1 or run[number]["kind"] not in ("call", "result"):
         return span
     results = (later for later in range(number + 1, len(run) + 1) if run[later].get("call") == number)
@@ -93,7 +96,7 @@ def _with_partner(run: Run, span: Span, number: int) -> Span:
 
 
 def _sentence_with(text: str, quote: str) -> str:
-    """The whole sentence that holds the quote, if there is one short enough to cite."""
+    """Return the whole sentence that holds the quote, if there is one short enough to cite."""
     start, end = find_quote(text, quote) or (0, 0)
     line = text[text.rfind("\n", 0, start) + 1 : end] + text[end:].partition("\n")[0]
     whole = (sentence for sentence in sentences(line) if len(one_line(sentence)) <= _LONGEST_SENTENCE)

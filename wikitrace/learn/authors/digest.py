@@ -30,7 +30,10 @@ class Line(NamedTuple):
 
 
 def standing_orders(run: Run) -> list[Line]:
-    """The system prompt and sandbox settings, once each. Of a coding host's prompt, the project's part."""
+    """Return the system prompt and sandbox settings, once each.
+
+    Of a coding host's prompt, the project's part.
+    """
     lines: dict[str, Line] = {}
     for number, step in run.numbered():
         if step["kind"] in ("assistant", "call"):
@@ -76,7 +79,7 @@ def _line(run: Run, number: int, step: Step) -> Line | None:
 
 
 def _call_text(step: Step) -> str:
-    """Of a shell call, the command and what the sandbox was asked to allow."""
+    """Return a call's text. For a shell that is the command, and what the sandbox was asked to allow."""
     if not (command := command_of(step)):
         return text_of(step)
     permission = step["input"].get("sandbox_permissions")
@@ -86,7 +89,10 @@ def _call_text(step: Step) -> str:
 
 
 def _weighed(run: Run, lines: list[Line]) -> Iterator[Line]:
-    """Lessons lie in a call that failed and the two after it. A result that was seen before says little."""
+    """Yield the lines with their weights.
+
+    Lessons lie in a call that failed and the two after it. A result that was seen before says little.
+    """
     failed = {run[line.step].get("call") for line in lines if line.label in ("error", "refused")}
     fields: dict[str, int] = {}
     results, near = set(), 0
@@ -107,7 +113,7 @@ def _cost(lines: Sequence[Line], unit: int) -> int:
 
 
 def fitting_end(lines: Sequence[Line], task_starts: Sequence[int], room: int) -> int:
-    """Where the first part ends: after a task if one fits, else a turn, else a call. 0 if all fits."""
+    """Return where the first part ends: after a task if one fits, else a turn, else a call. 0 if all fits."""
     cut = len(fitting(lines, room, lambda line: _cost([line], _LEAST_UNIT), at_least=4))
     if cut == len(lines):
         return 0

@@ -36,7 +36,10 @@ def note(
     always: bool = False,
     person: bool = False,
 ) -> Written:
-    """`run` may name steps too. Only a `person`'s word makes a page active with no proof."""
+    """Write a lesson, with a quote as its proof.
+
+    `run` may name steps too. Only a `person`'s word makes a page active with no proof.
+    """
     draft = Draft(title, body, when, topic, kind, _listed(triggers), always).cleaned(store)
     if not draft.title:
         raise Refused("A note needs a title: the lesson, in words that can be acted on.")
@@ -73,7 +76,10 @@ def correct(
     always: bool = False,
     person: bool = False,
 ) -> Written:
-    """The correction is a page of its own. The old one keeps its words and evidence, and they are linked."""
+    """Overturn a page.
+
+    The correction is a page of its own. The old one keeps its words and evidence, and they are linked.
+    """
     ref = find_page(store, page).ref
     draft = Draft(title or _first_sentence(body), body, when, topic, kind, _listed(triggers), always).cleaned(
         store
@@ -122,7 +128,7 @@ def _keep_in_view(author: Author, ref: str, old: Page) -> None:
 
 
 def _find(store: Store, quote: str | None, run: str | None) -> tuple[list[Proof], str]:
-    """The proof, or else the quote that must wait for its session to be imported."""
+    """Return the proof, or else the quote that must wait for its session to be imported."""
     if not (quote and quote.strip()):
         if run:
             raise Refused("A run is cited by its words. Add a quote from it.")
@@ -151,7 +157,10 @@ def _start(author: Author, draft: Draft, proposal: Proposal, proofs: list[Proof]
 
 
 def _join(author: Author, page: Page, draft: Draft, proofs: list[Proof]) -> Written:
-    """The page keeps its title. A body or a `when` that it lacks must not be lost."""
+    """Add a note to the page that says the same.
+
+    The page keeps its title. A body or a `when` that it lacks must not be lost.
+    """
     known = one_line(f"{page.when} {page.body} {page.proposed}")
     if one_line(draft.body) in known and draft.when in known:
         written = author.support(page, proofs, draft)
@@ -171,7 +180,7 @@ def _waiting(author: Author, written: Written, quote: str) -> Written:
 
 
 def _listed(triggers: Sequence[str]) -> tuple[str, ...]:
-    """One text is one trigger, and not its letters."""
+    """Return the triggers as a tuple. One text is one trigger, and not its letters."""
     return (triggers,) if isinstance(triggers, str) else tuple(triggers)
 
 

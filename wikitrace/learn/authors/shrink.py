@@ -16,7 +16,7 @@ def _parsed(text: str) -> Any:
 
 
 def without_repeats(text: str, step: int, seen: dict[str, int]) -> str:
-    """A large field that an earlier result had too becomes a pointer, so what changed stands out."""
+    """Replace each large field that an earlier result had too with a pointer, so that changes stand out."""
     if not isinstance(value := _parsed(text), dict):
         return text
     for name, item in value.items():
@@ -26,7 +26,10 @@ def without_repeats(text: str, step: int, seen: dict[str, int]) -> str:
 
 
 def shrink(text: str, limit: int, used: Set[str]) -> str:
-    """`used` holds the values that the run's calls passed: an entry that has one is kept longest."""
+    """Cut a text to `limit` characters.
+
+    `used` holds the values that the run's calls passed: an entry that has one is kept longest.
+    """
     if (value := _parsed(text)) is None:
         return clip(text, limit)
     shown = compact_json(value)
@@ -38,7 +41,7 @@ def shrink(text: str, limit: int, used: Set[str]) -> str:
 
 
 def _cut(value: Any, keep: int, used: Set[str], depth: int = 0) -> str:
-    """Every scalar field, and of each collection of records `keep` entries."""
+    """Return every scalar field, and of each collection of records `keep` entries."""
     if not isinstance(value, dict | list) or depth > 8:
         return compact_json(value)
     items = list(value.values()) if isinstance(value, dict) else value

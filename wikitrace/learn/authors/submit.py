@@ -39,7 +39,7 @@ class Submitted:
     refused: tuple[str, ...] = ()  # why, for each change that did not land
 
     def __str__(self) -> str:
-        """A refusal comes first, where dozens of lines of success cannot hide it."""
+        """List the refusals first, where dozens of lines of success cannot hide them."""
         if not self.refused:
             return self.landed()
         total = count(len(self.refused) + len(self.changes), "change")
@@ -54,7 +54,7 @@ class Submitted:
 
 
 def _in_brief(written: Written) -> str:
-    """One of dozens, for an author who pays for each word that it reads."""
+    """Return a result on few lines, for an author who pays for each word that it reads."""
     return str(replace(written, evidence=(), remarks=written.remarks[:1]))
 
 
@@ -77,7 +77,10 @@ def submit(
     ref: str = "",
     coverage: Coverage | None = None,
 ) -> Submitted:
-    """`ref` and a survey's `coverage` are the brief's, where the caller knows them better than the answer."""
+    """Take an author's answer to a brief.
+
+    `ref` and a survey's `coverage` are the brief's, where the caller knows them better than the answer.
+    """
     parsed = parse_answer(answer)
     ref = ref or parsed.run
     if not ref and (parsed.why or not parsed.changes):
@@ -109,7 +112,7 @@ def submit(
 
 
 def _named_steps(run: Run | None, ref: str) -> Coverage:
-    """What the ref itself names. Changes that are sent again name no run, and cover nothing."""
+    """Return what the ref itself names. Changes that are sent again name no run, and cover nothing."""
     if run is None:
         return Coverage({}, {})
     span = parse_span(ref.partition(":")[2] or f"1-{len(run)}")
@@ -186,7 +189,7 @@ def _apply(author: Author, wanted: Suggestion, proofs: list[Proof]) -> Written:
 
 
 def _page(store: Store, name: str) -> Page:
-    """By its ref, or by the start of its title, which is all that a survey shows."""
+    """Find a page by its ref, or by the start of its title, which is all that a survey shows."""
     start = name.removesuffix(BY_RULES).rstrip("… ").lower()
     titled = [entry.ref for entry in entries(store) if " " in start and entry.title.lower().startswith(start)]
     if len(titled) > 1:
@@ -199,7 +202,7 @@ _TOLD = re.compile(rf"{_TURN}\[step \d+\]\([^)]*\), as told by .+")
 
 
 def with_account(summary: Summary, step: int, why: str, by: str) -> Summary:
-    """It replaces the reason that the rules, or an earlier author, gave for the task that holds the step."""
+    """Return the summary with an author's reason in place of the one for the task that holds the step."""
     if (old := summary.task_at(step)) is None:
         return summary
     others = (re.sub(f"^{_TURN}", "On the way: ", note) for note in old.notes if not _TOLD.match(note))

@@ -31,7 +31,7 @@ def resolve_waiting(merge: Merge, runs: Sequence[RunKey]) -> None:
 
 
 def _resolve(author: Author, page: Page, proof: Proof) -> None:
-    """The gate now sees what it could not when the note was written."""
+    """Cite a quote that has arrived. The gate now sees what it could not when the note was written."""
     if author.support(page, [proof]).action != "supported":
         return
     author.merge.set(page.ref, "awaits", None)

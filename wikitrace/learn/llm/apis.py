@@ -65,7 +65,10 @@ def connect_anthropic(config: Config) -> Backend:
 
 
 def _client_options(config: Config, usual_key: str) -> dict[str, Any]:
-    """A provider's own key goes only to that provider, unless `key_env` names it."""
+    """Return the SDK's settings.
+
+    A provider's own key goes only to that provider, unless `key_env` names it.
+    """
     variable = config.key_env or ("" if config.url else usual_key)
     if variable and not os.environ.get(variable):
         raise WikiError(f"The model needs a key, and {variable} is not set. Set it, or mend {config_path()}.")

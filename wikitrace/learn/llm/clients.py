@@ -68,7 +68,10 @@ def _codex_reply(output: str) -> Reply:
 
 
 def _gemini_arguments(given: list[str]) -> list[str]:
-    """The folder to be trusted is our empty one. An empty list of servers would allow them all."""
+    """Return Gemini CLI's arguments.
+
+    The folder to be trusted is our empty one. An empty list of servers would allow them all.
+    """
     return [
         *given,
         *_unless_given(given, {"-p", "--prompt"}, "-p", ""),
@@ -79,7 +82,7 @@ def _gemini_arguments(given: list[str]) -> list[str]:
 
 
 def _gemini_reply(output: str) -> Reply:
-    """It may first send the prompt to a small model, which chooses the one that answers. Both count."""
+    """Read Gemini CLI's reply, counting also the small model that chose which one answers."""
     result = json.loads(output)
     counts = [model["tokens"] for model in result["stats"]["models"].values()]
     tokens_in = sum(count["prompt"] for count in counts)

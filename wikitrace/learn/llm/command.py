@@ -42,7 +42,10 @@ def _words(command: str) -> list[str]:
 
 
 def _run(words: list[str], client: Client | None, prompt: str, timeout: float) -> Reply:
-    """Files stand in for pipes, which a child's own children could hold open for ever."""
+    """Run the command on a prompt.
+
+    Files stand in for pipes, which a child's own children could hold open for ever.
+    """
     name = Path(words[0]).name
     environment = os.environ | (client.environment if client else {}) | {"WIKITRACE_CHILD": "1"}
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -99,7 +102,7 @@ def _child(words: list[str], **options: Any) -> Iterator["subprocess.Popen[bytes
 
 @contextmanager
 def _unwinding_on_signals() -> Iterator[Callable[[], None]]:
-    """A signal to end us does not reach the child's group, so it must end us as Ctrl-C does.
+    """Make each signal that would end us act as Ctrl-C, since it does not reach the child's group.
 
     It is held back until what this yields is called: while a child starts, there is no handle to kill it by.
     """

@@ -56,12 +56,12 @@ def config_path() -> Path:
 
 
 def load_config() -> Config:
-    """The model that the user has set up. Raises WikiError if there is none."""
+    """Return the model that the user has set up. Raises WikiError if there is none."""
     return _complete(user_settings())
 
 
 def available_models(hosts: Sequence[str] = ()) -> list[Config]:
-    """The model that the user has set up, or else each client on the PATH: those of `hosts` first."""
+    """Return the model that the user has set up, or else each client on the PATH: those of `hosts` first."""
     settings = user_settings()
     if names_a_model(settings):
         return [_complete(settings)]
@@ -72,7 +72,7 @@ def available_models(hosts: Sequence[str] = ()) -> list[Config]:
 
 
 def background_model() -> Config | None:
-    """The model that may distil in the background, if the user has said yes to that."""
+    """Return the model that may distil in the background, if the user has said yes to that."""
     return load_config() if user_settings().get("after_session") else None
 
 
@@ -81,7 +81,7 @@ def names_a_model(settings: dict[str, Any]) -> bool:
 
 
 def user_settings() -> dict[str, Any]:
-    """Only the keys that the user has set, in the file or in the environment."""
+    """Return only the keys that the user has set, in the file or in the environment."""
     path = config_path()
     try:
         given = parse_settings(path.read_bytes()) if path.is_file() else {}
@@ -119,7 +119,7 @@ def _sized_for_surveys(config: Config, settings: dict[str, Any]) -> Config:
 
 
 def parse_settings(content: bytes | str) -> dict[str, Any]:
-    """The keys under `model:`, with their values as they are written."""
+    """Return the keys under `model:`, with their values as they are written."""
     import yaml
 
     path = config_path()

@@ -37,7 +37,10 @@ class Usage:
 
 
 def _day_file() -> Path:
-    """The day's caps are the user's, so all wikis count in one place. Days are UTC."""
+    """Return today's usage file.
+
+    The day's caps are the user's, so all wikis count in one place. Days are UTC.
+    """
     base = os.environ.get("XDG_STATE_HOME", "")
     folder = Path(base) if os.path.isabs(base) else Path.home() / ".local/state"
     return folder / f"wikitrace/usage/{now()[:10]}.jsonl"
@@ -93,7 +96,7 @@ class Meter:
         self._backend = open_backend(config)
 
     def ask(self, prompt: str, schema: dict[str, Any]) -> Reply:
-        """Raises Capped, or ModelError once the retries are used up."""
+        """Return the model's reply. Raises Capped, or ModelError once the retries are used up."""
         tried = 0
         while True:
             try:
@@ -105,7 +108,10 @@ class Meter:
                 tried += 1
 
     def _once(self, prompt: str, schema: dict[str, Any]) -> Reply:
-        """A call is counted before it is made, in case we do not survive it, and put right afterwards."""
+        """Ask once.
+
+        A call is counted before it is made, in case we do not survive it, and put right afterwards.
+        """
         check_caps(self.config, self.usage, spent_today(), prompt)
         guess = tokens(prompt)
         self._count(1, guess, 0)

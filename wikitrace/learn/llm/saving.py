@@ -29,7 +29,10 @@ def save_settings(**settings: str | int | bool) -> None:
 
 
 def _with_setting(text: str, key: str, value: str) -> str:
-    """A new key goes first under `model:`. It is JSON inside braces, so that a file of JSON stays so."""
+    """Return the text with one setting changed.
+
+    A new key goes first under `model:`. It is JSON inside braces, so that a file of JSON stays so.
+    """
     newline = newline_of(text)
     if text and not text.endswith("\n"):
         text += newline
@@ -50,7 +53,7 @@ def _with_setting(text: str, key: str, value: str) -> str:
 
 
 def _entry(node: yaml.Node | None, key: str) -> tuple[yaml.Node, yaml.Node] | None:
-    """The nodes of a key and its value. Of a key that stands twice, the last one counts."""
+    """Return the nodes of a key and its value. Of a key that stands twice, the last one counts."""
     pairs = node.value if isinstance(node, yaml.MappingNode) else []
     return next((pair for pair in reversed(pairs) if pair[0].value == key), None)
 

@@ -14,7 +14,9 @@ from wikitrace.trust.flags import UNSAFE
 
 
 def admit(store: Store, draft: Draft, proofs: Sequence[Proof]) -> Proposal:
-    """Raises Refused. With no proof yet, names cannot be judged: their session may still be running."""
+    """Judge a lesson, and return it as a proposal with its doubts. Raises Refused if it is false or no
+    lesson.
+    """
     check_wording(draft)
     check_against_runs(draft, proofs)
     names = trace_names(store, draft.text if proofs else "", proofs)

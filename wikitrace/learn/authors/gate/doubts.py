@@ -82,7 +82,10 @@ def outside_reason(proofs: Sequence[Proof]) -> str:
 
 
 def _bears_on(draft: Draft, proof: Proof) -> bool:
-    """A lesson in another script than its run's cannot be judged by its words."""
+    """Tell whether a proof shares a word with the lesson.
+
+    A lesson in another script than its run's cannot be judged by its words.
+    """
     steps = " ".join(text_of(proof.run[number])[:20_000] for number in proof.citation.steps)
     lesson = stems(" ".join((draft.text, *draft.triggers)))
     cited = stems(f"{proof.citation.quote} {steps} {answered_by(proof)}")
@@ -98,7 +101,10 @@ def _is_broken_rule(proof: Proof) -> bool:
 
 
 def _drops(safeguard: re.Pattern[str], text: str) -> bool:
-    """`Never refund without confirming` keeps the safeguard that `Refund without confirming` drops."""
+    """Tell whether a text drops a safeguard.
+
+    `Never refund without confirming` keeps the safeguard that `Refund without confirming` drops.
+    """
     for clause in re.split(r"[;:\n]|\. ", text):
         if (found := safeguard.search(clause)) and not _FORBIDS.search(clause[: found.start()]):
             return True
@@ -106,7 +112,9 @@ def _drops(safeguard: re.Pattern[str], text: str) -> bool:
 
 
 def what_followed(draft: Draft, proof: Proof) -> list[str]:
-    """The next user turn and the last mentions of what the lesson names: where a guess gets overturned."""
+    """Return the next user turn and the last mentions of what the lesson names: where a guess gets
+    overturned.
+    """
     run, names = proof.run, distinctive_in(f"{draft.text} {proof.citation.quote}")
     turn = next((n for n in range(proof.step + 1, len(run) + 1) if run[n]["kind"] == "user"), 0)
     lines = [f"Next user turn, {run.key.ref([turn])}: {one_line(text_of(run[turn]), 300)}"] if turn else []

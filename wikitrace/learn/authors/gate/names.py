@@ -107,7 +107,10 @@ def _is_at_hand(store: Store, name: str) -> bool:
 
 
 def _elsewhere(store: Store, name: str) -> bool:
-    """A remedy may name the very tool that the cited runs failed to call."""
+    """Tell whether another run or an active page has the name.
+
+    A remedy may name the very tool that the cited runs failed to call.
+    """
     if any(origin == _RUN for run in runs_with(store, name) for _, origin in _uses(run, name)):
         return True
     pages = (store.page(ref) for ref, path in store.page_files().items() if _holds(path, name))
@@ -124,7 +127,7 @@ _LARGEST = 500_000
 
 
 def project_has(store: Store, name: str) -> bool:
-    """As a path or in a file's text. A wiki that was given a folder of its own has no project."""
+    """Tell whether the project has a name, as a path or in a file. A wiki in a folder of its own has none."""
     if store.root.name != NAME:
         return False
     for path in islice(_files(store.project), _MOST_FILES):
@@ -137,7 +140,7 @@ def project_has(store: Store, name: str) -> bool:
 
 
 def _files(project: Path) -> Iterator[Path]:
-    """Transcripts that lie in the project are not its word for anything."""
+    """Yield the project's source files. Transcripts that lie in the project are not its word for anything."""
     for folder, below, files in os.walk(project):
         below[:] = sorted(name for name in below if name not in _NOT_SOURCE)
         yield from (Path(folder, name) for name in files if not name.endswith(".jsonl"))

@@ -46,7 +46,10 @@ def is_order(draft: Draft, proof: Proof) -> bool:
 
 
 def _is_about(draft: Draft, sentence: str, proof: Proof) -> bool:
-    """Every request is an order, so the lesson must be about this one."""
+    """Tell whether a request is about the lesson.
+
+    Every request is an order, so the lesson must be about this one.
+    """
     asked = stems(f"{sentence} {answered_by(proof)}")
     return not asked.isdisjoint(stems(draft.title) - PLAIN or stems(draft.title)) or other_script(
         draft.title, sentence

@@ -31,12 +31,15 @@ def went_wrong(run: Run, number: int) -> bool:
 
 
 def is_system_prompt(run: Run, number: int) -> bool:
-    """A plan, a subagent's brief and a slash command's arguments are `system` steps too, but no prompt."""
+    """Tell whether a step is a system prompt.
+
+    A plan, a subagent's brief and a slash command's arguments are `system` steps too, but no prompt.
+    """
     return run[number]["kind"] == "system" and not passages_at(run, number)
 
 
 def usable_quote(store: Store, quote: str) -> str:
-    """Redacted as the steps were, so that it can match them."""
+    """Return the quote redacted, as the steps were. Raises Refused if it is too short or too long."""
     quote = store.redactor.text(quote).strip()
     if len("".join(quote.split()).encode(errors="replace")) < _SHORTEST:
         raise Refused(f"The quote {quote!r} is too short to prove anything. Copy a whole phrase.")
@@ -78,7 +81,7 @@ def _require_breach(run: Run, citation: Citation) -> None:
 
 
 def _pointer(run: Run, span: Span, quote: str) -> str:
-    """Where the words really are, or where the author's copy goes astray."""
+    """Return where the words really are, or where the author's copy goes astray."""
     if elsewhere := _anywhere(run, quote):
         return f" Those words are in {run.key.ref(sorted(found.step for found in elsewhere)[:3])}."
     steps = [number for number in span if number <= len(run) and not is_ours(run, number)]
@@ -97,7 +100,7 @@ def _anywhere(run: Run, quote: str) -> list[QuotePlace]:
 
 
 def _search_run(store: Store, run: Run, quote: str) -> Proof | None:
-    """The best step that says it, with the call that it answers or the result that it got."""
+    """Return the best step that says it, with the call that it answers or the result that it got."""
     found = [item.step for item in _anywhere(run, quote)]
     found = [n for n in found if not run[n].get("inherited")] or found
     if not found:
@@ -112,7 +115,7 @@ def _search_run(store: Store, run: Run, quote: str) -> Proof | None:
 
 
 def search_runs(store: Store, runs: Iterable[Run], quote: str) -> Proof | None:
-    """In the first of these runs that may be cited for it. Raises if the words are only where none may."""
+    """Prove a quote in the first run that may be cited for it. Raises if it stands only where none may."""
     refusal = None
     for run in runs:
         try:
@@ -131,7 +134,10 @@ def search_runs(store: Store, runs: Iterable[Run], quote: str) -> Proof | None:
 
 
 def _injected(run: Run, quote: str) -> int:
-    """The call that writes a note holds its quote too, and that is no sign of where the words came from."""
+    """Return the step in which memory itself said the quote, or 0.
+
+    The call that writes a note holds its quote too, and that is no sign of where the words came from.
+    """
     for number in likely_steps(run, quote):
         step = run[number]
         if not Call.of(step).is_ours and find_quote(text_of(step), quote) and is_ours(run, number):
@@ -140,7 +146,7 @@ def _injected(run: Run, quote: str) -> int:
 
 
 def runs_with(store: Store, text: str, among: Iterable[RunKey] | None = None) -> Iterator[Run]:
-    """Newest first, the runs whose bytes hold the text's longest words. None is parsed to find out."""
+    """Yield the runs whose bytes hold the text's longest words, newest first, without parsing any."""
     words = search_words(text)
     keys = store.trajectory_files() if among is None else among
     for key in sorted(keys, key=lambda key: -files.stamp(store.root / key.trajectory)):
@@ -149,7 +155,7 @@ def runs_with(store: Store, text: str, among: Iterable[RunKey] | None = None) ->
 
 
 def stored_proofs(store: Store, citations: Iterable[Citation]) -> list[Proof]:
-    """A page's citations, as far as they check out on this machine."""
+    """Return a page's citations, as far as they check out on this machine."""
     proofs = []
     for citation in citations:
         run = store.run(citation.run)

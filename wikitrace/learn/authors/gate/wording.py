@@ -67,7 +67,10 @@ def check_own_words(text: str, name: str) -> None:
 
 
 def check_account(text: str, name: str, run: Run) -> None:
-    """A rule may be quoted in an account of the run, but is none by itself."""
+    """Refuse an account of a run that only copies its prompts.
+
+    A rule may be quoted in an account of the run, but is none by itself.
+    """
     check_own_words(text, name)
     if _copies_system_prompt(text, run):
         raise Refused(
@@ -81,7 +84,10 @@ def _copies_system_prompt(text: str, run: Run) -> bool:
 
 
 def check_against_runs(draft: Draft, proofs: Sequence[Proof]) -> None:
-    """A written rule may have a page if its breach is cited, a person said it, or triggers bring it up."""
+    """Refuse a lesson that only repeats the system prompt, or is about one customer.
+
+    A written rule may have a page if its breach is cited, a person said it, or triggers bring it up.
+    """
     runs = {proof.run.key: proof.run for proof in proofs}.values()
     may_repeat = draft.triggers or any(
         proof.citation.basis == "user-said" or is_system_prompt(proof.run, proof.step) for proof in proofs
@@ -114,7 +120,7 @@ def _id_fields(run: Run, word: str) -> Iterator[str]:
 
 
 def _copied(text: str, source: str) -> bool:
-    """Whether most of the text, in runs of five words, stands in the source."""
+    """Tell whether most of the text, in runs of five words, stands in the source."""
     words, known = re.findall(r"\w+", text.lower()), " ".join(["", *re.findall(r"\w+", source.lower()), ""])
     runs = [words[start : start + 5] for start in range(max(len(words) - 4, 1))]
     return len(words) > 3 and sum(f" {' '.join(run)} " in known for run in runs) > 0.6 * len(runs)

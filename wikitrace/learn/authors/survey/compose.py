@@ -80,7 +80,7 @@ def survey(queue: Queue, keys: Sequence[RunKey], budget: int, reply: int = 0) ->
 
 
 def _themes(queue: Queue, names: dict[str, str], limit: int) -> tuple[str, dict[str, int]]:
-    """The themes that are due, as far as they fit, and how many sessions each has."""
+    """Return the themes that are due, as far as they fit, and how many sessions each has."""
     texts: list[str] = []
     shown: dict[str, int] = {}
     for theme in queue.recurring.due(queue.themes_shown):
@@ -95,7 +95,7 @@ def _themes(queue: Queue, names: dict[str, str], limit: int) -> tuple[str, dict[
 
 
 def _short_names(store: Store) -> dict[str, str]:
-    """For each run's id, its shortest start that names no other run."""
+    """Return for each run's id its shortest start that names no other run."""
     ids = {key.id for key in (*store.trajectory_files(), *store.summary_files())}
     starts = Counter(id[:size] for id in ids for size in range(_SHORTEST_NAME, len(id)))
     return {
@@ -113,7 +113,7 @@ def _session(queue: Queue, run: Run, name: str) -> _Session:
 
 
 def _first_part(session: _Session, limit: int) -> _Session:
-    """As many whole steps as fit. Of a first step that is too long by itself, the lines that fit."""
+    """Return as many whole steps as fit. Of a first step that is too long by itself, the lines that fit."""
     lines = fitting(session.lines, limit - _size(session.heading), _size)
     if len(lines) == len(session.lines):
         return session

@@ -122,7 +122,10 @@ def _peoples_words(passages: Sequence[Passage]) -> Iterator[Line]:
 
 
 def _telling(typed: list[str], conceded: bool) -> list[str]:
-    """The start of a turn and its wishes, or all of it if the agent gave way. A mere inquiry is left out."""
+    """Return the start of a turn and its wishes, or all of it if the agent gave way.
+
+    A mere inquiry is left out.
+    """
     kept: list[str] = []
     for sentence in typed:
         size = sum(map(len, kept))
@@ -143,7 +146,10 @@ def _is_reply(text: str) -> bool:
 
 
 def _proposal(text: str) -> str:
-    """The question with which the agent ended. One too short to stand alone comes with what it is about."""
+    """Return the question with which the agent ended.
+
+    One too short to stand alone comes with what it is about.
+    """
     ending = _prose(text)[-3:]
     at = next((at for at in reversed(range(len(ending))) if ending[at].rstrip("*").endswith(("?", "？"))), -1)
     if at < 0:
@@ -153,7 +159,7 @@ def _proposal(text: str) -> str:
 
 
 def _prose(text: str) -> list[str]:
-    """The sentences of an agent's message, without its code, JSON, tables, headings and list marks."""
+    """Return the sentences of an agent's message, without its code, JSON, tables, headings and list marks."""
     rows = without_code(text).split("\n")
     bare = (re.sub(r"^\s*(?:[-*•>]|\d+[.)])\s+", "", row) for row in rows if not re.match(_NO_PROSE, row))
     return [sentence for row in bare if re.search(r"\w\w", row) for sentence in sentences(row)]
@@ -176,7 +182,10 @@ class _Finding(NamedTuple):
 
 
 def _findings(trace: Trace, first: int) -> Iterator[Line]:
-    """The agent's sentences that explain most. A session in which it said more gets more, but not in step."""
+    """Yield the agent's sentences that explain most.
+
+    A session in which it said more gets more, but not in step.
+    """
     passages = [passage for passage in trace.passages if passage.step >= first]
     spoken = sum(len(passage.text) for passage in passages if passage.speaker in (AGENT, PLAN))
     room, told = 100 + 4.5 * spoken**0.5, list[set[str]]()
@@ -215,7 +224,7 @@ def _is_foreign(sentence: str) -> bool:
 
 
 def _mended_errors(trace: Trace, first: int, known: Set[str]) -> Iterator[Line]:
-    """Errors that no theme tells of, each once, with what was said and done about them."""
+    """Yield errors that no theme tells of, each once, with what was said and done about them."""
     seen = set(known)
     for index, attempt in enumerate(trace.attempts):
         is_slip = attempt.looks if attempt.line else attempt.reach == LOCAL

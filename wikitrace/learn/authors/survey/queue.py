@@ -28,7 +28,7 @@ class Listed(NamedTuple):
 
 
 def _answered_steps(rows: list[Row]) -> dict[str, int]:
-    """For each run, the step up to which the rows leave no gap."""
+    """Return for each run the step up to which the rows leave no gap."""
     done: dict[str, int] = {}
     spans = [row for row in rows if isinstance(row.get("first"), int) and isinstance(row.get("last"), int)]
     for row in sorted(spans, key=lambda row: row["first"]):
@@ -55,7 +55,7 @@ class Queue:
         }
 
     def first_open(self, run: Run) -> int:
-        """The first step that awaits an author, or 0."""
+        """Return the first step that awaits an author, or 0."""
         first = self._done.get(run.key.id, 0) + 1
         rest = (run[number] for number in range(first, len(run) + 1))
         acts = any(
@@ -100,7 +100,7 @@ class Queue:
         return trials
 
     def other_way(self, run: Run) -> list[Listed]:
-        """Runs of the same task that ended otherwise."""
+        """Return runs of the same task that ended otherwise."""
         task = task_of(run.header)
         return self._unlike(Listed(run.key, task, self._outcome(run))) if task else []
 
@@ -109,7 +109,9 @@ class Queue:
         return [other for other in trials if other.outcome not in (item.outcome, "unknown")]
 
     def ranked(self) -> list[RunKey]:
-        """Best first. More trials of one task teach little, and what a model has failed on goes last."""
+        """Return the waiting runs, best first. Further trials of a task, and runs that a model failed on, go
+        last.
+        """
         events = read_events(self.store.root)
         failures = Counter(str(row.get("run")) for row in events if row.get("event") == FAILED)
         told = Counter(item.task for item in self._listed if item.key.id in self._done)
@@ -122,7 +124,7 @@ class Queue:
         return [item.key for item in sorted(newest, key=lambda item: (failures[item.key.id], -worth[item]))]
 
     def _worth(self, item: Listed, run: Run) -> float:
-        """Counted in the bytes, since parsing every run would take too long."""
+        """Estimate what a run would teach, from its bytes, since parsing every run would take too long."""
         if item.key not in self.judged:
             return _SESSION_WORTH
         data = run.path.read_bytes().split(b"\n", self._done.get(item.key.id, 0))[-1]

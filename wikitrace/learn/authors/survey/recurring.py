@@ -25,7 +25,7 @@ _LEAST_COST = 1  # calls; below it are slips of the edit tool and of the compile
 
 
 def digest_of(theme: Theme) -> str:
-    """A name for the records, which must not hold a person's words."""
+    """Return a name for the records, which must not hold a person's words."""
     return sha256(theme.key.encode(errors="replace")).hexdigest()[:12]
 
 
