@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests import samples
 from tests.hosts.scenes import ERROR, FAILING, FIXED, PROMPT, configure, settle, write_lesson
 from tests.scripted_model import ScriptedModel
 from wikitrace.hosts import inbox, worker
@@ -214,6 +215,16 @@ def test_cursors_own_payloads_are_understood(store):
     given = {"hook_event_name": "postToolUseFailure", "conversation_id": "c", "error_message": ERROR}
     given |= {"workspace_roots": [os.getcwd()], "tool_name": "Shell", "tool_input": {"command": FAILING}}
     assert "lives in src" in hook(given, "cursor", cwd="/")["additional_context"]
+
+
+def test_an_opencode_session_is_captured_from_its_export(store, tmp_path, monkeypatch):
+    export = samples.write(tmp_path / "ses_1", samples.opencode())
+    (tmp_path / "opencode").write_text(f'#!/bin/sh\ncat "{export.parent}/$2"\n')
+    (tmp_path / "opencode").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert hook(payload("Stop", session_id="ses_1"), "opencode") is None
+    settle(store)
+    assert len(store.summary_files()) == 1 and not errors(store)
 
 
 def test_a_capture_that_fails_waits_and_is_told_of(store, transcript, wt):
