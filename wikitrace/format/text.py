@@ -20,13 +20,13 @@ _CONTROL = "\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u20
 
 
 def tokens(text: str) -> int:
-    """An estimate that needs no tokenizer."""
+    """Estimate the tokens in a text, with no tokenizer."""
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
     return -int(-size // BYTES_PER_TOKEN)
 
 
 def chars_for_tokens(budget: int) -> int:
-    """How many characters of plain text fit in a budget of tokens."""
+    """Return how many characters of plain text fit in a budget of tokens."""
     return int(budget * BYTES_PER_TOKEN)
 
 
@@ -54,6 +54,7 @@ def fitting(
 
 
 def one_line(text: str, limit: int | None = None) -> str:
+    """Return a text on one line, cut to `limit` characters."""
     line = " ".join((text if limit is None else text.lstrip()[: limit * 8]).split())
     return line if limit is None or len(line) <= limit else line[: max(limit - 1, 0)].rstrip() + "…"
 
@@ -78,7 +79,7 @@ def cut_at_sentence(text: str, limit: int) -> str:
 
 
 def clip(text: str, limit: int, around: tuple[int, int] | None = None) -> str:
-    """At most `limit` characters: those around a range, or else the head and the tail."""
+    """Return at most `limit` characters: those around a range, or else the head and the tail."""
     if len(text) <= max(limit, 11):  # a cut is never shorter
         return text
     limit = max(limit - 3, 8)
@@ -99,7 +100,7 @@ def share(sizes: Sequence[int], total: int) -> list[int]:
 
 
 def strip_controls(text: str) -> str:
-    """Without the characters that can drive a terminal or reorder what a person reads."""
+    """Remove the characters that can drive a terminal or reorder what a person reads."""
     if text.replace("\n", "").isprintable():
         return text
     return re.sub(_CONTROL, lambda match: "" if len(match[0]) > 1 or match[0] == "\r" else "\ufffd", text)
@@ -115,10 +116,10 @@ def listed(items: Sequence[str], joint: str = "and") -> str:
 
 
 def wt(arguments: str) -> str:
-    """A command for a hint, under the name that started us: `wt` can be another program."""
+    """Return a command for a hint, under the name that started us: `wt` can be another program."""
     return f"`{os.environ.get('WIKITRACE_COMMAND', 'wt')} {arguments}`"
 
 
 def typed(ref: str) -> str:
-    """A ref as one word of a command line."""
+    """Return a ref as one word of a command line."""
     return ref if re.fullmatch(r"[\w./:,+@-]+", ref) else "'" + ref.replace("'", "'\\''") + "'"

@@ -15,7 +15,7 @@ from wikitrace.learn.pages.merge import Merge
 from wikitrace.learn.summaries.summarize import put_partings, put_summary, summarize
 from wikitrace.learn.theme_pages import write_pages
 from wikitrace.model.trace import Trace
-from wikitrace.recall.index.session_rows import Entry, Indexer, entry_of
+from wikitrace.recall.index.session_rows import Indexer, RunEntry, entry_of
 from wikitrace.store import Run, Store
 from wikitrace.store.backlog import note_compiled, pending_runs, run_stamps
 from wikitrace.store.change import Change, retrying
@@ -57,7 +57,7 @@ Progress = Callable[[int, int], None]
 class Reading(NamedTuple):
     shown: Shown
     summary: Summary
-    entry: Entry
+    entry: RunEntry
 
 
 def compile_runs(store: Store, progress: Progress | None = None) -> Compiled:

@@ -198,7 +198,7 @@ class Account:
         return self.conclusion is not None and not gist_of(self.conclusion.text)
 
     def _last_words(self) -> Quote | None:
-        """The last closing, where none says more than "Done." does."""
+        """Return the last closing, for a run in which none says more than "Done." does."""
         for closing in reversed(self.closings):
             said = (part.text for part in prose(closing.text) if not re.match(NARRATION, part.text))
             if (text := whole(said, _CONCLUSION)) and not self._interruption(closing.step):

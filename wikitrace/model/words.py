@@ -138,7 +138,7 @@ def _words(text: str) -> list[bytes]:
 
 
 def _native_stem(word: str, language: str) -> str:
-    """The mark keeps one language's stems from matching another's words."""
+    """Return a word's stem in a language, marked so that it matches no other language's words."""
     letters = "".join(filter(str.isalnum, word.lower()[:_LONGEST]))
     return f"{FORM_MARK}{language[:3]}{_unaccented(_stemmer(language)(letters))}"
 

@@ -25,7 +25,7 @@ def tags(flags: Iterable[str], status: str = "active") -> str:
 
 
 def reach_run(store: Store, key: RunKey) -> Run:
-    """A run's steps, fetched if a remote has them. Otherwise the error says where they are."""
+    """Return a run's steps, fetched if a remote has them. Otherwise the error says where they are."""
     run, whereabouts = store.run(key), ""
     if run is None:
         from wikitrace.store.remote.fetch import fetch_run

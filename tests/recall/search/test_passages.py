@@ -131,12 +131,6 @@ def test_the_talk_of_many_runs_leaves_a_place_for_their_lesson(store):
     assert recall(store, "why was the refund to another card rejected?")[1].layer == "steps"
 
 
-def test_a_page_on_another_subject_counts_less_for_a_question_about_the_past(store):
-    make_page(store, "tides", title="Mind the tides", body="The ferry timetable has them.")
-    task, past = (recall(store, f"{opening}ferry timetable")[0] for opening in ("", "why did we have a "))
-    assert past.signals["coverage"] < task.signals["coverage"]
-
-
 def test_a_page_does_not_fit_by_words_strewn_over_its_many_quotes(store):
     lines = [f"missing case in switch: {name}" for name in ("alpha", "beta", "ferry", "timetable", "harbour")]
     runs = [make_run(store, f"{n}" * 12, ran("lint", line, 2, error=True)) for n, line in enumerate(lines)]

@@ -7,7 +7,7 @@ from tests.made import ERROR, FIXED, make_page, make_run, proof
 from wikitrace import Wiki, WikiError
 from wikitrace.format.text import tokens
 from wikitrace.recall.search import recall, render_hits
-from wikitrace.recall.search.gate import fit_of
+from wikitrace.recall.search.found import fit_of
 from wikitrace.recall.search.pages import find_pages
 from wikitrace.recall.search.query import parse_query
 from wikitrace.store import Store

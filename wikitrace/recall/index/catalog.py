@@ -80,7 +80,7 @@ def may_offer(page: Candidate, host: str | None, in_play: Collection[str]) -> bo
 
 
 def entries(store: Store, status: str = "%") -> list[Entry]:
-    """Every page, or those of one status, best standing first."""
+    """Return every page, or those of one status, best standing first."""
     sql = f"SELECT {COLUMNS} FROM files WHERE status LIKE ? ORDER BY standing DESC, name"
     return with_catalog(store, lambda db: list(map(Entry._make, db.execute(sql, (status,)))))
 
@@ -88,7 +88,7 @@ def entries(store: Store, status: str = "%") -> list[Entry]:
 def best(
     store: Store, prefix: str, statuses: Collection[str], limit: int | None
 ) -> tuple[list[Entry], dict[str, int]]:
-    """Of the pages whose ref starts so: the best, and how many each folder holds, by its path and slash."""
+    """Return the best pages whose ref starts so, and how many each folder holds, by its path and slash."""
     where = f"WHERE substr(name, 1, length(?1)) = ?1 AND status IN ({', '.join('?' * len(statuses))})"
     first = f"SELECT {COLUMNS} FROM files {where} ORDER BY standing DESC, name LIMIT {limit or -1}"
     # Trimming every character but the slash from its end leaves a ref's folder.
@@ -102,7 +102,7 @@ def best(
 
 
 def current_flags(store: Store, entry: Entry) -> list[str]:
-    """For a page about to be shown: its trajectories and project files may have changed."""
+    """Return a page's flags, worked out again if its trajectories or project files have changed."""
     if all(files.stamp(f"{store.root}/{path}") == old for path, old in json.loads(entry.depends).items()):
         return entry.flags.split()
     from wikitrace.trust.flags import flags_of
@@ -118,7 +118,10 @@ def is_behind(store: Store) -> bool:
 
 
 def with_catalog(store: Store, read: Callable[[Db], T], *, skip_file_scan: bool = False) -> T:
-    """With `skip_file_scan`, the files are scanned only after a commit, and the caller checks its hits."""
+    """Bring the catalog up to date, and return `read(db)`.
+
+    With `skip_file_scan`, the files are scanned only after a commit, and the caller checks its hits.
+    """
 
     def work(db: Db) -> T:
         commit = files.stamp(store.root / ".git/index")

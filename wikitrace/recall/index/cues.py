@@ -64,12 +64,12 @@ def stands_in(trigger: str, text: str, *, any_case: bool = False) -> bool:
 
 
 def _joined(pair: str) -> bool:
-    """Whether two characters belong to one word. Other scripts inflect their words, or have no spaces."""
+    """Tell whether two characters belong to one word. Other scripts inflect, or have no spaces."""
     return len(pair) == 2 and pair.isascii() and pair.replace("_", "a").isalnum()
 
 
 def _runs_on(ending: str) -> bool:
-    """Whether a word goes on past the first of these characters, other than as a plural or in camel case."""
+    """Tell whether a word goes on past the first character, other than as a plural or in camel case."""
     last, following = ending[:1], ending[1:]
     plural = following[:1] == "s" and not _joined(following)
     new_part = last == "_" or (last.islower() and following[:1].isupper())
@@ -114,7 +114,7 @@ def files_in(text: str) -> list[str]:
 
 
 def takes_in(globs: Collection[str], files: Collection[str]) -> bool:
-    """Whether a page's `paths:` cover one of the files. A glob or folder may stand at any depth."""
+    """Tell whether a page's `paths:` cover one of the files. A glob or folder may stand at any depth."""
     paths = ["/" + path.replace("\\", "/") for path in files]
     forms = {form.removeprefix("./").strip("/") for glob in globs for form in (glob, glob.replace("**/", ""))}
     return any(
@@ -130,7 +130,7 @@ class Action(NamedTuple):
 
 
 def actions_of(call: Call) -> list[Action]:
-    """A shell line makes an action for each of its commands."""
+    """Return a call's action, or one for each command of a shell line."""
     if not call.line:
         return [Action(call.tool.lower(), frozenset(_marks(call.input)))]
     shared = set(_marks({k: v for k, v in call.input.items() if k not in ("command", "cmd", *FOLDERS)}))
@@ -184,13 +184,13 @@ class Trap(NamedTuple):
 
 
 def traps(failed: Call, worked: list[Call]) -> list[Trap]:
-    """What set a failed call apart from those that then worked. Nothing, if the same call worked."""
+    """Return what set a failed call apart from those that then worked: nothing, if the same one worked."""
     bad = actions_of(failed)
     good = [action for call in worked for action in actions_of(call)]
     found = []
     for call in bad:
-        if kin := [other for other in good if other.head == call.head]:
-            fix = max(kin, key=lambda other: (other.marks == call.marks, len(other.marks & call.marks)))
+        if alike := [other for other in good if other.head == call.head]:
+            fix = max(alike, key=lambda other: (other.marks == call.marks, len(other.marks & call.marks)))
             if fix.marks != call.marks:
                 found.append(Trap(call.head, sorted(call.marks - fix.marks), sorted(fix.marks - call.marks)))
         elif len(bad) == 1 and failed.line:  # a tool's call mostly fails for the state that it meets

@@ -81,7 +81,7 @@ def _connect(path: Path | str) -> Db:
 
 
 def _prepared(db: Db, schema: str, version: int) -> Db:
-    """The version takes in the schema, so that a change to that needs no new number."""
+    """Create the tables of a new cache, and refuse one of another version."""
     if db.execute("PRAGMA user_version").fetchone()[0] != version:
         with writing(db):
             found = db.execute("PRAGMA user_version").fetchone()[0]

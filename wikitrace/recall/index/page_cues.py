@@ -80,7 +80,7 @@ def overturned(old: Page, old_spans: list[Span], spans: list[Span], usual: Usual
 
 
 def _problems(page: Page, spans: list[Span]) -> Iterator[failures.Problem]:
-    """The errors that the page quotes: in its evidence, and in code spans, as a person would."""
+    """Yield the errors that the page quotes: in its evidence, and in code spans, as a person would."""
     cited = [problem for span in spans for failed in _failed(span) for problem in failed.problems]
     for quote in {one_line(citation.quote) for citation in page.evidence if citation.basis == "observed"}:
         quoted = [problem for problem in cited if quote in problem.line or problem.line in quote]
@@ -95,7 +95,7 @@ def _code(text: str) -> list[str]:
 
 
 def _names(page: Page) -> list[str]:
-    """The commands, files and symbols in its `when` and title. What follows an occasion is the remedy."""
+    """Return the commands, files and symbols in its `when` and title, less those of the remedy."""
     occasion = re.match(_OCCASION, page.title)
     text = f"{page.when}\n{occasion[0] if occasion else page.title}"
     names = (re.split(r"…|<|\(\)|\*", code)[0].strip() for code in _code(text))
@@ -103,7 +103,7 @@ def _names(page: Page) -> list[str]:
 
 
 def _failed(span: Span) -> list[Attempt]:
-    """The calls among these steps that failed or were refused."""
+    """Return the calls among these steps that failed or were refused."""
     results = ((step["call"], step) for step in span.values() if step.get("call") in list(span))
     attempts = (Attempt(str(span[n].get("tool", "")), span[n].get("input"), step, n) for n, step in results)
     return [attempt for attempt in attempts if attempt.fate in (FAILED, REFUSED)]
@@ -115,14 +115,14 @@ def _worked(span: Span) -> Span:
 
 
 def _blame_the_call(problems: list[failures.Problem]) -> bool:
-    """A checker that finds fault with the code was called rightly, and so was what follows a failed `cd`."""
+    """Tell whether the call was at fault. It is not for a checker's findings, or after a failed `cd`."""
     return all(
         problem.kind == failures.ERROR and not re.search(r"\bcd:", problem.line) for problem in problems
     )
 
 
 def _is_about_a_call(page: Page, spans: list[Span]) -> bool:
-    """Whether its triggers name the call that was denied. Other calls are denied in the same words."""
+    """Tell whether its triggers name the call that was denied. Others are denied in the same words."""
     cited = [failed for span in spans for failed in _failed(span)]
     denied = all(re.search(r"(?i)\b(?:denied|blocked)\b", failed.error) for failed in cited)
     return denied and any(cues.stands_in(one, cues.named_by(call)) for one in page.triggers for call in cited)

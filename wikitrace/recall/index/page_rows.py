@@ -118,7 +118,7 @@ class PageReader:
         return [(citation, run) for citation in page.evidence[:_SCENES] if (run := self.runs(citation.run))]
 
     def _corrected(self, page: Page) -> list[Page]:
-        """The page that it corrects, the one that that page corrected, and so on."""
+        """Return the page that it corrects, the one that that page corrected, and so on."""
         chain = [page]
         for _ in range(_CORRECTIONS):
             name = chain[-1].corrects
@@ -145,7 +145,7 @@ def _tier(page: Page) -> int:
 
 
 def _bonus(page: Page, found: set[Cue]) -> float:
-    """A page that its error or its trigger will bring up in time has less need of the start."""
+    """Return what to add to a page's worth at a start: less, if an error or trigger will bring it up."""
     triggers = [cue.text for cue in found if cue.kind == cues.TRIGGER]
     at_an_error = any(cue.kind == cues.ERROR for cue in found) or any(map(is_trouble, triggers))
     caught = (
@@ -155,7 +155,7 @@ def _bonus(page: Page, found: set[Cue]) -> float:
 
 
 def _own_words(page: Page) -> list[str]:
-    """Only the first quotes count, or a page with many would hold any query's words by chance."""
+    """Return a page's own texts. With all of its quotes, it would hold any query's words by chance."""
     quotes = list(dict.fromkeys(citation.quote for citation in page.evidence))[:2]
     return [
         page.ref,
@@ -167,7 +167,7 @@ def _own_words(page: Page) -> list[str]:
 
 
 def _last_day(page: Page) -> int:
-    """The number of the last day on which it came up, or 0."""
+    """Return the number of the last day on which it came up, or 0."""
     days = [0]
     for citation in page.evidence:
         with suppress(ValueError):
@@ -176,7 +176,7 @@ def _last_day(page: Page) -> int:
 
 
 def _steps(run: Run, citation: Citation) -> dict[int, Step]:
-    """The cited steps, and the call of each cited result."""
+    """Return the cited steps, and the call of each cited result."""
     numbers = (*citation.steps[:_STEPS], *citation.steps[-_STEPS:])
     span = {number: run[number] for number in numbers if number <= len(run)}
     calls = (step.get("call") for step in span.values())
@@ -185,7 +185,7 @@ def _steps(run: Run, citation: Citation) -> dict[int, Step]:
 
 
 def _talk(run: Run, citation: Citation) -> list[str]:
-    """What was said round the cited steps, which is the lesson in the words that people use for it."""
+    """Return what was said round the cited steps: the lesson in the words that people use for it."""
     around = range(max(citation.steps[0] - _AROUND, 2), min(citation.steps[-1], len(run)))
     near = {n for cited in citation.steps[:_STEPS] for n in range(cited - _AROUND, cited + _AROUND + 1)}
     steps = (run[n] for n in sorted(near) if n in around)

@@ -45,7 +45,7 @@ _COLUMNS = {
 }
 
 
-class Entry(NamedTuple):
+class RunEntry(NamedTuple):
     """All that the index holds of one trajectory."""
 
     name: str
@@ -59,9 +59,9 @@ class Indexer:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._waiting: list[Entry] = []
+        self._waiting: list[RunEntry] = []
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: RunEntry) -> None:
         self._waiting.append(entry)
         if len(self._waiting) >= _BATCH:
             self.flush()
@@ -80,7 +80,7 @@ class Indexer:
                         write_file(db, name, stamps.get(name), entry)
 
 
-def read_file(store: Store, file: str) -> Entry | Row | None:
+def read_file(store: Store, file: str) -> RunEntry | Row | None:
     name, suffix = posixpath.splitext(file)
     with suppress(OSError):
         if suffix == ".md" and (summary := store.summary(run_key(name))):
@@ -90,7 +90,7 @@ def read_file(store: Store, file: str) -> Entry | Row | None:
     return None
 
 
-def write_file(db: Db, file: str, stamp: int | None, read: Entry | Row | None) -> None:
+def write_file(db: Db, file: str, stamp: int | None, read: RunEntry | Row | None) -> None:
     name, suffix = posixpath.splitext(file)
     db.execute("DELETE FROM files WHERE name = ?", (file,))
     if suffix == ".md":
@@ -100,7 +100,7 @@ def write_file(db: Db, file: str, stamp: int | None, read: Entry | Row | None) -
             db.execute(f"DELETE FROM {table} WHERE run = ?", old)
     if stamp is not None:
         db.execute("INSERT INTO files VALUES (?, ?)", (file, stamp))
-    if isinstance(read, Entry):
+    if isinstance(read, RunEntry):
         number = db.execute(f"INSERT INTO runs VALUES (NULL, ?{', ?' * len(read.run)})", (name, *read.run))
         for table, columns in _COLUMNS.items():
             marks = ", ?" * len(columns.split())
@@ -110,7 +110,7 @@ def write_file(db: Db, file: str, stamp: int | None, read: Entry | Row | None) -
         db.execute("INSERT INTO summaries VALUES (?, ?, ?, ?)", (name, *read))
 
 
-def entry_of(trace: Trace) -> Entry:
+def entry_of(trace: Trace) -> RunEntry:
     """Return what the index holds of a run."""
     account, run, header = Account(trace), trace.run, trace.header
     edits, edited_at = _edits(account)
@@ -147,7 +147,7 @@ def entry_of(trace: Trace) -> Entry:
     }
     packed = (json.dumps(value, separators=(",", ":")) for value in (facts, talk))
     row = (*(strip_controls(str(value)) for value in about), len(run), *packed)
-    return Entry(f"{run.key.day}/{run.key.id}", run.size, row, rows)
+    return RunEntry(f"{run.key.day}/{run.key.id}", run.size, row, rows)
 
 
 def _path(trace: Trace, attempt: Attempt, named: str) -> str:

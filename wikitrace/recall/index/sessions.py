@@ -204,5 +204,5 @@ def _related(db: Db, best: _Lead, leads: list[_Lead]) -> Related:
 
 
 def _is_stored(store: Store, related: Related) -> bool:
-    """A run that was deleted by hand stays in the index until a command reads it."""
+    """Tell whether the run is still there. One deleted by hand stays indexed until a command reads it."""
     return any((store.root / "trajectories" / related.day).glob(f"{related.ref[:8]}*.jsonl"))

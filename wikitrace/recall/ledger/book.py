@@ -54,7 +54,7 @@ def _book(store: Store, run: str | None = None) -> list[Decision]:
         if entry.text and (not key or entry.run in ("", key.short, *(one.key.short for one in runs))):
             dated.append((starts.get(entry.run, "") * bool(entry.step) or str(row.get("time")), entry))
     dated.sort(key=lambda pair: (pair[0], pair[1].run, pair[1].step))
-    book = _once([entry for _, entry in reversed(dated)])[::-1]
+    book = _without_repeats([entry for _, entry in reversed(dated)])[::-1]
     for entry in book:
         entry.superseded_by = overturned.get(entry.id, entry.superseded_by)
     supersede(book)
@@ -95,8 +95,8 @@ def add(
     return _added(row)
 
 
-def _once(book: list[Decision]) -> list[Decision]:
-    """Forks and repeated tasks say the same again."""
+def _without_repeats(book: list[Decision]) -> list[Decision]:
+    """Keep the first of equal entries, since forks and repeated tasks say the same again."""
     first: dict[object, Decision] = {}
     for entry in book:
         first.setdefault((entry.kind, entry.words, entry.by == "added" and entry.id), entry)
@@ -154,7 +154,7 @@ def matching(book: list[Decision], query: str) -> list[Decision]:
 
 
 def _ranked(book: list[Decision], query: str) -> list[Decision]:
-    """By the rarity of the words shared. The way that a question is put counts for nothing."""
+    """Rank entries by the rarity of the words that they share with the query, however it is put."""
     asked = term_set(query) - MANNER or term_set(query)
     telling = asked - PLAIN or asked
     shared = [(terms, entry) for entry in book if (terms := term_set(entry.words)) & telling]

@@ -146,7 +146,7 @@ def _cued_sentences(parts: list[str], *, by_user: bool, is_typed: bool) -> Itera
 
 
 def _kind(sentence: str, by_user: bool, is_typed: bool) -> str:
-    """A question decides nothing, nor does a sentence that does not say what it is about."""
+    """Return the kind of entry that a sentence makes: none for a question, or if it has no subject."""
     low = sentence[: 2 * _LONGEST].lower()
     if len(low.split()) < 3 or low.endswith(("?", " to:", " with:")) or not _cued(low, by_user, is_typed):
         return ""

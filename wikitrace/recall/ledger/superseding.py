@@ -48,7 +48,7 @@ def supersede(decisions: list[Decision]) -> None:
                 old = decisions[earlier]
                 if (
                     not old.superseded_by
-                    and _may(later, old)
+                    and _may_overturn(later, old)
                     and _overturns(new, senses[earlier], later.run == old.run)
                 ):
                     old.superseded_by = later.id
@@ -56,8 +56,8 @@ def supersede(decisions: list[Decision]) -> None:
             holders[term].append(number)
 
 
-def _may(later: Decision, old: Decision) -> bool:
-    """An agent cannot lift what its user laid down."""
+def _may_overturn(later: Decision, old: Decision) -> bool:
+    """Tell whether one entry may overturn another. An agent cannot lift what its user laid down."""
     laid_down = old.by == "added" or (old.by != "agent" and old.kind in (REQUIRED, RULED_OUT))
     return later.id != old.id and not (later.by == "agent" and laid_down)
 

@@ -72,7 +72,7 @@ def descend_page(store: Store, page: Page, budget: int) -> Descent:
     cited = [(c, True) for c in page.against] + [(c, False) for c in page.evidence]
     enough = _LONG if any(len(citation.steps) > 4 for citation, _ in cited[:3]) else _ENOUGH
     unshown = {pair: _evidence(store, *pair) for pair in cited}
-    support = sorted(page.evidence, key=lambda c: -_likeness(page.title, unshown[c, False].why))
+    support = sorted(page.evidence, key=lambda c: -_code_in_common(page.title, unshown[c, False].why))
     chosen = _choose(page.against, support, max((budget - 120) // enough, 1))
     rest = [pair for pair in cited if pair not in chosen]
     tail = _tail(page, chosen[0][0].ref if chosen else "", rest)
@@ -85,14 +85,14 @@ def descend_page(store: Store, page: Page, budget: int) -> Descent:
     return Descent(page.ref, page.title, list(flags), evidence, _shown=text)
 
 
-def _likeness(title: str, why: str) -> int:
-    """How much of the title's code a run's story tells, in order. A page may list other ways too."""
+def _code_in_common(title: str, why: str) -> int:
+    """Count the title's code spans that a run's story tells, in order."""
     told = iter(why.lower().split("`")[1::2])
     return sum(any(span.rstrip("…") in other for other in told) for span in title.lower().split("`")[1::2])
 
 
 def _choose(against: list[Citation], support: list[Citation], most: int) -> list[tuple[Citation, bool]]:
-    """Both sides get a hearing. Runs that ended differently teach more than more of the same."""
+    """Choose the citations to show: from both sides, and of runs that ended differently."""
     against = against[: max(most - min(len(support), most // 2), 1)]
     outcomes = [citation.outcome for citation in support]
     order = sorted(range(len(outcomes)), key=lambda index: outcomes[:index].count(outcomes[index]))
@@ -101,7 +101,7 @@ def _choose(against: list[Citation], support: list[Citation], most: int) -> list
 
 
 def _why(summary: Summary, citation: Citation) -> str:
-    """What the summary says of the cited steps. A long task has other stories, which would mislead here."""
+    """Return what the summary says of the cited steps, without the other stories of a long task."""
     if (task := summary.task_at(citation.steps[0])) is None:
         return ""
     links = re.compile(rf"\[steps? ([\d,-]+)\]\([^)]*{citation.run.id}")
@@ -109,7 +109,7 @@ def _why(summary: Summary, citation: Citation) -> str:
         return task.why
 
     def tells(text: str) -> bool:
-        """Its first link is its subject: one later call can end several errors."""
+        """Tell whether its first link, which is its subject, leads to the cited steps."""
         link = links.search(text)
         return link is None or not set(parse_span(link[1])).isdisjoint(citation.steps)
 
@@ -121,7 +121,7 @@ def _why(summary: Summary, citation: Citation) -> str:
 
 
 def _evidence(store: Store, citation: Citation, against: bool) -> Evidence:
-    """All that is known of it without opening its run."""
+    """Return what is known of a citation without opening its run."""
     summary, c = store.summary(citation.run), citation
     why = with_refs(_why(summary, citation)) if summary else ""
     why += f" It counts as no evidence: {summary.disputed}" if summary and summary.disputed else ""
@@ -162,7 +162,7 @@ def _block(evidence: Evidence) -> str:
 
 
 def _tail(page: Page, ref: str, rest: list[tuple[Citation, bool]]) -> str:
-    """`ref` is of the first steps shown, or of their run if they are not on this machine."""
+    """Return the last lines. `ref` is of the first steps shown, or of their run if they are elsewhere."""
     if not ref:
         return f"This page cites no run.\nNext: {wt('grep TEXT')} looks for proof in the runs."
     lines = []

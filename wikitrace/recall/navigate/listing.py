@@ -78,7 +78,7 @@ def ls(store: Store, topic: str = "", *, budget: int | None = None, everything: 
 
 
 def _prefix(store: Store, topic: str) -> str:
-    """The folder that a topic names, in whole or by its last part."""
+    """Return the folder that a topic names, in whole or by its last part."""
     name = topic.replace("\\", "/").removeprefix("insights/").strip("/")
     if name in ("", ".", "insights"):
         return ""

@@ -81,7 +81,7 @@ def open_ref(
 
 
 def _paged(text: str, budget: int) -> list[str]:
-    """Parts that join to the whole, cut at line ends where there are any."""
+    """Split a text into parts that join to the whole, at line ends where there are any."""
     budget = max(budget - 35, 10)
     parts, start = [], 0
     while start < len(text):
@@ -142,7 +142,7 @@ def _summary(store: Store, key: RunKey) -> str:
 
 
 def _alteration(run: Run, span: Span) -> str:
-    """What compaction cut is promised back exactly, so it is checked by its hash."""
+    """Return a warning if a step that compaction stored no longer matches its hash."""
     if run.header.get("source") != "compaction":
         return ""
     from wikitrace.importing.originals import altered

@@ -33,7 +33,7 @@ class Outline(Shown):
 
 
 def outline(store: Store, key: RunKey, span: Span, budget: int) -> Outline:
-    """With one step for a span, the outline is of the steps round it."""
+    """Outline a run, a span of it, or the steps round a single one."""
     run, summary = reach_run(store, key), store.summary(key)
     if span:
         _ = run[span[-1]]
@@ -92,7 +92,7 @@ def _ranks(run: Run, steps: dict[int, Step]) -> dict[int, int]:
 
 
 def _fit(run: Run, steps: dict[int, Step], budget: int) -> list[Line]:
-    """All that matters, as wide as fits. Failing that, whole ranks, and an even sample of the next."""
+    """Return all steps that matter, as wide as fits; or whole ranks, and an even sample of the next."""
     ranks = _ranks(run, steps)
     matter = [number for number in steps if ranks[number] < _BOOKKEEPING or len(steps) <= 15]
     line = cache(lambda number, width: _line(number, steps[number], width))

@@ -12,7 +12,7 @@ _ASKS = r"(?i)^\W*(?:when|how long|(?:\w+ )?(?:what|which) (?:date|day|week|mont
 
 
 def date_words(stamp: str) -> str:
-    """From text that starts with an ISO date."""
+    """Return in words the ISO date with which a text starts."""
     found = re.match(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)", stamp)
     return f"{int(found[3])} {_MONTHS[int(found[2]) - 1]} {found[1]}" if found else ""
 

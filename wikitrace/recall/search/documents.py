@@ -18,7 +18,7 @@ CANDIDATES = 30
 _UNSEEN = 30  # documents assumed beyond the index: a small wiki says little about which words are rare
 
 
-class Match(NamedTuple):
+class DocumentMatch(NamedTuple):
     words: float
     coverage: float
     cue: float
@@ -28,12 +28,12 @@ class Match(NamedTuple):
 
 
 def rarity(term: str, holders: float, total: int) -> float:
-    """IDF. A pair of signs that nothing holds mostly straddles two words, so it counts for little."""
+    """Return a term's IDF. A pair of signs that nothing holds mostly straddles two words, so gets little."""
     weight = math.log(1 + (max(total - holders, 0) + _UNSEEN) / (holders + 0.5))
     return weight if holders or not is_unspaced(term) else weight / 8
 
 
-def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[int, Match]:
+def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[int, DocumentMatch]:
     """Return by row the best documents, with some to spare, and those named in `also`.
 
     The words of a page's cited steps help to order it, but only its own words make it fit.
@@ -60,7 +60,7 @@ def search(db: Db, query: Query, wanted: int, also: Iterable[int] = ()) -> dict[
         coverage = max([sum(held.values()) / whole, *shares])
         coverage *= _LONE if len(held.keys() - PLAIN) == 1 and len(weights.keys() - light) > 2 else 1
         named = max(_named(part, weights, typical) for part in (head, cue))
-        found[number] = Match(scores[number] / best, coverage, named, set(held), own, total)
+        found[number] = DocumentMatch(scores[number] / best, coverage, named, set(held), own, total)
     return found
 
 
@@ -121,7 +121,7 @@ def _candidates(db: Db, holders: dict[str, int], count: int) -> dict[int, float]
 
 
 def _named(part: set[str], weights: dict[str, float], typical: float) -> float:
-    """How much of a title or cue the query holds. The more words a query has, the more it holds by chance."""
+    """Return how much of a title or cue the query holds, allowing for chance in a long query."""
     shared = part & weights.keys()
     held = sum(weights[term] for term in shared) / (2 if len(shared) == 1 else 1)
     lacking = sum(_PLAIN if term in PLAIN else 1 for term in part - weights.keys())

@@ -51,7 +51,7 @@ def _foot(hit: Hit, explain: bool) -> str:
 
 
 def render_hits(hits: Sequence[Hit], budget: int, *, explain: bool = False) -> str:
-    """Within about `budget` tokens: texts are cut first, then the last hits. The first always shows."""
+    """Return hits in about `budget` tokens. Texts are cut, then the last hits; the first always shows."""
     total = chars_for_tokens(budget)
 
     def frame(hit: Hit) -> int:

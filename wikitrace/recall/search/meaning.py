@@ -113,7 +113,7 @@ def _closeness(query: str, vectors: Mapping[K, bytes]) -> dict[K, float]:
 
 
 def rerank(query: str, found: list[Found]) -> list[Found]:
-    """The best few, read beside the query. They stay ahead of the rest, and the gate is not affected."""
+    """Reorder the best few with a cross-encoder. They stay ahead of the rest, and the gate is unaffected."""
     found = sorted(found, key=lambda item: -item.rank)
     shown = [item.show() for item in found[:_RERANKED]]
     opinions = reranker().relevance(query, [f"{text.title}: {text.text}" if text else "" for text in shown])

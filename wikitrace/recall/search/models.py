@@ -31,7 +31,7 @@ _TOKENS = 256
 
 
 class Model:
-    """Texts go in one at a time: in a quantized model, a text's result would depend on its batch."""
+    """One model. Texts go in singly: quantizing makes a result depend on the rest of its batch."""
 
     def __init__(self, name: str, variable: str) -> None:
         self.name = name
@@ -61,7 +61,7 @@ class Model:
         )[0][0]
 
     def embed(self, texts: Sequence[str]) -> Any:
-        """A unit vector for each, by mean pooling."""
+        """Return a unit vector for each text, by mean pooling."""
         vectors = np.array([np.atleast_2d(self._run(text)).mean(0) for text in texts])
         return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
 
@@ -82,7 +82,7 @@ def _file(model: str, names: Sequence[str]) -> str:
 
 
 def _copies(model: str, names: Sequence[str]) -> Iterator[str]:
-    """The hub is asked only for a model that is not on this machine yet."""
+    """Yield the paths of a model's files. The hub is asked only for one that is not here yet."""
     if (folder := Path(model).expanduser()).is_dir():
         yield from (str(folder / name) for name in names if (folder / name).is_file())
         return

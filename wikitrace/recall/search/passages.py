@@ -37,7 +37,7 @@ _FAR = 200  # the piece that is this far down by meaning gains nothing from it
 _K1 = 1.2  # as in FTS5
 
 
-class Match(NamedTuple):
+class PieceMatch(NamedTuple):
     """A piece of a run that fits a query. `pieces_at(run, step)[part]` has its speaker and text."""
 
     run: RunKey
@@ -65,9 +65,9 @@ class _Term(NamedTuple):
     holders: dict[str, int]  # how many pieces have each of its forms that any has
 
 
-def find_matches(store: Store, query: Query, limit: int, shelf: str = TALK) -> list[Match]:
+def find_matches(store: Store, query: Query, limit: int, shelf: str = TALK) -> list[PieceMatch]:
     """Return at least `limit` matches if there are so many, best first. Equal texts come once."""
-    return with_steps(store, lambda db: _Search(store, db, query, shelf).matches(limit), query.runs)
+    return with_steps(store, lambda db: _PieceSearch(store, db, query, shelf).matches(limit), query.runs)
 
 
 def lacking_words(store: Store, text: str) -> list[str]:
@@ -87,7 +87,7 @@ def _holders(db: Db, shelf: str, term: str, word: str) -> dict[str, int]:
     return {form: count for form, count in counts.items() if count}
 
 
-class _Search:
+class _PieceSearch:
     def __init__(self, store: Store, db: Db, query: Query, shelf: str) -> None:
         self.store, self.db, self.query, self.shelf = store, db, query, shelf
         self.runs, self.total = db.execute(
@@ -97,7 +97,7 @@ class _Search:
         self.around = _AROUND if shelf == TALK else {}
         self.strengths: dict[str, dict[int, float]] = {}  # of each term in each row, from 0 to 1
 
-    def matches(self, limit: int) -> list[Match]:
+    def matches(self, limit: int) -> list[PieceMatch]:
         self._read_terms()
         own = self._own_scores()
         meanings = self._meanings() if self.query.embed and self.shelf == TALK else {}
@@ -119,9 +119,9 @@ class _Search:
             if row in meanings:
                 signals |= {"cosine": meanings[row], "meaning": max(meanings[row] - far, 0) / span}
             rank = signals["kind"] * sum(weight * signals.get(s, 0) for s, weight in _WEIGHTS.items())
-            match = Match(run_key(piece.run), piece.step, piece.part, piece.start, rank, signals, held)
+            match = PieceMatch(run_key(piece.run), piece.step, piece.part, piece.start, rank, signals, held)
             ranked.append((rank, row, piece.digest, match))
-        once: dict[int, Match] = {}
+        once: dict[int, PieceMatch] = {}
         for _, _, digest, match in sorted(ranked, reverse=True):
             once.setdefault(digest, match)
         return list(once.values())[:size]
@@ -156,7 +156,7 @@ class _Search:
                 self.strengths[term].update(self._strengths_of(form, count, within))
 
     def _strengths_of(self, form: str, count: int, runs: Collection[int] | None) -> list[tuple[int, float]]:
-        """FTS5's own IDF is divided out, as it is nought for a term in half of a small wiki."""
+        """Return a form's BM25 in each row, without FTS5's IDF, which is nought for a common term."""
         shelf = self.shelf
         rows = self.total + self.db.execute(f"SELECT total({shelf}) FROM dead").fetchone()[0]
         idf = max(math.log((max(rows - count, 0) + 0.5) / (count + 0.5)), 1e-6)

@@ -78,7 +78,7 @@ def _work(run: Run, step: Step) -> str:
 
 
 def _has_alarm(text: str) -> bool:
-    """A quick look, which spares most output the full test."""
+    """Tell whether output may show a failure. This quick look spares most of it the full test."""
     lower = text.lower()
     return any(word in lower for word in ("error", "fail", "fatal", "panic", "not found", "issues"))
 

@@ -26,9 +26,7 @@ _SHORT = 16  # terms; a longer query is a paste, whose ids and quotes are not wh
 class Query(NamedTuple):
     text: str
     words: dict[str, str]  # each term, and the word that gave it
-    parts: list[
-        list[str]
-    ]  # the terms of the whole, then of each sentence: a long prompt is about many things
+    parts: list[list[str]]  # the terms of the whole, then of each sentence
     host: str | None = None
     files: Collection[str] = ()
     tools: Collection[str] = ()

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from wikitrace.errors import WikiError
 from wikitrace.format.text import one_line, strip_controls, wt
 from wikitrace.model.words import likeness
-from wikitrace.recall.search.found import Found
-from wikitrace.recall.search.gate import fit_of
+from wikitrace.recall.search.found import Found, fit_of
 from wikitrace.recall.search.pages import find_pages
 from wikitrace.recall.search.query import LAYERS, Query, asks_past, parse_query, route
 from wikitrace.store import Store
@@ -34,7 +33,7 @@ def recall(
     tools: Collection[str] = (),
     exclude: Collection[str] = (),
 ) -> "list[Hit]":
-    """The best hits, or none.
+    """Return the best hits, or none.
 
     `unasked` takes the stricter gate, and only pages that are active, not `outside`, and meant for
     this `host` and these `files`. `exclude` holds refs that the agent already has.
@@ -50,7 +49,7 @@ def recall(
 def search(
     store: Store, query: Query, *, limit: int | None, layer: str | None, gate: bool = True
 ) -> "list[Hit]":
-    """Models are slow to load, so they serve only what was asked for."""
+    """Return the hits for a parsed query. Models are slow to load, so they serve no unasked one."""
     query = query._replace(embed=store.settings["recall.embed"] and not query.unasked)
     limit = _setting(store, query, "limit") if limit is None else limit
     layers = {layer: 1.0} if layer else route(query.text)
@@ -59,7 +58,7 @@ def search(
         for name, weight in layers.items()
         for candidates in (_find(store, query, name, limit, alone=bool(layer)) if query.words else ())
     ]
-    return choose(store, query, found, limit=limit, gate=gate, by_run=not layer)
+    return _choose(store, query, found, limit=limit, gate=gate, by_run=not layer)
 
 
 def remark_on(store: Store, text: str, hits: "list[Hit]", ungated: str) -> str:
@@ -108,14 +107,14 @@ def _reranked(store: Store, query: Query, found: list[Found]) -> list[Found]:
     return rerank(query.text, found)
 
 
-def choose(
+def _choose(
     store: Store,
     query: Query,
     layers: Iterable[tuple[float, list[Found]]],
     *,
-    limit: int | None = None,
-    gate: bool = True,
-    by_run: bool = False,
+    limit: int,
+    gate: bool,
+    by_run: bool,
 ) -> "list[Hit]":
     """Return the best candidates that pass the gate; `by_run`, one for each run.
 
@@ -132,11 +131,12 @@ def choose(
                 item for item, own in zip(found, fits, strict=True) if own >= beside or item.layer == "steps"
             ]
             best = max(item.rank for item in passed) or 1
-            scored += [(fit * i.rank / best, i) for i in passed if not gate or i.rank >= _TAIL * best]
+            close = (item for item in passed if not gate or item.rank >= _TAIL * best)
+            scored += [(fit * item.rank / best, item) for item in close]
     scored.sort(key=lambda pair: (-pair[0], pair[1].ref))
     if not asks_past(query.text):
         _lift_lesson(scored, _setting(store, query, "gate"))
-    return _hits(query, scored, _setting(store, query, "limit") if limit is None else limit, by_run)
+    return _hits(query, scored, limit, by_run)
 
 
 def _lift_lesson(scored: list[tuple[float, Found]], least: float) -> None:
@@ -150,7 +150,7 @@ def _lift_lesson(scored: list[tuple[float, Found]], least: float) -> None:
 
 
 def _hits(query: Query, scored: list[tuple[float, Found]], limit: int, by_run: bool) -> "list[Hit]":
-    """What the agent already has takes no place, but still keeps its near-duplicates out."""
+    """Return the first distinct hits. An excluded one takes no place, but keeps its near-duplicates out."""
     hits = []
     seen: list[set[str]] = []
     places: set[str] = set()

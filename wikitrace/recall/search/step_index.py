@@ -27,7 +27,7 @@ ASKS, TELLS_TIME, GIVES_REASON = 1, 2, 4  # a piece's traits
 
 _FACTS = "(id INTEGER PRIMARY KEY, step INTEGER, part INTEGER, digest INTEGER, size, traits, speaker)"
 _SCHEMA = f"""CREATE TABLE files (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, stamp INTEGER,
-    start TEXT, seal INTEGER, talk INTEGER DEFAULT 0, work INTEGER DEFAULT 0);
+    start TEXT, checksum INTEGER, talk INTEGER DEFAULT 0, work INTEGER DEFAULT 0);
 CREATE INDEX stamps ON files (stamp, talk, work);
 CREATE TABLE dead (talk INTEGER, work INTEGER);
 CREATE TABLE talk_facts {_FACTS};
@@ -69,17 +69,17 @@ def _read(root: Path, name: str) -> _Reading | None:
     return None
 
 
-def _seal(reading: _Reading, count: int) -> int:
-    """A number that changes with any of the first `count` pieces."""
+def _checksum(reading: _Reading, count: int) -> int:
+    """Return a number that changes with any of the first `count` pieces."""
     said = (f"{step} {piece.speaker} {piece.text}" for step, _, piece in reading.pieces[:count])
     return digest_of(reading.start + "\n".join(said))
 
 
 def _write(db: Db, name: str, stamp: int | None, reading: _Reading | None) -> None:
-    sql = "SELECT id, seal, talk, work FROM files WHERE name = ?"
+    sql = "SELECT id, checksum, talk, work FROM files WHERE name = ?"
     known = db.execute(sql, (name,)).fetchone()
-    if known and not (reading and _seal(reading, known[2] + known[3]) == known[1]):
-        _bury(db, known[0])
+    if known and not (reading and _checksum(reading, known[2] + known[3]) == known[1]):
+        _mark_dead(db, known[0])
     if reading is None:
         return
     db.execute("INSERT OR IGNORE INTO files (name) VALUES (?)", (name,))
@@ -88,12 +88,17 @@ def _write(db: Db, name: str, stamp: int | None, reading: _Reading | None) -> No
         pieces = [item for item in reading.pieces if item[2].shelf == shelf]
         _add(db, shelf, (run << PLACE_BITS) + done + 2, pieces[done:], date_words(reading.start))
         db.execute(f"UPDATE files SET {shelf} = ? WHERE id = ?", (len(pieces), run))
-    facts = (stamp, reading.start.encode(errors="replace").decode(), _seal(reading, len(reading.pieces)), run)
-    db.execute("UPDATE files SET stamp = ?, start = ?, seal = ? WHERE id = ?", facts)
+    facts = (
+        stamp,
+        reading.start.encode(errors="replace").decode(),
+        _checksum(reading, len(reading.pieces)),
+        run,
+    )
+    db.execute("UPDATE files SET stamp = ?, start = ?, checksum = ? WHERE id = ?", facts)
 
 
 def _add(db: Db, shelf: str, first: int, pieces: list[tuple[int, int, Piece]], day: str) -> None:
-    """Talk is also indexed under its speaker and its day, so that a query can name them."""
+    """Index pieces. Talk is also put under its speaker and its day, so that a query can name them."""
     words, facts, date = [], [], " ".join(terms(day))
     for row, (step, part, (_, speaker, text)) in enumerate(pieces, first):
         if shelf == TALK:
@@ -109,7 +114,7 @@ def _add(db: Db, shelf: str, first: int, pieces: list[tuple[int, int, Piece]], d
     db.executemany(f"INSERT INTO {shelf}_facts VALUES (?, ?, ?, ?, ?, ?, ?)", facts)
 
 
-def _bury(db: Db, run: int) -> None:
+def _mark_dead(db: Db, run: int) -> None:
     db.execute("INSERT INTO dead SELECT talk, work FROM files WHERE id = ?", (run,))
     db.execute("DELETE FROM files WHERE id = ?", (run,))
     for shelf in (TALK, WORK):

@@ -9,8 +9,8 @@ from wikitrace.format.steps import label_of, text_of
 from wikitrace.format.text import clip, one_line, strip_controls
 from wikitrace.model.run import Run
 from wikitrace.model.words import term_set
-from wikitrace.recall.search.found import Found, Shown
-from wikitrace.recall.search.passages import Match, find_matches
+from wikitrace.recall.search.found import Found, Preview
+from wikitrace.recall.search.passages import PieceMatch, find_matches
 from wikitrace.recall.search.pieces import TALK, WORK, Piece, is_ours, pieces_at
 from wikitrace.recall.search.query import Query, exact_text
 from wikitrace.recall.search.quoting import excerpt, takes_back
@@ -45,7 +45,7 @@ class _Passages:
     def __init__(self, store: Store, query: Query, limit: int, shelf: str) -> None:
         self.store, self.query, self.shelf = store, query, shelf
         self.runs: dict[RunKey, Run] = {}
-        by_step: dict[tuple[RunKey, int], Match] = {}
+        by_step: dict[tuple[RunKey, int], PieceMatch] = {}
         for match in find_matches(store, query, limit, shelf):
             by_step.setdefault((match.run, match.step), match)
         self.matches = list(by_step.values())
@@ -62,14 +62,14 @@ class _Passages:
         return [self._found([match], partial(self._show_step, match)) for match in self.matches]
 
     def as_dialogues(self) -> list[Found]:
-        by_run: dict[RunKey, list[Match]] = {}
+        by_run: dict[RunKey, list[PieceMatch]] = {}
         for place, match in enumerate(self.matches):
             turns = by_run.setdefault(match.run, [])
             if not turns or (place < _DEPTH and len(turns) < _TURNS):
                 turns.append(match)
         return [self._found(turns, partial(self._show_dialogue, turns)) for turns in by_run.values()]
 
-    def _later_word(self) -> Match | None:
+    def _later_word(self) -> PieceMatch | None:
         """Return the last passage that takes back what the best one says, in its run or a later one."""
         if not self.matches:
             return None
@@ -84,16 +84,16 @@ class _Passages:
     def _run(self, key: RunKey) -> Run:
         return self.runs.setdefault(key, Run(key, self.store.root / key.trajectory))
 
-    def _piece(self, match: Match) -> Piece:
-        """The file may have been cut or removed since it was indexed, a moment ago."""
+    def _piece(self, match: PieceMatch) -> Piece:
+        """Return a match's piece, or an empty one if its file was cut or removed a moment ago."""
         run = self._run(match.run)
         pieces = pieces_at(run, match.step) if run.path.exists() and match.step <= len(run) else []
         return pieces[match.part] if match.part < len(pieces) else Piece(self.shelf, "", "")
 
-    def _speaker(self, match: Match) -> str:
+    def _speaker(self, match: PieceMatch) -> str:
         return one_line(strip_controls(self._piece(match).speaker), 80) + ", later" * (match is self.later)
 
-    def _found(self, turns: list[Match], show: "partial[Shown | None]") -> Found:
+    def _found(self, turns: list[PieceMatch], show: "partial[Preview | None]") -> Found:
         best = turns[0]
         signals = best.signals | {"work": float(self.shelf == WORK)}
         for name in signals.keys() & {"coverage", "cosine"}:
@@ -105,11 +105,11 @@ class _Passages:
             down = f"open {best.run.ref(range(max(best.step - 1, 1), best.step + 1))}"
         return Found(ref, "steps", best.run.day, down, best.rank, signals, held, show)
 
-    def _show_step(self, match: Match) -> Shown | None:
+    def _show_step(self, match: PieceMatch) -> Preview | None:
         text = excerpt(self._piece(match).text, match.held, _SHOWN)
-        return Shown(self._speaker(match), text, (), term_set(text)) if text else None
+        return Preview(self._speaker(match), text, (), term_set(text)) if text else None
 
-    def _show_dialogue(self, turns: list[Match]) -> Shown | None:
+    def _show_dialogue(self, turns: list[PieceMatch]) -> Preview | None:
         if not self._piece(turns[0]).text:
             return None
         lines = []
@@ -118,10 +118,10 @@ class _Passages:
             said = excerpt(self._piece(match).text, match.held, size)
             lines.append(f"{match.step} {self._speaker(match)}: {said}")
         title = _title(self.store, self._run(turns[0].run))
-        return Shown(title, "\n".join(lines), (), term_set(self._piece(turns[0]).text))
+        return Preview(title, "\n".join(lines), (), term_set(self._piece(turns[0]).text))
 
 
-def _is_after(match: Match, other: Match) -> bool:
+def _is_after(match: PieceMatch, other: PieceMatch) -> bool:
     return match.step > other.step if match.run == other.run else match.start > other.start
 
 
@@ -140,13 +140,13 @@ def _find_exact(store: Store, query: Query, text: str, limit: int) -> list[Found
         if run.key in found or step.get("inherited") or step["kind"] == "event" or is_ours(run, step):
             continue
         words = strip_controls(one_line(clip(match.string, _SHOWN, match.span())))
-        shown = Shown(one_line(strip_controls(label_of(step)), 80), words, (), term_set(words))
+        shown = Preview(one_line(strip_controls(label_of(step)), 80), words, (), term_set(words))
         held = [term for term in query.words if term in shown.terms]
         signals = {"literal": 1.0, "coverage": len(held) / (len(query.words) or 1)}
         down = f"open {run.key.ref(range(number - 1, min(number + 1, len(run)) + 1))}"
         rank = 1 + signals["coverage"] - len(found) / 100
         ref = run.key.ref([number])
-        found[run.key] = Found(ref, "steps", run.key.day, down, rank, signals, held, partial(Shown, *shown))
+        found[run.key] = Found(ref, "steps", run.key.day, down, rank, signals, held, partial(Preview, *shown))
         if len(found) == limit:
             break
     return list(found.values())

@@ -9,7 +9,7 @@ from wikitrace.model.words import index_columns, term_set
 from wikitrace.recall.index.database import ADD_WORDS, WORDS, Db, Mirror, cached, run_key, run_stamps
 from wikitrace.recall.search import documents
 from wikitrace.recall.search.dates import date_words
-from wikitrace.recall.search.found import Found, Shown
+from wikitrace.recall.search.found import Found, Preview
 from wikitrace.recall.search.query import Query
 from wikitrace.store import Store
 
@@ -50,13 +50,13 @@ def find_summaries(store: Store, query: Query, limit: int) -> list[Found]:
 
 
 def _found(
-    match: documents.Match, near: dict[str, float], name: str, title: str, outcome: str, account: str
+    match: documents.DocumentMatch, near: dict[str, float], name: str, title: str, outcome: str, account: str
 ) -> Found:
-    def show() -> Shown:
+    def show() -> Preview:
         lines = account.split("\n")
         best = sorted(lines, key=lambda line: -len(term_set(line) & match.held))[:_LINES]
         text = "\n".join(line for line in lines if line in best)
-        return Shown(title, text, ("failed-run",) * (outcome == "failure"), match.terms)
+        return Preview(title, text, ("failed-run",) * (outcome == "failure"), match.terms)
 
     key = run_key(name)
     signals = {"words": match.words, "coverage": match.coverage, **near}

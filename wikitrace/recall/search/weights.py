@@ -20,7 +20,7 @@ WEIGHTS = {
 
 
 def weights(store: Store) -> dict[str, float]:
-    """With `recall.learn_weights`, each sound value in LEARNED replaces its default."""
+    """Return the weights. With `recall.learn_weights`, each sound learned value replaces its default."""
     if not store.settings["recall.learn_weights"]:
         return WEIGHTS
     path = store.root / LEARNED

@@ -85,7 +85,7 @@ def makers_of_pull_request(db: Db, number: str) -> list[Maker]:
 
 
 def _committers(db: Db, commit: GitCommit, editors: set[int]) -> list[Maker]:
-    """Subjects such as "Fix lint" come again, so the time or the files must agree too."""
+    """Return the sessions that committed it. Subjects come again, so the time or files must agree too."""
     if same := makers_of_sha(db, commit.sha):
         return same
     subject = re.sub(r" \(#\d+\)$", "", commit.subject)

@@ -164,7 +164,7 @@ def _line_search(store: Store, file: str, number: int, folder: Path | None) -> _
 
 
 def _cause(store: Store, db: Db, ties: list[Maker], names: list[str], *, read_talk: bool) -> Cause:
-    """Without `read_talk`, the reason is the conclusion that the index holds, which is quicker."""
+    """Return a session's part. Without `read_talk`, its reason is the indexed conclusion, which is quick."""
     ties = sorted(ties, key=lambda tie: not tie.is_edit)  # reasons are given round an edit
     number, step = ties[0].run, ties[0].step
     sql = "SELECT name, start, title, person, talk FROM runs WHERE run = ?"
