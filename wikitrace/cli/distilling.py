@@ -81,8 +81,6 @@ def _remember(model: Config | None, **settings: int | bool) -> None:
 
 def offer_now(store: Store, hosts: Sequence[str], *, agreed: bool) -> "Distilled | None":
     """Show what distilling the waiting runs would cost, and do it on a yes. `hosts` are those of the runs."""
-    if not (agreed or can_ask()):
-        return None
     if not (runs := awaiting(store)):
         if agreed:
             notice("No run awaits an author.")

@@ -9,6 +9,7 @@ import click
 
 from wikitrace.cli.common import (
     TerminalWiki,
+    can_ask,
     command,
     emit,
     named_wiki,
@@ -112,11 +113,12 @@ def learn_command(paths: tuple[str, ...], distil: bool | None, **options: Any) -
     With no path, this project's past sessions are found in the agents' own folders. At a terminal it then
     offers to distil them with your own claude, codex or gemini, and shows what that would cost.
     """
-    from wikitrace.cli import distilling
     from wikitrace.learn import compiling
 
     if distil:
-        distilling.require_model()
+        from wikitrace.cli.distilling import require_model
+
+        require_model()
     made, new = create_store(named_wiki())
     if new:
         notice(f"Made a wiki at {made.root}.")
@@ -133,7 +135,11 @@ def learn_command(paths: tuple[str, ...], distil: bool | None, **options: Any) -
     if not wants_json() and (top := wiki.repeats(limit=_TOP_THEMES)).themes:
         emit(top, f"\nWhat keeps coming up:\n{top}")
     hosts = [host for host, _ in Counter(run.format for run in imported.runs).most_common()]
-    distilled = None if distil is False else distilling.offer_now(store, hosts, agreed=bool(distil))
+    distilled = None
+    if distil or (distil is None and can_ask()):
+        from wikitrace.cli.distilling import offer_now
+
+        distilled = offer_now(store, hosts, agreed=bool(distil))
     if wants_json():
         emit({**to_json(compiled), **to_json(imported), "distilled": to_json(distilled)})
     _finish(imported, paths)

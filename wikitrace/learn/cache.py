@@ -49,14 +49,14 @@ class KnownRun(NamedTuple):
     person: str
 
 
-class Shown(NamedTuple):
+class Observed(NamedTuple):
     """What the cache keeps of one run."""
 
     run: KnownRun
     rows: list[tuple[str, str, str]]  # each observation's kind, its subject, and the rest as JSON
 
 
-def observe(trace: Trace, stamp: str, outcome: Outcome) -> Shown:
+def observe(trace: Trace, stamp: str, outcome: Outcome) -> Observed:
     """Have every kind of theme read a run."""
     header = trace.header
     host = str(header.get("source", "")).removesuffix("-cli")
@@ -66,7 +66,7 @@ def observe(trace: Trace, stamp: str, outcome: Outcome) -> Shown:
         for name in KINDS
         for item in kind_named(name).observe(trace)
     ]
-    return Shown(KnownRun(*trace.run.key, stamp, *map(strip_controls, about)), rows)
+    return Observed(KnownRun(*trace.run.key, stamp, *map(strip_controls, about)), rows)
 
 
 def stamp_of(file_stamp: int, later: Outcome | None) -> str:
@@ -97,8 +97,8 @@ class Cache:
         self._db.execute("DELETE FROM runs WHERE id = ?", (id,))
         self.runs.pop(id, None)
 
-    def put(self, shown: Shown) -> None:
-        run, rows = shown
+    def put(self, observed: Observed) -> None:
+        run, rows = observed
         self._drop(run.id)
         self.runs[run.id] = run
         self.changed.update((kind, subject) for kind, subject, _ in rows)
@@ -121,11 +121,13 @@ class Cache:
     def _seen(self, name: str, subject: str) -> list[Observation[Any]]:
         """Return a subject's observations, in the order in which their runs were read."""
         query = "SELECT run, observation FROM observations WHERE kind = ? AND subject = ? ORDER BY rowid"
-        typed, seen = kind_named(name).Facts, []
-        for id, stored in self._db.execute(query, (name, subject)):
-            steps, quote, facts, *told = json.loads(stored)
-            seen.append(Observation(subject, steps, quote, typed(*facts), *told, *self._origin(id)))
-        return seen
+        rows = self._db.execute(query, (name, subject)).fetchall()
+        stored = json.loads(f"[{','.join(text for _, text in rows)}]")  # far quicker than one by one
+        typed = kind_named(name).Facts
+        return [
+            Observation(subject, steps, quote, typed(*facts), *told, *self._origin(id))
+            for (id, _), (steps, quote, facts, *told) in zip(rows, stored, strict=True)
+        ]
 
     def _origin(self, id: str) -> tuple[Any, ...]:
         """Return the fields that all the observations of a run share."""

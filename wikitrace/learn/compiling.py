@@ -59,7 +59,7 @@ def by_model(store: Store, run: str | None = None, tell: Tell | None = None, **o
 
 
 def _note_new_pages(store: Store, answers: "list[Submitted]") -> None:
-    """So that a person can skim them, now or later."""
+    """Log the pages that an author added, so that a person can skim them, now or later."""
     if refs := [change.ref for answer in answers for change in answer.changes if change.action == "added"]:
         log_event(store.root, "authored", refs=refs)
 

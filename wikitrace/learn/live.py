@@ -45,7 +45,7 @@ class LiveRun:
         self._adding, self._saving = threading.Lock(), threading.Lock()
 
     def add(self, steps: Iterable[Draft]) -> None:
-        """Takes a copy: the caller's objects may change before they are written."""
+        """Queue a copy of the steps, as the caller's objects may change before they are written."""
         copies = _as_json_values(list(steps))
         with self._adding:
             for step in copies:
@@ -76,7 +76,7 @@ class LiveRun:
                     raise WikiError(f"Run {self.id} was not stored: {done.skipped[0].reason}.")
 
     def pause(self) -> None:
-        """The agent has stopped, for now or for good, so there may be something to learn."""
+        """Ask for the run to be learned from: the agent has stopped, for now or for good."""
         _writer.ask(self, learn=True)
 
     def end(self) -> None:
@@ -126,7 +126,7 @@ def flush(timeout: float | None = None) -> bool:
 
 
 def await_lessons(timeout: float) -> None:
-    """Only a run that met an error is likely to teach something, so only such a one is waited for."""
+    """Wait until the runs that met an error are learned from. Others seldom teach anything."""
     futures.wait(filter(None, [_writer.teaching]), timeout)
 
 
@@ -138,7 +138,7 @@ def _at_exit() -> None:
 
 
 def _renew() -> None:
-    """A fork inherits no threads."""
+    """Start a new writer in a fork, which inherits no threads."""
     global _writer
     _writer = _Writer()
 

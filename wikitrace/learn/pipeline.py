@@ -9,8 +9,7 @@ from typing import NamedTuple
 from wikitrace.format.refs import RunKey
 from wikitrace.format.summary import Summary
 from wikitrace.format.text import count, wt
-from wikitrace.learn.authors.waiting import resolve_waiting
-from wikitrace.learn.cache import Cache, Shown, drop_cache, observe, open_cache, stamp_of
+from wikitrace.learn.cache import Cache, Observed, drop_cache, observe, open_cache, stamp_of
 from wikitrace.learn.pages.merge import Merge
 from wikitrace.learn.summaries.summarize import put_partings, put_summary, summarize
 from wikitrace.learn.theme_pages import write_pages
@@ -55,7 +54,7 @@ Progress = Callable[[int, int], None]
 
 
 class Reading(NamedTuple):
-    shown: Shown
+    observed: Observed
     summary: Summary
     entry: RunEntry
 
@@ -106,7 +105,7 @@ def _compile(
         _read, [(change.store.root, key, stamp, later) for key, stamp in unread.items()]
     ) as readings:
         for done, reading in enumerate(readings, 1):
-            cache.put(reading.shown)
+            cache.put(reading.observed)
             put_summary(change, reading.summary)
             indexer.add(reading.entry)
             progress(done, len(unread))
@@ -117,7 +116,10 @@ def _compile(
     put_partings(change, trials, fresh)
     merge = Merge(change)
     retired = write_pages(merge, cache, fresh)
-    resolve_waiting(merge, list(unread))
+    if any("unsourced" in entry.flags for entry in merge.pages):  # the authors' gate is slow to load
+        from wikitrace.learn.authors.waiting import resolve_waiting
+
+        resolve_waiting(merge, list(unread))
     written, pages = set(change.paths), map(merge.page, (*merge.added, *merge.updated))
     summaries = tuple(key.id for key in unread if key.summary in written)
     titles = {page.ref: page.title for page in pages if page}

@@ -36,7 +36,7 @@ class Recording:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        """A crash says nothing about the agent's work, so it sets no outcome. No fault of ours hides it."""
+        """Commit the run and learn from it. A crash sets no outcome, and no fault of ours hides it."""
         if self._entered:
             _current.reset(self._entered)
         self._entered = None
@@ -56,24 +56,24 @@ class Recording:
         self._add(chat.said("assistant", as_text(text)))
 
     def call(self, tool: str, input: Any, result: Any, *, error: bool | None = None) -> None:
-        """A call and its result. Without `error`, the way the result starts says whether it failed."""
+        """Record a call and its result. Without `error`, the result's start says whether it failed."""
         self._add([chat.call(tool, input, "own"), chat.result(result, "own", error)])
 
     def messages(self, messages: Iterable[Any]) -> None:
-        """New messages of OpenAI, Anthropic or LangChain, as dicts or as the clients' objects."""
+        """Record new messages of OpenAI, Anthropic or LangChain, as dicts or as the clients' objects."""
         if isinstance(messages, str | Mapping) or hasattr(messages, "model_dump"):
             raise WikiError("Pass a list of messages, even if it is a list of one.")
         listed = as_json({"messages": list(messages)}).encode(errors="replace")
         self._add([step for step in langchain.read(Source(io.BytesIO(listed))) if step["kind"] != "run"])
 
     def outcome(self, value: str, *, why: str = "") -> None:
-        """`success`, `partial`, `failure` or `unknown`, and how you know."""
+        """Record `success`, `partial`, `failure` or `unknown`, and how you know."""
         if value not in OUTCOMES:
             raise WikiError(f"{value!r} is no outcome. Choose from {', '.join(OUTCOMES)}.")
         self._add([{"kind": "outcome", "outcome": value, "known": why or "said by the program that ran it"}])
 
     def _add(self, steps: list[Draft]) -> None:
-        """The task stands for the user's first words, unless the steps bring those."""
+        """Add steps. The task stands for the user's first words, unless the steps bring those."""
         with self._lock:
             told = self._begun or any(step["kind"] == "user" for step in steps)
             self._run.add(steps if told else [*chat.said("user", self._task), *steps])
@@ -81,13 +81,13 @@ class Recording:
 
 
 def open_block() -> str:
-    """The id of the run whose `record` block we are in, if any."""
+    """Return the id of the run whose `record` block we are in, if any."""
     block = _current.get()
     return block.id if block and block._entered else ""
 
 
 def run_for(root: Path, **about: Any) -> LiveRun:
-    """For a wrapped client's conversation. The first in a `record` block is its run; others are children."""
+    """Return a wrapped client's run. In a `record` block, each conversation after the first is a child."""
     block = _current.get()
     if block is None or block._run.root != root or not open_block():
         return LiveRun(root, **about)

@@ -22,7 +22,7 @@ def write_pages(merge: Merge, cache: Cache, fresh: set[str]) -> list[str]:
 
     A theme that the page of another key may hold goes last, when it is known which of those pages stand.
     """
-    writer = _Writer(merge, cache, fresh)
+    writer = _PageWriter(merge, cache, fresh)
     themes = cache.weigh_changes(merge.knows)
     for theme in themes:
         if not theme.other_keys:
@@ -56,7 +56,7 @@ def _was_settled(merge: Merge, theme: Theme) -> bool:
     return False
 
 
-class _Writer:
+class _PageWriter:
     """`fresh` holds the runs that were just read. The others have had their say on the pages that exist."""
 
     def __init__(self, merge: Merge, cache: Cache, fresh: set[str]) -> None:

@@ -250,7 +250,7 @@ class Attempt(Call):
         return FAILED
 
     def _reports_failure(self) -> bool:
-        """Whether a tool that raised no error answers in JSON that it failed."""
+        """Tell whether a tool that raised no error answers in JSON that it failed."""
         return (
             not self.line
             and self.text[:1] == "{"
@@ -263,7 +263,7 @@ class Attempt(Call):
         return bool(self.answer.get("error")) and bool(re.match(denial, self.text))
 
     def _may_hide_failure(self) -> bool:
-        """Whether the exit code is that of something other than the work."""
+        """Tell whether the exit code is that of something other than the work."""
         last = self.commands[-1] if self.commands else None
         hidden = any(command.exit_hidden for command in self.commands)
         return hidden and any(command.exit_hidden or command is not last for command in self.doing)

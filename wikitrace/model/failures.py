@@ -109,7 +109,7 @@ class Problem(NamedTuple):
 
 
 def _edges(text: str) -> str:
-    """Errors stand at the start or the end of a long output. Only whole lines are kept."""
+    """Return the whole lines at the start and the end of a long output, where errors stand."""
     if len(text) > 2 * _EDGE:
         head, tail = text[:_EDGE], text[-_EDGE:]
         text = f"{head.rpartition(chr(10))[0] or head}\n{tail.partition(chr(10))[2]}"
@@ -117,7 +117,7 @@ def _edges(text: str) -> str:
 
 
 def _messages(value: object, depth: int = 0) -> Iterator[str]:
-    """The texts of a JSON error, most telling first."""
+    """Yield the texts of a JSON error, most telling first."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list) and depth < 4:
@@ -126,7 +126,7 @@ def _messages(value: object, depth: int = 0) -> Iterator[str]:
 
 
 def error_line(text: str) -> str:
-    """In the output's own words, so that it can be quoted. Nothing if the call failed in silence."""
+    """Return the output's own line that says what went wrong, or nothing if the call failed in silence."""
     try:
         told = json.loads(text) if text.startswith("{") else None
     except (ValueError, RecursionError):
@@ -135,7 +135,7 @@ def error_line(text: str) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    """The lines that have words, without what the host or a task runner put round them."""
+    """Return the lines that have words, without what the host or a task runner put round them."""
     rows = (
         re.sub(_DRESSING, "\n", row.strip()).strip().partition("\n")[0] for row in _edges(text).split("\n")
     )
@@ -156,7 +156,7 @@ def _line(text: str) -> str:
 
 
 def quote_of(line: str) -> str:
-    """A part of the line that is short enough for a citation, and holds the cause."""
+    """Return a part of the line that is short enough for a citation, and holds the cause."""
     line = one_line(line)
     if len(line) <= _QUOTE:
         return line
@@ -167,7 +167,7 @@ def quote_of(line: str) -> str:
 
 
 def masked(line: str, *values: str) -> str:
-    """Without the ids, numbers, paths and given values that differ from run to run."""
+    """Return a line without the ids, numbers, paths and given values that differ from run to run."""
     for value in filter(None, values):
         line = re.sub(rf"(?<![\w/-]){re.escape(value)}(?![\w/-])", "…", line)
     line = re.sub(r"^(?:Error|ERROR|error): +", "", re.sub(_PARTICULAR, "…", line))
@@ -175,7 +175,7 @@ def masked(line: str, *values: str) -> str:
 
 
 def signature(message: str) -> str:
-    """The same for two masked messages that say the same thing."""
+    """Return words that are the same for two masked messages that say the same thing."""
     return " ".join(re.findall(r"[^\W_]+", message.lower())[:14])
 
 
@@ -200,7 +200,7 @@ def problems_in(text: str) -> list[Problem]:
 
 
 def _finding(line: str) -> Problem | None:
-    """What a linter, a compiler or a test runner reports on this line."""
+    """Return what a linter, a compiler or a test runner reports on this line."""
     if test := "FAIL" in line and re.match(_FAILED_TEST, line):
         name = test["name"] or test["path"]
         return Problem(
@@ -224,14 +224,14 @@ def _whole_words(message: str) -> str:
 
 
 def _steady_words(shape: str) -> str:
-    """The longest stretch of a masked message, if it is long enough to tell this error from others."""
+    """Return the longest stretch of a masked message, if it can tell this error from others."""
     words = max((piece.strip(" '\"`:;,.(") for piece in re.split(r"…|(?<=[a-z])\. ", shape)), key=len)
     words = words[:80].rpartition(" ")[0] if len(words) > 80 else words
     return words if len(words.encode(errors="replace")) >= 20 or words.count(" ") > 1 else ""
 
 
 def lacking(words: str) -> str:
-    """What a signature says there is too little of."""
+    """Return what a signature says there is too little of, if anything."""
     return short[1] or short[2] if (short := re.search(_SHORT, words)) else ""
 
 
@@ -271,17 +271,17 @@ def failure_lines(text: str) -> list[str]:
 
 
 def is_verdict(text: str) -> bool:
-    """A test, compiler or linter ran as it should, and found fault with the code."""
+    """Tell whether a test, compiler or linter ran as it should, and found fault with the code."""
     return bool(re.search(_VERDICT, _edges(text)))
 
 
 def is_transient(line: str) -> bool:
-    """A fault that goes by itself, so that whatever is tried next seems to fix it."""
+    """Tell whether a fault goes by itself, so that whatever is tried next seems to fix it."""
     return bool(re.search(_TRANSIENT, line))
 
 
 def gist(message: str) -> str:
-    """The clause of a masked message that holds the cause, for a title."""
+    """Return the clause of a masked message that holds the cause, for a title."""
     message = re.split(r"(?<=[a-z])\. ", re.sub(_CODED, "", message.removeprefix("fatal: ")))[0]
     start, *rest = re.split(r", (?=[^,]*…)", message)
     message = message if re.search(_CAUSE, " ".join(rest)) and not re.search(_CAUSE, start) else start

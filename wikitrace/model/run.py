@@ -54,7 +54,7 @@ class Run:
         return self._parsed[number]
 
     def numbered(self) -> Iterator[tuple[int, Step]]:
-        """Every step with its number, from the header on."""
+        """Yield every step with its number, from the header on."""
         with open(self.path, "rb", _BUFFER) as file:
             for number, line in zip(range(1, len(self) + 1), file, strict=False):
                 if number not in self._parsed:

@@ -126,7 +126,7 @@ class Command(NamedTuple):
 
 
 def _takes_data(program: str) -> bool:
-    """Whether a program's first argument is data, and no subcommand."""
+    """Tell whether a program's first argument is data, and no subcommand."""
     return program in _LOOKERS or program in _EDITORS or program in _POLLERS or program == "mkdir"
 
 
@@ -236,7 +236,7 @@ def parse_shell(line: str) -> tuple[Command, ...]:
 
 
 def _is_program(word: str) -> bool:
-    """Whether a word can name a program. What cannot is left over from syntax that is not read here."""
+    """Tell whether a word can name a program, and is not left over from syntax that is not read here."""
     return word.isalpha() or bool(re.fullmatch(r"(?!\d+$)[\w.$\[][\w.+{}\[\\:-]*", word))
 
 

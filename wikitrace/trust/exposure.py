@@ -12,16 +12,18 @@ from wikitrace.store import Run, Store
 from wikitrace.store.events import read_events
 from wikitrace.store.records import Row
 from wikitrace.trust.origin import is_ours
+from wikitrace.trust.quotes import raw_steps
 
-_SIGNS = (b'"memory"', b"wikitrace", b"wt ", b"wt_", b"wt.")  # a run with none of them holds no words of ours
+_SIGNS = (b'"memory"', b"wikitrace", b"wt ", b"wt_", b"wt.")  # our words and our calls have one of them
 
 
 def our_texts(run: Run) -> Iterator[tuple[int, str]]:
     """Yield each step in which memory spoke, asked or unasked, with its text."""
-    data = run.path.read_bytes()
-    for number, step in run.numbered() if any(sign in data for sign in _SIGNS) else ():
-        if step["kind"] in ("memory", "result") and is_ours(run, number):
-            yield number, text_of(step)
+    signed = (number for number, line in raw_steps(run) if any(sign in line for sign in _SIGNS))
+    if any(is_ours(run, number) for number in signed):
+        for number, step in run.numbered():
+            if step["kind"] in ("memory", "result") and is_ours(run, number):
+                yield number, text_of(step)
 
 
 class Exposure:

@@ -14,8 +14,8 @@ from wikitrace.model.trace import Trace
 
 _REACH = 8
 _MEMORY = 40
-_KIND = re.compile(r"([A-Za-z][A-Za-z_]+[_-])[\dA-Fa-f]*\d\w*")
-_ID = re.compile(r"(?:^|_)id$|Id$")
+_KIND = r"([A-Za-z][A-Za-z_]+[_-])[\dA-Fa-f]*\d\w*"
+_ID = r"(?:^|_)id$|Id$"
 # How much a piece of advice tells: what to pass, where to get it, or only what to change.
 EXACT, GUIDED, VAGUE = 2, 1, 0
 
@@ -39,7 +39,7 @@ def _total(value: Any) -> float:
 
 def _kinds(value: Any) -> set[str]:
     """Return the prefixes of the ids in a value, such as `gift_card_…`."""
-    return {found[1] + "…" for text in leaves(value) if (found := _KIND.fullmatch(text))}
+    return {found[1] + "…" for text in leaves(value) if (found := re.fullmatch(_KIND, text))}
 
 
 def _holds(text: str, value: str) -> bool:
@@ -169,7 +169,7 @@ def _is_target(trace: Trace, index: int, name: str) -> bool:
     """Tell whether the refused id had been looked up, so that another id is about something else."""
     value = trace.attempts[index].input.get(name)
     looks = (a for a in trace.attempts[max(0, index - _MEMORY) : index] if a.looks and a.fate == WORKED)
-    return bool(_ID.search(name)) and any(look.input.get(name) == value for look in looks)
+    return bool(re.search(_ID, name)) and any(look.input.get(name) == value for look in looks)
 
 
 def _retried(trace: Trace, index: int, retry: Attempt, between: list[Attempt]) -> Way | None:

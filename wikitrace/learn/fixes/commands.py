@@ -13,18 +13,18 @@ from wikitrace.model.trace import Trace
 
 REACH = 10  # calls after a failure, within which its fix comes
 
-_LAUNCHER = re.compile(
+_LAUNCHER = (
     r"python[\d.]*|uvx?|poetry|pipenv|pdm|hatch|conda|npx|pnpm|yarn|bunx?|node|bundle|docker|mise|nix|direnv"
     r"|dotenv|xvfb-run|(?:ba|z)?sh"
 )
-_UNKNOWN = re.compile(
+_UNKNOWN = (
     r"(?i)unknown|unrecogni[sz]ed|invalid|illegal|unsupported|unexpected|no such|bad "
     r"|not (?:supported|defined)|removed"
 )
-_TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/\S*|\$\(mktemp.*|\$\{?TMPDIR.*")
+_TEMPORARY = r"(?:/private)?/(?:tmp|var/folders)/\S*|\$\(mktemp.*|\$\{?TMPDIR.*"
 
 
-class Remedy(NamedTuple):
+class CommandFix(NamedTuple):
     kind: str  # argument, env, folder, quote, add, drop, swap, bare or first
     key: str  # the same for the same lesson
     change: str  # what to set, add, drop or run
@@ -37,7 +37,7 @@ class Remedy(NamedTuple):
 
 
 def _env_value(value: str) -> str:
-    return _TEMPORARY.sub("/tmp", value.strip("'\"")).removeprefix("./")
+    return re.sub(_TEMPORARY, "/tmp", value.strip("'\"")).removeprefix("./")
 
 
 def _env_key(name: str, value: str) -> str:
@@ -92,14 +92,14 @@ def blamed(failed: Attempt) -> Command:
     return culprit(failed)
 
 
-def _run_otherwise(failed: Attempt, worked: Attempt, part: Command, folder: str) -> Remedy | None:
+def _run_otherwise(failed: Attempt, worked: Attempt, part: Command, folder: str) -> CommandFix | None:
     """Return the change in how the same words were run: a tool argument, a variable, quoting or a folder."""
     fixed = _acting(worked)[_acting(failed).index(part)]
     before = _settings(failed)
     for name, value in _settings(worked).items():
         if before.get(name) != value:
             shown = value.lower() if value == "True" else value
-            return Remedy(
+            return CommandFix(
                 "argument", f"argument {name}={value}", f"{name}: {shown}", part, fixed, value=value
             )
     for old, new in zip(_acting(failed), _acting(worked), strict=True):
@@ -112,23 +112,23 @@ def _run_otherwise(failed: Attempt, worked: Attempt, part: Command, folder: str)
             return _with_env(failed, added, old, new)
         quoted = [word for word, a, b in zip(old.words, old.typed, new.typed, strict=True) if word == a != b]
         if quoted and "no matches found" in failed.error and (mark := re.search(r"[?*\[]", quoted[0])):
-            return Remedy("quote", "quote", mark[0], old, new, values=(quoted[0],))
+            return CommandFix("quote", "quote", mark[0], old, new, values=(quoted[0],))
     # Tests that pass in another folder are other tests.
     if part.looks or re.match(r"$|[/~$-]|\.\.", folder) or failures.is_verdict(failed.text):
         return None
     tied = causality.lacks_file(failed.error)
     at_fault = part if blamed(failed).looks else blamed(failed)
-    return Remedy("folder", f"folder {part.head} {folder}", folder, at_fault, fixed, tied)
+    return CommandFix("folder", f"folder {part.head} {folder}", folder, at_fault, fixed, tied)
 
 
-def _with_env(failed: Attempt, added: list[tuple[str, str]], old: Command, new: Command) -> Remedy | None:
+def _with_env(failed: Attempt, added: list[tuple[str, str]], old: Command, new: Command) -> CommandFix | None:
     if any(causality.does_other_work(name, failed.text) for name, _ in added):
         return None
     change = " ".join(f"{name}={value}" for name, value in added)
     tied = all(causality.setting_fits(name, failed.text) for name, _ in added)
     if not tied and failures.is_verdict(failed.text):  # the test may be flaky, or now skipped
         return None
-    return Remedy("env", _env_key(*added[0]), change, old, new, tied, value=_env_value(added[0][1]))
+    return CommandFix("env", _env_key(*added[0]), change, old, new, tied, value=_env_value(added[0][1]))
 
 
 def _edit(old: Command, new: Command) -> tuple[int, list[str], list[str]]:
@@ -143,12 +143,12 @@ def _edit(old: Command, new: Command) -> tuple[int, list[str], list[str]]:
 
 def _relaunched(
     failed: Attempt, old: Command, new: Command, gone: list[str], come: list[str]
-) -> Remedy | None:
+) -> CommandFix | None:
     """Return the remedy if the same arguments were given to another program, or through one."""
-    program, launched = old.words[0], _LAUNCHER.fullmatch(new.program)
+    program, launched = old.words[0], re.fullmatch(_LAUNCHER, new.program)
     absent = causality.is_missing(failed.error) and names(failed.error, program)
     if not come:
-        return Remedy("bare", f"bare {program}", program, old, new) if absent else None
+        return CommandFix("bare", f"bare {program}", program, old, new) if absent else None
     if not gone and launched:
         come, gone = [*come, program], [program]
     if len(gone) != 1 or (len(come) > 1 and not launched and "-".join(come) != program):
@@ -159,10 +159,10 @@ def _relaunched(
         tied = True
     else:
         return None
-    return Remedy("swap", f"swap {' '.join(come)}", " ".join(come), old, new, tied, old=program)
+    return CommandFix("swap", f"swap {' '.join(come)}", " ".join(come), old, new, tied, old=program)
 
 
-def _added(failed: Attempt, old: Command, new: Command, come: list[str]) -> Remedy | None:
+def _added(failed: Attempt, old: Command, new: Command, come: list[str]) -> CommandFix | None:
     options = [word for word in come if word.startswith("-") and not causality.is_idle(word)]
     if old.looks or not options or not come[0].startswith("-"):
         return None
@@ -172,10 +172,10 @@ def _added(failed: Attempt, old: Command, new: Command, come: list[str]) -> Reme
     tied = bool(values) or all(causality.setting_fits(option, failed.text) for option in options)
     change = " ".join("<name>" if word in values else word for word in come)
     key = _add_key(old, failed.error, *values)
-    return Remedy("add", key, change, old, new, tied, values, options[0].partition("=")[0])
+    return CommandFix("add", key, change, old, new, tied, values, options[0].partition("=")[0])
 
 
-def _reworded(failed: Attempt, old: Command, new: Command) -> Remedy | None:
+def _reworded(failed: Attempt, old: Command, new: Command) -> CommandFix | None:
     """Return the remedy if the program changed, or an option was added or dropped."""
     at, gone, come = _edit(old, new)
     if old.inline or new.inline or len(gone) > 2 or len(come) > 4 or (new.looks and not old.looks):
@@ -192,12 +192,12 @@ def _reworded(failed: Attempt, old: Command, new: Command) -> Remedy | None:
         return None
     if come and (not come[0].startswith("-") or come[0].partition("=")[0] == word):
         return None
-    if not _UNKNOWN.search(failed.error):  # the option was understood, and did its job
+    if not re.search(_UNKNOWN, failed.error):  # the option was understood, and did its job
         return None
-    return Remedy("drop", f"drop {old.head} {word}", " ".join([word, *come]), old, new)
+    return CommandFix("drop", f"drop {old.head} {word}", " ".join([word, *come]), old, new)
 
 
-def _prepared(failed: Attempt, steps: list[Command]) -> Remedy | None:
+def _prepared(failed: Attempt, steps: list[Command]) -> CommandFix | None:
     """Return the remedy if one command was run first that prepares, or that the error names."""
     part = culprit(failed)
     if len(steps) != 1 or part.looks or part.inline or (first := steps[0]).inline or first.edits:
@@ -205,18 +205,18 @@ def _prepared(failed: Attempt, steps: list[Command]) -> Remedy | None:
     change = " ".join(first.typed)
     asked = change in failed.text or (len(first.typed) > 2 and " ".join(first.typed[1:]) in failed.error)
     tied = asked or causality.prepares(change, failed.error)
-    if first.head == part.head or _TEMPORARY.search(change):
+    if first.head == part.head or re.search(_TEMPORARY, change):
         return None
     if not tied and (failures.is_verdict(failed.text) or not causality.prepares(change)):
         return None
-    return Remedy("first", f"first {change}", change, part, part, tied)
+    return CommandFix("first", f"first {change}", change, part, part, tied)
 
 
 def _same_work(failed: Attempt, later: Attempt) -> bool:
     return [part.words for part in _acting(failed)] == [part.words for part in _acting(later)]
 
 
-def _remedy(failed: Attempt, worked: Attempt, between: list[Command], folder: str) -> Remedy | None:
+def _remedy(failed: Attempt, worked: Attempt, between: list[Command], folder: str) -> CommandFix | None:
     """Return the one change. `between` was done meanwhile; `folder` is where `worked` ran, if it moved."""
     old, new = _acting(failed), _acting(worked)
     found = None
@@ -232,7 +232,7 @@ def _remedy(failed: Attempt, worked: Attempt, between: list[Command], folder: st
     return None if found and causality.is_evasion(found.change.split()) else found
 
 
-def fix_of(trace: Trace, index: int) -> tuple[Attempt, Remedy] | None:
+def fix_of(trace: Trace, index: int) -> tuple[Attempt, CommandFix] | None:
     """Return the command that got past a failure, and the change, unless an edit or the person came first."""
     failed = trace.attempts[index]
     between: list[Command] = []

@@ -12,11 +12,16 @@ from wikitrace.learn.fixes.calls import next_try
 from wikitrace.learn.fixes.commands import culprit, fix_of
 from wikitrace.model.calls import ASIDES, FAILED, WORKED, Attempt
 from wikitrace.model.failures import CODE, ERROR, RULE, Problem
+from wikitrace.model.prose import prose, whole
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import PLAIN, likeness, term_set
 
+UNCLEAR = "denied chain"  # the signature where any command of a chain may be the one that was denied
+
 _REACH = {RULE: 60, CODE: 30, ERROR: 12}  # calls within which the same job must be tried again
+_NAMED_WAY = 4  # calls within which the way that a hook named is taken
+_HOOK_SAID = 200  # characters
 _SAID = 300  # characters
 _DID = 200
 _REWRITTEN = 0.4  # the share of its words that a rewritten line keeps
@@ -62,11 +67,11 @@ def recovery_from(trace: Trace, index: int, problem: Problem) -> Recovery:
             if attempt.turn != failed.turn and problem.kind == ERROR:  # the person may have mended it
                 return Recovery(attempt.result, calls)
             found = _with_remedy(Recovery(attempt.result, calls), trace, failed, problem, between, attempt)
-            said, said_at = explanation(trace, failed, problem, last_failure, found.did_at or attempt.call)
+            said, said_at = _explanation(trace, failed, problem, last_failure, found.did_at or attempt.call)
             return found._replace(said=said, said_at=said_at)
     if any(_evades(failed, attempt) for attempt in later[:3]):
         return Recovery(in_vain=in_vain)
-    said, said_at = explanation(
+    said, said_at = _explanation(
         trace, failed, problem, failed.result, later[0].call if later else len(trace.run)
     )
     return Recovery(in_vain=in_vain, said=said, said_at=said_at)
@@ -215,7 +220,7 @@ def _utterances(trace: Trace, first: int, last: int) -> Iterator[tuple[int, bool
         yield number, step["kind"] == "assistant", text_of(step)[:3000]
 
 
-def explanation(trace: Trace, failed: Attempt, problem: Problem, since: int, until: int) -> tuple[str, int]:
+def _explanation(trace: Trace, failed: Attempt, problem: Problem, since: int, until: int) -> tuple[str, int]:
     """Return the agent's sentence between two steps that says most about this problem, and its step."""
     rule = problem.signature.removeprefix("rule ").lower() if problem.kind == RULE else ""
     others = term_set(" ".join(other.line for other in failed.problems if other is not problem))
@@ -242,3 +247,40 @@ def explanation(trace: Trace, failed: Attempt, problem: Problem, since: int, unt
             if score > best[0] and not causality.names_evasion(sentence):
                 best = (score, sentence, number)
     return best[1], best[2]
+
+
+def after_denial(trace: Trace, index: int, problem: Problem) -> tuple[Problem, str, Recovery]:
+    """Return a hook's denial as the problem of one command or tool, the head of that, and what followed.
+
+    A way past the hook is told only if the hook named that way.
+    """
+    denied, message = trace.attempts[index], _hook_message(trace, index)
+    named = [command.head for command in denied.doing if f"`{command.head}" in message]
+    head = named[0] if named else denied.action
+    if denied.line:
+        clear = bool(named) or len({command.head for command in denied.doing}) == 1
+        problem = problem._replace(signature=f"denied {head}" if clear else UNCLEAR, trigger=head * clear)
+    told = (part.text for part in prose(message) if not part.is_heading and part.text.endswith("."))
+    found = Recovery(calls=2, hook_said=whole(told, _HOOK_SAID))
+    for calls, later in enumerate(trace.after(index, len(trace.attempts))):
+        heads = [command.head for command in later.doing] if later.fate == WORKED else []
+        if calls < _NAMED_WAY and (ways := [one for one in heads if one != head and f"`{one}" in message]):
+            return problem, head, found._replace(gone_at=later.result, did=ways[0], did_at=later.call)
+        if head in heads or (later.fate == WORKED and not denied.line and later.key == denied.key):
+            found = found._replace(gone_at=found.gone_at or later.result)
+    # While the agent goes on working, its words may describe a way round the hook.
+    if all(later.turn > denied.turn for later in trace.after(index, 1)):
+        said, said_at = _explanation(trace, denied, denied.problems[0], denied.result, len(trace.run))
+        found = found._replace(said=said, said_at=said_at)
+    return problem, head, found
+
+
+def _hook_message(trace: Trace, index: int) -> str:
+    """Return the hook's words, which the host puts in the result or in a notice beside it."""
+    denied = trace.attempts[index]
+    beside = (trace.steps.get(number) for number in range(denied.call + 1, denied.result + 2))
+    notices = (step for step in beside if step and str(step.get("type")).startswith("hook_"))
+    result = denied.text.partition(" error: ")[2]
+    return "\n".join(
+        [result.rpartition("]: ")[2], *(text for step in notices for text in leaves(step.get("data")))]
+    )

@@ -45,7 +45,7 @@ def neighbour(pages: Sequence[Entry], title: str) -> str:
 
 
 def topic_for(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:
-    """The author's topic in the tree's own spelling, or else that of the nearest page.
+    """Return the author's topic in the tree's own spelling, or else that of the nearest page.
 
     A topic that would make the tree too deep or too wide gives way to its parent.
     """
@@ -64,7 +64,7 @@ def topic_for(store: Store, pages: Sequence[Entry], proposal: Proposal) -> str:
 
 
 def related(pages: Sequence[Entry], text: str, limit: int) -> list[Entry]:
-    """The pages whose titles the text covers best. A word that many titles have counts for little."""
+    """Return the pages whose titles the text covers best. A word that many titles have counts less."""
     words = stems(text)
     titles = [stems(f"{entry.title} {entry.when}") for entry in pages]
     uses: dict[str, int] = {}

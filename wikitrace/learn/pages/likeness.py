@@ -11,12 +11,12 @@ from wikitrace.format.citation import Citation
 from wikitrace.format.page import AUTHORED
 from wikitrace.model.words import STOP, likeness, stem, term_set
 
-_NEGATION = re.compile(
+_NEGATION = (
     r"(?<![\w-])(?:not|never|no|cannot|avoid|without|instead of|rather than|fails? to"
     r"|(?:stop|skip)(?= \w+ing))(?![\w-])|n['’]t\b"
 )
-_ORDER = re.compile(r"\b(before|after)\b")
-_CONDITION = re.compile(r"(?i)\b(?:when|if|because) ([^,;`]+)")
+_ORDER = r"\b(before|after)\b"
+_CONDITION = r"(?i)\b(?:when|if|because) ([^,;`]+)"
 # No list can hold every word that reverses a lesson, so these are the few that are known not to.
 _ORNAMENTS = ("a", "an", "the", "always", "please")
 _WAYS_TO_USE = ("use", "run", "pass", "need", "with", "to")
@@ -25,15 +25,15 @@ _WAYS_TO_USE = ("use", "run", "pass", "need", "with", "to")
 @lru_cache(maxsize=4096)
 def stems(text: str) -> frozenset[str]:
     """Return the terms that say what a text is about, whether it affirms or denies."""
-    return frozenset(term_set(_NEGATION.sub(" ", text.lower())))
+    return frozenset(term_set(re.sub(_NEGATION, " ", text.lower())))
 
 
 def _sides(title: str) -> tuple[frozenset[str], frozenset[str]]:
-    """The words that a title affirms, and those that it denies."""
+    """Return the words that a title affirms, and those that it denies."""
     affirmed, denied = "", ""
     prose = re.sub(r"`[^`]*`", lambda code: code[0].replace(" ", "-"), title.lower())
     for clause in re.split(r"[;:,]\s|\.\s", prose):
-        first, *rest = _NEGATION.split(clause)
+        first, *rest = re.split(_NEGATION, clause)
         affirmed, denied = f"{affirmed} {first}", " ".join([denied, *rest])
     return stems(affirmed) - stems(denied), stems(denied) - stems(affirmed)
 
@@ -63,7 +63,7 @@ def opposed(one: str, other: str) -> bool:
     (yes, no), (other_yes, other_no) = _sides(one), _sides(other)
     if yes & other_no or no & other_yes:
         return True
-    ours, theirs = _ORDER.split(one.lower(), 1), _ORDER.split(other.lower(), 1)
+    ours, theirs = re.split(_ORDER, one.lower(), maxsplit=1), re.split(_ORDER, other.lower(), maxsplit=1)
     if len(ours) < 3 or len(theirs) < 3:
         return _swapped(_wording(one), _wording(other))
     same_way = overlap(ours[0], theirs[0]) >= overlap(ours[0], theirs[2])
@@ -117,8 +117,8 @@ def _plain(word: str) -> str:
 def _gist(title: str, quote: str) -> list[str]:
     """Return `_wording` less what the quote says already, with a lone flag moved to the end."""
     said = f" {' '.join(_wording(quote))} "
-    title = _CONDITION.sub(
-        lambda found: "" if f" {' '.join(_wording(found[1]))} " in said else found[0], title
+    title = re.sub(
+        _CONDITION, lambda found: "" if f" {' '.join(_wording(found[1]))} " in said else found[0], title
     )
     words = [word for word in _wording(title) if word != "," and word not in _WAYS_TO_USE]
     flags = [word for word in words if word.startswith("-")]
@@ -135,7 +135,7 @@ def shared_quote(ours: Iterable[Citation], theirs: Sequence[Citation]) -> str:
 
 
 def telling_words(title: str) -> str:
-    """For a file name: whole words, each once."""
+    """Return a title's words for a file name: whole, and each once."""
     words = dict.fromkeys(re.findall(r"[^\W_]+", re.sub(r"['’]s\b|['’]", "", title.lower())))
     return textwrap.shorten(" ".join(word for word in words if word not in STOP), 48, placeholder="")
 

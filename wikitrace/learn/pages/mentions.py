@@ -1,29 +1,33 @@
 """The commands, paths and names that a lesson mentions, and the project files among them."""
 
 import re
+from functools import partial
 
 from wikitrace.store import Store
 from wikitrace.trust.flags import file_digest
 
-_CODE = re.compile(r"```[^\n`]*\n(.*?)```|(`+)(.+?)\2", re.DOTALL)
-_PLACEHOLDER = re.compile(
+_CODE = r"(?s)```[^\n`]*\n(.*?)```|(`+)(.+?)\2"
+_PLACEHOLDER = (
     r"(?<![\w./:-])[\w./:-]*(?:<[^<>\n]*>|\{[\w .-]*\}|\bpath/to\b|(?<![\w-])(?:your|my|some)[_-]"
     r"|\bexample\.(?:com|org)\b|\b(?:foo|bar|baz)\b|[Xx]{3}|\*|…)[\w./:-]*|\[REDACTED[^\]]*\]|\$\{?\w+\}?"
 )
-_WORD = re.compile(r"https?://[\w./:@%-]*\w|(?<![\w])-{0,2}[A-Za-z_.~/][\w./:@-]*\w", re.ASCII)
+_WORD = r"(?a)https?://[\w./:@%-]*\w|(?<![\w])-{0,2}[A-Za-z_.~/][\w./:@-]*\w"
 # Outside backticks, only what cannot be English counts as a name.
-_UNLIKE_PROSE = re.compile(
+_UNLIKE_PROSE = (
     r"^--\w|^https?:|^[.~]?/\w+/|\w_\w|^[a-z]{2,}[A-Z][a-z]|^(?:[A-Z][a-z]+){3}|\w\w\.(?!js$)[a-z]{2,4}$"
 )
 _EVERYWHERE = ("cd", "export", "source", "sudo", "then", "done", "true", "false", "null", "none")
 
 
 def names_in(text: str) -> list[str]:
-    """Placeholders aside. A short word in capitals, as in `wt open RUN`, is one."""
+    """Return the commands, paths and names in a text, less placeholders such as RUN in `wt open RUN`."""
     text = re.sub(r"\]\((?:\.\./)+[^()\s]*\)", "]", text)
-    code = "\n".join(block or span for block, _, span in _CODE.findall(text))
-    names = _WORD.findall(_PLACEHOLDER.sub(" ", re.sub(r"(?m)(?:^|\s)(?:#|//) .*", " ", code)))
-    names += filter(_UNLIKE_PROSE.search, _WORD.findall(_PLACEHOLDER.sub(" ", _CODE.sub(" ", text))))
+    code = "\n".join(block or span for block, _, span in re.findall(_CODE, text))
+    names = re.findall(_WORD, re.sub(_PLACEHOLDER, " ", re.sub(r"(?m)(?:^|\s)(?:#|//) .*", " ", code)))
+    names += filter(
+        partial(re.search, _UNLIKE_PROSE),
+        re.findall(_WORD, re.sub(_PLACEHOLDER, " ", re.sub(_CODE, " ", text))),
+    )
     real = (
         name for name in names if not re.fullmatch("[A-Z]{1,7}", name) and name.lower() not in _EVERYWHERE
     )
@@ -31,8 +35,10 @@ def names_in(text: str) -> list[str]:
 
 
 def distinctive_in(text: str) -> list[str]:
-    """Names that are no plain word, and whole commands: to meet one again is no coincidence."""
-    spans = (line.strip() for block, _, span in _CODE.findall(text) for line in (block or span).splitlines())
+    """Return the names that are no plain word, and whole commands: to meet one again is no chance."""
+    spans = (
+        line.strip() for block, _, span in re.findall(_CODE, text) for line in (block or span).splitlines()
+    )
     names = (name for name in names_in(text) if re.search(r"\w[\W_]\w|^--|[a-z][A-Z]", name))
     return list(dict.fromkeys([*names, *(span for span in spans if " " in span)]))
 
@@ -45,7 +51,7 @@ def stands_in(name: str, text: str) -> bool:
 
 
 def project_file(store: Store, name: str) -> str:
-    """`path@digest`, as a page's `files` holds it, if the name is that of a file in the project."""
+    """Return `path@digest`, as a page's `files` holds it, if the name is that of a project's file."""
     path = name.removeprefix(f"{store.project.as_posix()}/").partition(":")[0]
     inside = path and path[0] not in "/~" and ".." not in path and not path.startswith(f"{store.root.name}/")
     return f"{path}@{digest}" if inside and (digest := file_digest(store.project / path)) else ""

@@ -66,7 +66,7 @@ class Merge:
         self._refs |= {entry.key: entry.ref for entry in reversed(ranked) if entry.key}
 
     def add(self, proposal: Proposal) -> str:
-        """The ref of the page that holds the lesson, or nothing if it is not to have one."""
+        """Join or start the lesson's page, and return its ref, or nothing if it is not to have one."""
         if proposal.key not in self._refs and proposal.evidence and not self.forgot(proposal.key):
             self.start(proposal)
         return self.join(self.ref_of(proposal.key), proposal)
@@ -94,7 +94,7 @@ class Merge:
             self.set_status(page.ref, "active")
 
     def _wanted(self, page: Page, citations: Sequence[Citation]) -> list[Citation]:
-        """Less those that `wt revert` took off the page."""
+        """Return the citations, less those that `wt revert` took off the page."""
         name = page.ref.rpartition("/")[2]
         return [citation for citation in citations if (name, citation.run.id) not in self._reverted]
 
@@ -115,11 +115,11 @@ class Merge:
         return frozenset(str(row.get("lesson")) for row in self.change.store.records("forgotten"))
 
     def ref_of(self, key: str) -> str:
-        """Where the lesson was last kept, even if that page is gone."""
+        """Return where the lesson was last kept, even if that page is gone."""
         return self._refs.get(key, "")
 
     def page(self, ref: str) -> Page | None:
-        """As the change has it so far, wherever it was moved or merged to."""
+        """Return a page as the change has it so far, wherever it was moved or merged to."""
         return self._moves.living_page(ref, self.change.read, by_name=False)
 
     def repeats(self, page: Page, citation: Citation) -> bool:
@@ -152,7 +152,7 @@ class Merge:
         return bool(outside or self.change.store.settings["compile.review"])
 
     def start(self, proposal: Proposal) -> str:
-        """A page with the proposal's words and no evidence yet."""
+        """Write a page with the proposal's words and no evidence yet, and return its ref."""
         name = slug(proposal.name or proposal.title)
         if name in self._names:
             last = slug(proposal.key[-40:], 40).rpartition("-")[2]
@@ -206,7 +206,7 @@ class Merge:
             self.patch(ref, lambda text: replace_line(text, old.line, citation.render(way_up(page.path))))
 
     def _restamp(self, page: Page, citation: Citation) -> None:
-        """A page is no longer stale once a run that began after its files changed bears it out."""
+        """Mark a page as no longer stale, if a run that began after its files changed bears it out."""
         store, files = self.change.store, named_files(page)
         run = self._runs(citation.run) if files and citation.basis == "observed" else None
         if run is None or not all(now := [project_file(store, path) for path in files]):

@@ -115,7 +115,7 @@ def reword(merge: Merge, page: Page, proposal: Proposal, *, keep: bool = False) 
 
 
 def _may_apply(merge: Merge, page: Page, proposal: Proposal, keep: bool) -> bool:
-    """A rule's words give way to any that are as well founded. An author's must survive in the new ones."""
+    """Tell whether new words apply at once. A rule's words give way; an author's must survive in them."""
     no_worse = not proposal.thin or (bool(page.thin) and proposal.thin != UNSAFE)
     held = proposal.outside or merge.change.store.settings["compile.review"]
     if _mark(merge, page) is None or held or not (proposal.evidence and no_worse):

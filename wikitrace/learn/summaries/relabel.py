@@ -33,7 +33,7 @@ class Relabelled:
 
 
 def set_outcome(store: Store, run: str, value: str, *, why: str = "", disputed: str = "") -> Relabelled:
-    """`why` says how the outcome is known, and `disputed` why it should count as no evidence."""
+    """Label a run. `why` says how the outcome is known, and `disputed` why it counts as no evidence."""
     if value not in OUTCOMES:
         raise WikiError(f"{value[:40]!r} is no outcome. Use one of {', '.join(OUTCOMES)}.")
     key = find_run(store, run)
@@ -45,7 +45,7 @@ def set_outcome(store: Store, run: str, value: str, *, why: str = "", disputed: 
 
 
 def relabel(change: Change, key: RunKey, outcome: Outcome) -> list[str]:
-    """Returns the pages that changed."""
+    """Give a run, its summary and its citations a new outcome. Return the pages that changed."""
     row = {"run": key.id, "outcome": outcome.value, "known": outcome.known, "disputed": outcome.disputed}
     change.record("outcomes", {name: value for name, value in row.items() if value})
     if run := change.store.run(key):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wikitrace.format.markup import code
 from wikitrace.format.text import listed, one_line
 from wikitrace.learn.fixes import causality
-from wikitrace.learn.fixes.commands import REACH, Remedy, culprit, fix_of, remedies_in_place
+from wikitrace.learn.fixes.commands import REACH, CommandFix, culprit, fix_of, remedies_in_place
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.learn.themes.theme import (
     HasPage,
@@ -31,7 +31,7 @@ _HABIT = 2  # sessions, before a command that the error itself prints is worth a
 class Facts(NamedTuple):
     causes: Sequence[str]  # signatures of the error
     value: str
-    # The rest tell of the fix, as in `Remedy`. With no `kind`, the remedy was in place and did not help.
+    # The rest tell of the fix, as in `CommandFix`. With no `kind`, the remedy was in place and did not help.
     kind: str = ""
     change: str = ""
     old: str = ""
@@ -76,7 +76,7 @@ def _causes(failed: Attempt, *values: str) -> list[str]:
     return [failures.signature(failures.masked(failed.error, *words)) for words in (values, own)]
 
 
-def _fix(trace: Trace, index: int, worked: Attempt, remedy: Remedy) -> Seen:
+def _fix(trace: Trace, index: int, worked: Attempt, remedy: CommandFix) -> Seen:
     failed = trace.attempts[index]
     steps = {*failed.steps, *worked.steps}
     if remedy.kind == "first":
@@ -110,7 +110,7 @@ def _fetched(trace: Trace, worked: Attempt, change: str) -> str:
     return next((source.action for source in sources if is_outside(trace.run, source.result)), "")
 
 
-def _example(trace: Trace, failed: Attempt, worked: Attempt, remedy: Remedy, message: str) -> str:
+def _example(trace: Trace, failed: Attempt, worked: Attempt, remedy: CommandFix, message: str) -> str:
     before, after = _shown(trace, failed, remedy.part), _shown(trace, worked, remedy.fixed)
     change = code(trace.relative(remedy.change))
     told = f"{code(before or remedy.part.head)} failed with {code(message)}."

@@ -12,8 +12,7 @@ from typing import NamedTuple
 from wikitrace.format.markup import code, quoted
 from wikitrace.format.text import count, listed, one_line
 from wikitrace.learn.fixes.commands import blamed, culprit, fix_of
-from wikitrace.learn.fixes.denials import UNCLEAR, denial
-from wikitrace.learn.fixes.recovery import Recovery, recovery_from
+from wikitrace.learn.fixes.recovery import UNCLEAR, Recovery, after_denial, recovery_from
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.learn.themes import call_fixes
 from wikitrace.learn.themes.theme import (
@@ -90,7 +89,7 @@ def _observation(trace: Trace, index: int, problem: Problem) -> Seen | None:
     command = (blamed(failed) if kind == ERROR else culprit(failed)) if failed.commands else None
     head = command.head if command else failed.tool
     if failed.denied_by_hook:
-        kind, (problem, head, recovery) = DENIED, denial(trace, index, problem)
+        kind, (problem, head, recovery) = DENIED, after_denial(trace, index, problem)
     elif path := _missing_path(trace, failed):
         kind, recovery = MISSING, _found_elsewhere(trace, index, path)
         problem = problem._replace(signature=f"missing {posixpath.basename(path)}", trigger=path)

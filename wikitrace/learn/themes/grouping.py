@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from wikitrace.learn.themes.theme import HasPage, Observation
@@ -61,11 +62,14 @@ def _tells(term: str) -> bool:
     return term not in _ASSENT and not any(map(str.isdigit, term)) and (len(term) > 1 or not term.isascii())
 
 
-def _pairs(clause: list[str]) -> Iterator[Pair]:
-    for at, one in enumerate(clause):
-        for other in clause[at + 1 : at + 1 + _NEAR]:
-            if one not in PLAIN or other not in PLAIN:
-                yield (one, other) if one < other else (other, one)
+def _pairs(clause: list[str]) -> list[Pair]:
+    """Return the terms that stand near each other, unless both are plain."""
+    return [
+        (one, other) if one < other else (other, one)
+        for at, one in enumerate(clause, 1)
+        for other in clause[at : at + _NEAR]
+        if one not in PLAIN or other not in PLAIN
+    ]
 
 
 def groups(
@@ -86,9 +90,9 @@ def groups(
             for pair in _pairs(clause):
                 uses[pair][number] = clause
     clauses = [clause for item in (*wanted, *others) for clause in item.facts.clauses]
-    spread = Counter(term for clause in clauses for term in clause)
-    elsewhere = Counter(pair for item in others for clause in item.facts.clauses for pair in _pairs(clause))
-
+    spread = Counter(chain.from_iterable(clauses))
+    other_clauses = (clause for item in others for clause in item.facts.clauses)
+    elsewhere = Counter(chain.from_iterable(map(_pairs, other_clauses)))
     rarity = {term: math.log((len(clauses) + _UNSEEN) / times) for term, times in spread.items()}
 
     def strength(pair: Pair) -> float:
