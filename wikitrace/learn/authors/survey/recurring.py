@@ -64,7 +64,7 @@ def _heading(theme: Theme) -> str:
     by = f" by {one_line(', '.join(people), 40)}" if people and theme.kind == "request" else ""
     last = max(occurrence.run.day for occurrence in theme.seen)
     about = f": {one_line(theme.text, 200)}" if theme.kind in ("procedure", "cause") else ""
-    return f"# {_HEADINGS.get(theme.kind, "Came up")}{by} in {theme.sessions} sessions, last {last}{about}"
+    return f"# {_HEADINGS.get(theme.kind, 'Came up')}{by} in {theme.sessions} sessions, last {last}{about}"
 
 
 def _lines(theme: Theme, occurrence: Observation[None], run: Run) -> Iterator[Line]:
