@@ -77,3 +77,10 @@ def test_a_long_name_is_given_by_as_many_words_as_open_it(store, wt):
     assert sorted(named(store)) == ["pin-the-node", "pin-the-python", "sign-every"]
     assert "pin the python version" in wt("open", "pin-the-python").stdout
     assert "Nearest" in wt("open", "pin-the", code=1).output
+
+
+def test_a_page_given_by_a_short_name_is_logged_under_its_ref(store, wt):
+    write(store, "work/sign-every-tag-before-a-push")
+    assert "before-a-push" not in Session(store, "codex", "s").start()
+    [said] = wt("events", "--kind", "inject", "--json").data["events"]
+    assert said["refs"] == ["work/sign-every-tag-before-a-push"]
