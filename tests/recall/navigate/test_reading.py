@@ -175,6 +175,8 @@ def test_open_shows_the_talk_round_a_step_without_tool_calls(store, wt):
     onward = re.search(r"`wt (open \S+ --talk)` goes on", shown)[1]
     assert "Remark 8" in wt(*onward.split()).stdout
     assert wt("open", "3fa9", "--talk").stdout.count("Remark") == 10
+    assert re.findall(r"Remark (\d)", wt("open", "3fa9:18-400", "--talk").stdout) == list("89")
+    assert [step["step"] for step in wt("open", "3fa9:20-400", "--json").data["steps"]][:2] == [20, 21]
 
 
 def test_no_terminal_escape_gets_through(store, wt):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from wikitrace.errors import NotFound
@@ -58,15 +59,15 @@ def open_ref(
         ref, layer, text, hint = found.ref, "insights", _page(found, flags), _after_page(found, flags)
     elif talk:
         run = reach_run(store, found.run)
-        ref, layer = run.key.ref(found.span) if found.span else run.key.short, "steps"
-        text, hint = _talk(run, found.span)
+        span = _within(run, found.span)
+        ref, layer = run.key.ref(span) if span else run.key.short, "steps"
+        text, hint = _talk(run, span)
     elif found.span:
         run = reach_run(store, found.run)
-        _ = run[found.span[-1]]  # so that an error names the step that was typed
-        ref, layer, hint = run.key.ref(found.span), "steps", _after_steps(run.key, found.span, len(run))
-        text = "\n\n".join(_step(run, number) for number in found.span)
-        steps = [{**run[number], "step": number} for number in found.span]
-        text = _alteration(run, found.span) + text
+        span = _within(run, found.span)
+        ref, layer, hint = run.key.ref(span), "steps", _after_steps(run.key, span, len(run))
+        text = _alteration(run, span) + "\n\n".join(_step(run, number) for number in span)
+        steps = [{**run[number], "step": number} for number in span]
     else:
         ref, layer, text = found.run.short, "summaries", _summary(store, found.run)
         hint = f"{wt(f'open {ref}:N')} prints a step; {wt(f'descend {ref}')} outlines them all."
@@ -78,6 +79,13 @@ def open_ref(
         hint = f"{wt(f'{again} --page {page + 1}')} goes on ({page} of {len(parts)}); --full prints it all."
     text, steps = parts[page - 1], steps if len(parts) == 1 else []
     return Opened(ref, layer, text, list(flags), steps, page, len(parts), _shown=f"{text}\n\nNext: {hint}")
+
+
+def _within(run: Run, span: Span) -> Span:
+    """Return the steps of a span that the run has. One that starts past the end raises NotFound."""
+    if span:
+        _ = run[span[0]]
+    return tuple(takewhile(lambda number: number <= len(run), span))
 
 
 def _paged(text: str, budget: int) -> list[str]:
@@ -163,13 +171,14 @@ def _step(run: Run, number: int) -> str:
 
 
 def _talk(run: Run, span: Span) -> tuple[str, str]:
-    """Return the talk in a span, with a few passages before and after it, and a hint on how to go on."""
+    """Return the talk in a span, and a hint on how to go on. One step, or a silent span, gets context."""
     said = [passage for number, _ in run.numbered() for passage in passages_at(run, number)]
     first, last = 0, len(said)
     if span:
-        _ = run[span[-1]]  # so that an error names the step that was typed
-        first = max(sum(passage.step < span[0] for passage in said) - _BEFORE, 0)
-        last = sum(passage.step <= span[-1] for passage in said) + _AFTER
+        first = sum(passage.step < span[0] for passage in said)
+        last = sum(passage.step <= span[-1] for passage in said)
+        if len(span) == 1 or first == last:
+            first, last = max(first - _BEFORE, 0), last + _AFTER
     blocks = []
     for passage in said[first:last]:
         step = run[passage.step]
