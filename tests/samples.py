@@ -130,6 +130,32 @@ def opencode():
     ]
 
 
+def numbered(rows, id="id"):
+    return [{id: f"e{number}", "timestamp": TIME, **row} for number, row in enumerate(rows)]
+
+
+def copilot_row(type, **data):
+    return {"type": type, "data": data}
+
+
+def copilot(cwd="/p"):
+    rows = [
+        copilot_row("session.start", sessionId=SESSION, producer="copilot-agent", context={"cwd": cwd}),
+        copilot_row("user.message", content=TASK, transformedContent=f"{TASK}\nNever use vim."),
+        copilot_row("user.message", content="Never use vim.", source="skill-editing"),
+    ]
+    for id, said, command, output, code in TURNS:
+        call = {"toolCallId": id, "arguments": {"command": command}}
+        result = {"content": f"{output}\n<exited with exit code {code}>"}
+        rows += [
+            copilot_row("assistant.turn_start"),
+            copilot_row("assistant.message", content=said, toolRequests=[{**call, "name": "bash"}]),
+            copilot_row("tool.execution_start", **call, toolName="bash"),
+            copilot_row("tool.execution_complete", toolCallId=id, success=True, result=result),
+        ]
+    return numbered([*rows, copilot_row("assistant.message", content=DONE)])
+
+
 def aider():
     edits = "".join(f"{said}\n\n> Running {command}  \n" for _, said, command, _, _ in TURNS)
     return (

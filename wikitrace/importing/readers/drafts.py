@@ -94,6 +94,23 @@ def stamped(steps: Iterable[Draft], time: Any = None, usage: Any = None, key: An
     return steps
 
 
+def logged(
+    records: Iterable[Any], read: Callable[[Draft, Draft], Iterable[Draft]], id: str = "id"
+) -> Iterator[Draft]:
+    """Yield the one run of a log that only grows. `read` gets each record, and the run to fill in."""
+    run: Draft = {"kind": "run"}
+    yield run
+    for record in records:
+        steps = kept(lambda record: read(record, run), record)
+        time = dig(record, "timestamp") or dig(record, "time")
+        yield from stamped(steps, time, key=dig(record, id) or as_text(record))
+
+
+def event(kind: str, told: Any) -> Draft:
+    """Return a step for something that happened to the session, told in words or as data."""
+    return {"kind": "event", "type": kind, "text" if isinstance(told, str) else "data": told}
+
+
 def inherited(steps: Iterable[Draft]) -> list[Draft]:
     """Return the steps marked as history that was copied from another run."""
     return [{**step, "inherited": True} for step in steps]

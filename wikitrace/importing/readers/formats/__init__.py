@@ -14,6 +14,7 @@ BUILT_IN = {
     "codex": "codex",
     "gemini-cli": "gemini_cli",
     "opencode": "opencode",
+    "copilot": "copilot",
     "aider": "aider",
     "mini-swe-agent": "mini_swe_agent",
     "swe-agent": "swe_agent",
