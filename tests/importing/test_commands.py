@@ -8,18 +8,19 @@ from hashlib import sha256
 from pathlib import Path
 
 from tests import samples
+from tests.packed import zstd
 from tests.samples import write
 from wikitrace.importing import find_sessions, session_folders
 
 
-def claude_session(cwd, name="s"):
+def claude_session(cwd, name="s", **more):
     folder = Path.home() / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(cwd))
-    rows = [{**row, "cwd": str(cwd), "sessionId": name} for row in samples.claude_code()]
+    rows = [{**row, "cwd": str(cwd), "sessionId": name, **more} for row in samples.claude_code()]
     return write(folder / f"{name}.jsonl", rows)
 
 
-def codex_session(cwd, name):
-    meta = samples.codex_row("session_meta", id=name, cwd=str(cwd))
+def codex_session(cwd, name, **git):
+    meta = samples.codex_row("session_meta", id=name, cwd=str(cwd), git=git)
     return write(
         Path.home() / f".codex/sessions/2026/01/02/rollout-{name}.jsonl", [meta, *samples.codex()[1:]]
     )
@@ -113,3 +114,50 @@ def test_every_real_client_teaches_the_same_lesson_and_none_its_injected_text(wt
     [title] = titles
     assert "PYTHONPATH" in title and len(basic) == 6
     assert not [page for page in project.glob("*/insights/**/*.md") if b"Lesson:" in page.read_bytes()]
+
+
+def test_a_rollout_that_codex_compresses_is_still_the_same_run(wt, project):
+    plain = codex_session(project, "ours")
+    [run] = wt("learn", "--json").data["runs"]
+    plain.with_suffix(".jsonl.zst").write_bytes(zstd.compress(plain.read_bytes()))
+    plain.unlink()
+    learned = wt("learn", "--json")
+    assert learned.data["runs"] == [{**run, "state": "unchanged"}]
+    assert f"1 transcript of this project in {Path.home() / '.codex'}." in learned.stderr
+
+
+def test_sessions_of_removed_worktrees_are_found_and_doubtful_ones_are_counted(wt, project, git, tmp_path):
+    git(project, "init", "--initial-branch=main")
+    git(project, "commit", "--allow-empty", "-m", "Start")
+    git(project, "remote", "add", "origin", "git@example.com:acme/shop.git")
+    git(project, "branch", "fix/audit")
+    url, gone = "https://me@example.com/Acme/shop", tmp_path / f"{project.name}-audit"
+    ours = [
+        claude_session(gone, "beside", gitBranch="fix/audit"),
+        claude_session(tmp_path / "trees/audit", "apart", gitBranch="fix/audit"),
+        codex_session(tmp_path / "ab12", "by-remote", repository_url=url),
+    ]
+    (clone := tmp_path / "clone").mkdir()
+    (living := tmp_path / f"{project.name}-admin").mkdir()
+    (chats := Path.home() / ".gemini/tmp/audit/chats").mkdir(parents=True)
+    (chats.parent / ".project_root").write_text(str(gone))
+    doubtful = [
+        claude_session(gone, "on-main", gitBranch="main"),
+        claude_session(gone, "deleted-branch", gitBranch="merged"),
+        write(chats / "session-1.jsonl", samples.gemini_cli()),
+        codex_session(clone, "cloned", repository_url=url),
+        codex_session("", "nowhere"),
+        damaged := Path.home() / ".codex/sessions/rollout.jsonl.zst",
+    ]
+    damaged.write_bytes(zstd.compress(b"{}")[:4] + b"\xff" * 50)
+    claude_session(living, "neighbour", gitBranch="fix/audit")
+    codex_session(gone, "theirs", branch="fix/audit", repository_url="https://example.com/acme/blog")
+    assert sorted(find_sessions(project)) == sorted(ours)
+    learned = wt("learn", "--json")
+    assert sorted(row["path"] for row in learned.data["passed_over"]) == sorted(map(str, doubtful))
+    assert sorted(re.findall(r"Passed over (\d) transcripts? that (\w+ \w+ \w+)", learned.stderr)) == [
+        ("1", "could not be"),
+        ("1", "named no working"),
+        ("1", "ran in another"),
+        ("3", "ran in a"),
+    ]

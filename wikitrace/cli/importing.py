@@ -20,7 +20,7 @@ from wikitrace.cli.common import (
 from wikitrace.errors import WikiError
 from wikitrace.format.results import to_json
 from wikitrace.format.text import count, wt
-from wikitrace.importing import Imported, find_sessions, project_of, readers
+from wikitrace.importing import Imported, Skipped, look_for_sessions, project_of, readers
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
 from wikitrace.wiki import Wiki
@@ -82,11 +82,11 @@ def import_command(paths: tuple[str, ...], **options: Any) -> None:
 def _home_of(path: Path) -> Path:
     """Return the host's folder, such as ~/.codex, or the one file in which it keeps everything."""
     hidden = (folder for folder in path.parents if folder.name.startswith("."))
-    return next(hidden, path.parent) if path.suffix.startswith(".json") else path
+    return next(hidden, path.parent) if ".json" in path.name else path
 
 
-def _past_sessions(store: Store) -> list[Path]:
-    found = find_sessions(project_of(store))
+def _past_sessions(store: Store) -> tuple[list[Path], list[Skipped]]:
+    found, passed_over = look_for_sessions(project_of(store))
     if not found:
         *others, last = (agent.AGENT for agent in readers.agents().values())
         notice(
@@ -96,7 +96,13 @@ def _past_sessions(store: Store) -> list[Path]:
     for home, files in Counter(map(_home_of, found)).items():
         what = "sessions" if home.is_file() else count(files, "transcript")
         notice(f"Found {what} of this project in {home}.")
-    return found
+    for reason, files in Counter(skipped.reason for skipped in passed_over).items():
+        first = next(skipped.path for skipped in passed_over if skipped.reason == reason)
+        which = f", such as {first}" if files > 1 else f": {first}"
+        notice(f"Passed over {count(files, 'transcript')} that {reason}{which}")
+    if passed_over:
+        notice(f"{wt('learn PATH')} reads any that you name, and --json lists them all.")
+    return found, passed_over
 
 
 @command("learn", Wiki.import_runs)
@@ -124,7 +130,8 @@ def learn_command(paths: tuple[str, ...], distil: bool | None, **options: Any) -
         notice(f"Made a wiki at {made.root}.")
     wiki = TerminalWiki()
     store = wiki.store
-    imported = _import(wiki, paths or _past_sessions(store), **options)
+    found, passed_over = ([], []) if paths else _past_sessions(store)
+    imported = _import(wiki, paths or found, **options)
     upkeep: list[str] = []
     with progress_bar("Compiling") as progress:
         compiled = compiling.by_rules(store, progress, upkeep.append)
@@ -141,7 +148,8 @@ def learn_command(paths: tuple[str, ...], distil: bool | None, **options: Any) -
 
         distilled = offer_now(store, hosts, agreed=bool(distil))
     if wants_json():
-        emit({**to_json(compiled), **to_json(imported), "distilled": to_json(distilled)})
+        more = {"distilled": distilled, "passed_over": passed_over}
+        emit({**to_json(compiled), **to_json(imported), **to_json(more)})
     _finish(imported, paths)
     if distilled and distilled.went_wrong:
         raise click.exceptions.Exit(1)

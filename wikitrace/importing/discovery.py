@@ -1,9 +1,11 @@
 """A project's past sessions, which each agent's reader knows where to find."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from wikitrace.importing import readers
 from wikitrace.importing.readers.project import Project
+from wikitrace.importing.results import Skipped
 from wikitrace.store import Store
 from wikitrace.store.locate import NAME
 
@@ -13,11 +15,20 @@ def project_of(store: Store) -> Path:
     return store.project if store.root.name == NAME else Path.cwd()
 
 
-def find_sessions(folder: Path) -> list[Path]:
+class Found(NamedTuple):
+    transcripts: list[Path]
+    passed_over: list[Skipped]  # those that may be the project's too
+
+
+def look_for_sessions(folder: Path) -> Found:
     """Return the transcripts of sessions that ran in a project, a folder of it or a worktree of it."""
     project = Project(folder)
-    found = (path for agent in readers.agents().values() for path in agent.sessions(project))
-    return list(dict.fromkeys(found))
+    found = dict.fromkeys(path for agent in readers.agents().values() for path in agent.sessions(project))
+    return Found(list(found), [Skipped(str(path), why) for path, why in project.passed_over.items()])
+
+
+def find_sessions(folder: Path) -> list[Path]:
+    return look_for_sessions(folder).transcripts
 
 
 def session_folders(folder: Path) -> list[Path]:

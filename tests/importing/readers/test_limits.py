@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests import samples
+from tests.packed import zipfile, zstd
 from wikitrace.errors import WikiError
 from wikitrace.importing import read_steps, readers
 from wikitrace.importing.readers import parsing, source
@@ -24,6 +25,7 @@ START = samples.jsonl(samples.claude_code())
         (START + b'{"novel": ' + b"[" * 150 + b"]" * 150 + b"}\n", "nests more than 100"),
         (START + b"x\n" * 2000, "1,000 lines"),
         (b"\x1f\x8b" + b"not gzip at all", "gzip data is damaged"),
+        (zstd.compress(START)[:4] + b"\xff" * 50, "zstd data is damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -33,8 +35,9 @@ def test_a_refusal_names_the_file_and_the_cause(project, data, reason):
         read_steps(project / "given")
 
 
-def test_a_gzip_bomb_is_refused(project):
-    (project / "given").write_bytes(gzip.compress(START) + gzip.compress(b" " * 999_999 + b"\n") * 500)
+@pytest.mark.parametrize("pack", [gzip.compress, zstd.compress], ids=["gzip", "zstd"])
+def test_a_bomb_is_refused(project, pack):
+    (project / "given").write_bytes(pack(START) + pack(b" " * 999_999 + b"\n") * 500)
     with pytest.raises(WikiError, match="500 times its size"):
         read_steps(project / "given")
 
@@ -74,3 +77,14 @@ def test_another_package_can_add_a_reader(project, monkeypatch, request):
     readers._plugins.cache_clear()
     [[header, step]] = read_steps(samples.write(project / "given", [{"dear": "Hello."}]))
     assert (header["source"], step["text"]) == ("diary", "Hello.")
+
+
+def test_an_inspect_log_reads_the_same_with_zstandard(project, shared):
+    deflated = shared / "corpus/inspect/websearch-addition.eval"
+    with (
+        zipfile.ZipFile(deflated) as old,
+        zipfile.ZipFile(project / "new", "w", zipfile.ZIP_ZSTANDARD) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+    assert read_steps(project / "new") == read_steps(deflated) != []

@@ -1,10 +1,8 @@
 """What a reader reads: the records of one file or stream. It can be read once."""
 
 import codecs
-import gzip
 import io
 import json
-import zlib
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import chain
@@ -12,16 +10,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from wikitrace.errors import WikiError
-from wikitrace.importing.readers import parsing
+from wikitrace.importing.readers import packing, parsing
 from wikitrace.importing.readers.parsing import MAX_DOCUMENT, MAX_LINE, MB, PADDING, Torn, parse_line
 
 CHUNK = MB
 _HEAD_RECORDS = 40
 _HEAD_BYTES = 8 * MB
-_GZIP = b"\x1f\x8b"
-_MAX_UNPACKED = 16_000 * MB
-_MAX_RATIO = 500  # Transcripts shrink about tenfold. Only a bomb comes near deflate's own limit of 1,032.
-_FREE_OF_RATIO = 64 * MB
 
 
 class Source:
@@ -52,8 +46,8 @@ class Source:
 
     def _open(self, file: "_Counted") -> None:
         stream = io.BufferedReader(file)
-        packed = not self.offset and stream.peek(2).startswith(_GZIP)
-        chunks = _gunzip(stream, file) if packed else iter(lambda: stream.read(CHUNK), b"")
+        packed = not self.offset and packing.is_packed(stream)
+        chunks = _unpack(stream, file) if packed else iter(lambda: stream.read(CHUNK), b"")
         if self.offset:
             self._records = self._jsonl(chunks, plain=True)
             return
@@ -160,25 +154,11 @@ class _Counted(io.RawIOBase):
         return len(data)
 
 
-def check_unpacked(packed: int, unpacked: int) -> None:
-    """Refuse an archive that unpacks to more than any transcript would."""
-    if unpacked > min(_MAX_UNPACKED, max(_FREE_OF_RATIO, packed * _MAX_RATIO)):
-        raise WikiError(
-            f"it unpacks to over {_MAX_UNPACKED // MB:,} MB or {_MAX_RATIO} times its size; "
-            "if it really is a transcript, unpack it and import that"
-        )
-
-
-def _gunzip(stream: IO[bytes], packed: _Counted) -> Iterator[bytes]:
-    try:
-        with gzip.open(stream) as unpacked:
-            while chunk := unpacked.read1(CHUNK):
-                check_unpacked(packed.count, unpacked.tell())
-                yield chunk
-    except EOFError:
-        return  # Like a torn last line, it may still be being written.
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise WikiError(f"its gzip data is damaged ({error}); copy the file again") from None
+def _unpack(stream: "io.BufferedReader[Any]", packed: _Counted) -> Iterator[bytes]:
+    with packing.unpacked(stream) as content:
+        while chunk := content.read1(CHUNK):
+            packing.check_unpacked(packed.count, content.tell())
+            yield chunk
 
 
 def _first_lines(start: bytes) -> list[bytes]:

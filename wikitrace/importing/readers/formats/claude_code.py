@@ -52,16 +52,20 @@ _ARGUMENTS = re.compile(r"<command-args>(?!\s*[!-~]*\s*</command-args>)(.+)</com
 _NOT_SAID = "The user wants to clarify these questions"
 
 
+def _root() -> Path:
+    return home("CLAUDE_CONFIG_DIR", ".claude") / "projects"
+
+
 def folders(project: Project) -> Iterator[Path]:
     """Yield the likely folders: their names lose the difference between `app/web` and `app-web`."""
-    root = home("CLAUDE_CONFIG_DIR", ".claude") / "projects"
     for tree in project.trees:
         name = re.sub(r"[^A-Za-z0-9]", "-", str(tree))
-        yield from sorted(root.glob(f"{name[:199]}*"))
+        yield from sorted(_root().glob(f"{name[:199]}*"))
 
 
 def sessions(project: Project) -> Iterator[Path]:
-    return project.transcripts_in(folders(project), "cwd")
+    alike = (folder for folder in sorted(_root().glob("*")) if project.resembles(folder.name))
+    return project.transcripts_in(dict.fromkeys([*folders(project), *alike]), "cwd", branch=("gitBranch",))
 
 
 def detect(source: Source) -> bool:

@@ -54,7 +54,8 @@ def folders(project: Project) -> list[Path]:
 
 
 def sessions(project: Project) -> Iterator[Path]:
-    return project.transcripts_in(folders(project), "payload", "cwd")
+    branch, remote = ("payload", "git", "branch"), ("payload", "git", "repository_url")
+    return project.transcripts_in(folders(project), "payload", "cwd", branch=branch, remote=remote)
 
 
 def detect(source: Source) -> bool:

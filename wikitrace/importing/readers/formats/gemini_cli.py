@@ -31,17 +31,28 @@ _EXIT = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
 _REFUSED = re.compile(r"User (?:denied|did not allow)|denied by policy|Tool execution blocked", re.IGNORECASE)
 
 
+def _all_folders() -> list[Path]:
+    return sorted((home("GEMINI_CLI_HOME", "") / ".gemini/tmp").glob("*/chats"))
+
+
 def folders(project: Project) -> Iterator[Path]:
-    for folder in sorted((home("GEMINI_CLI_HOME", "") / ".gemini/tmp").glob("*/chats")):
+    for folder in _all_folders():
         with suppress(OSError):
             if _belongs(folder, project):
                 yield folder
 
 
+def _marked_root(chats: Path) -> str:
+    """Return the folder in which these chats ran, which only later versions note."""
+    try:
+        return os.fsdecode((chats.parent / ".project_root").read_bytes()).strip()
+    except OSError:
+        return ""
+
+
 def _belongs(chats: Path, project: Project) -> bool:
-    """Tell whether these chats are the project's, by a hash of its path or, in later versions, a marker."""
-    marker = chats.parent / ".project_root"
-    if marker.is_file() and project.holds(os.fsdecode(marker.read_bytes()).strip()):
+    """Tell whether these chats are the project's, by their marker or by a hash of its path."""
+    if project.holds(_marked_root(chats)):
         return True
     hashes = {sha256(os.fsencode(tree)).hexdigest() for tree in project.trees}
     if chats.parent.name in hashes:
@@ -54,8 +65,11 @@ def _belongs(chats: Path, project: Project) -> bool:
 
 
 def sessions(project: Project) -> Iterator[Path]:
-    for folder in folders(project):
-        yield from sorted(folder.rglob("*.json*"))
+    ours = set(folders(project))
+    for folder in _all_folders():
+        if (root := _marked_root(folder)) or folder in ours:
+            paths = sorted(folder.rglob("*.json*"))
+            yield from (path for path in paths if folder in ours or project.claims(path, root))
 
 
 def detect(source: Source) -> bool:

@@ -1,6 +1,7 @@
 """Inspect's logs, as JSON or as an `.eval` zip. A sample's `target` is the answer key, and is never read."""
 
 import io
+import sys
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 from wikitrace.errors import WikiError
 from wikitrace.importing.readers import chat
 from wikitrace.importing.readers.drafts import Draft, as_text, dig, each, number, rewarded, stamped, usage_of
-from wikitrace.importing.readers.source import Source, check_unpacked
+from wikitrace.importing.readers.packing import check_unpacked
+from wikitrace.importing.readers.source import Source
 
 _ZIP = b"PK\x03\x04"
 _GRADES = {"C": 1, "P": 0.5, "I": 0, "N": 0, "yes": 1, "true": 1, "no": 0, "false": 0}
@@ -21,7 +23,12 @@ def detect(source: Source) -> bool:
 
 
 def _unzip(content: bytes) -> Iterator[tuple[Any, Any]]:
-    import zipfile
+    if sys.version_info >= (3, 14):
+        import zipfile
+
+        from compression.zstd import ZstdError
+    else:
+        from backports.zstd import ZstdError, zipfile
 
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
@@ -36,7 +43,7 @@ def _unzip(content: bytes) -> Iterator[tuple[Any, Any]]:
         for name in names:
             if name.startswith("samples/") and name.endswith(".json"):
                 yield header["eval"], load(name)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError) as error:
         raise WikiError(
             f"its zip cannot be read ({error}); `inspect log convert --to json` gives a log that can"
         ) from None
