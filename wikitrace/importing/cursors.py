@@ -15,7 +15,7 @@ from wikitrace.importing.readers.drafts import digest
 from wikitrace.importing.results import ImportedRun
 from wikitrace.store import Store, files, state
 
-_VERSION = 1  # Raise it when a reader changes what it keeps in its state.
+_VERSION = 2  # Raise it when a reader changes what it keeps in its state.
 _SAMPLE = 1 << 16
 
 

@@ -76,6 +76,7 @@ def _numbered(run: readers.Run) -> list[Step]:
     steps: list[Any] = [run.header]
     lines: dict[str, int] = {}
     for step in run.steps:
+        step.pop("unless", None)
         if step["key"] not in lines:
             steps.append(step)
             lines[step["key"]] = len(steps)

@@ -162,7 +162,8 @@ class Trajectory:
         """Append the steps that are new. What came before a fault in the source is kept."""
         try:
             for step in steps:
-                if self._keys.add(step["key"]):
+                stored_otherwise = any(key in self._keys for key in step.pop("unless", ()))
+                if not stored_otherwise and self._keys.add(step["key"]):
                     self._append(self._cleaner.step(step))
         finally:
             self.parts[-1].flush()

@@ -1,8 +1,10 @@
-"""Drafts are what readers yield: steps as they will be stored, but for four fields.
+"""Drafts are what readers yield: steps as they will be stored, but for a few fields.
 
 - `key` is any text that names the step in its source. Without it, the step is known by its content.
 - A call has the source's own `id` for it, and its result has that id in `call`.
 - `images` are data URLs.
+- `keyed_as` is a step's kind in earlier releases, whose stored keys must match.
+- `unless` lists keys under which an earlier release stored the same words. A run with one gains nothing.
 - A `run` draft opens each run. It may lack anything, and a reader may fill it in while its first steps go by.
 """
 
@@ -84,12 +86,16 @@ def stamped(steps: Iterable[Draft], time: Any = None, usage: Any = None, key: An
     if usage and any(usage.values()):
         steps = steps or [{"kind": "event", "type": "usage"}]
         steps[0]["usage"] = usage
+    mistaken: list[str] = []  # An earlier release may have taken the host's words for the person's.
     for index, step in enumerate(steps):
         if time:
             step.setdefault("time", time)
-        # `keyed_as` is its kind in earlier releases, whose stored keys must match.
         kind = step.pop("keyed_as", step["kind"])
         if key:
+            if kind == "system" and step["kind"] == "system" and "key" not in step:
+                mistaken = [*mistaken, f"{key}:user:{index}"]
+            if mistaken and kind in ("system", "user"):
+                step["unless"] = mistaken
             step.setdefault("key", f"{key}:{kind}:{index}")
     return steps
 

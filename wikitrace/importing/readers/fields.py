@@ -56,6 +56,7 @@ _CASTS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("origin", "answers"), lambda given: stored_key(as_text(given))),
     "time": lambda given: given if isinstance(given, str) and _UTC.fullmatch(given) else utc(given),
     "start": utc,
+    "unless": lambda given: [stored_key(as_text(key)) for key in given] if isinstance(given, list) else None,
     "usage": _usage,
     "images": lambda given: (
         [url for url in given if isinstance(url, str)] if isinstance(given, list) else None

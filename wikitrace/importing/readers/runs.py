@@ -15,7 +15,7 @@ from wikitrace.importing.readers.parsing import MB
 _LOOKAHEAD = 4 * MB
 _MAX_OPEN = 500
 _MAX_EARLY = 30
-_CONTENT = ("kind", "text", "tool", "input", "id", "call", "type", "data", "images", "outcome")
+_CONTENT = ("text", "tool", "input", "id", "call", "type", "data", "images", "outcome")
 _ACTS = {"user", "assistant", "call"}
 _ASKERS = ("parent", "plan")
 _COMMAND = re.compile(r"<command-(?:name|args)>([^<]+)")
@@ -72,9 +72,10 @@ def _finished(drafts: Iterator[Draft], waiting: list[list[str]]) -> Iterator[Dra
     for draft in _calls_first(drafts, waiting):
         key = as_text(draft.get("key"))
         draft["key"] = key and stored_key(key)
+        kind = draft.pop("keyed_as", draft["kind"])
         step = typed(draft)
         if not key:
-            content = digest(as_text([step.get(name) for name in _CONTENT]))
+            content = digest(as_text([kind, *(step.get(name) for name in _CONTENT)]))
             repeats[same := int(content, 16)] += 1
             step["key"] = digest(f"{content}:{repeats[same]}")
         if step["kind"] in ("call", "result"):

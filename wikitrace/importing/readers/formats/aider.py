@@ -14,6 +14,14 @@ from wikitrace.importing.readers.source import Source
 AGENT = "Aider"
 _SESSION = re.compile(r"^# aider chat started at ([^\n]*)$", re.MULTILINE)
 _MODEL = re.compile(r"^> (?:Main model|Models?): (\S+)", re.MULTILINE)
+_IN_MODE = re.compile(r"/(?:ask|architect|code|context)\s+")
+_CONFIRMATION = re.compile(r" \(Y\)es/\(N\)o\b.* \[(?:Yes|No)\]:")
+_REASONING_END = re.compile(r"</think[\w-]*>")
+_OWN_PROMPT = re.compile(
+    r"# Question: .*\n# Relevant docs:|(?:/ask\n)?Find the \"AI\" comments below"
+    r"|I've written your instructions in comments|<blank>$",
+    re.DOTALL,
+)
 _AMOUNT = r"(\d{1,9}(?:\.\d{1,9})?)(k?)"
 _TOKENS = re.compile(
     rf"Tokens: {_AMOUNT} sent,.{{0,80}}? {_AMOUNT} received\.(?: Cost: \${_AMOUNT} message)?"
@@ -50,7 +58,8 @@ def _notices(lines: list[str]) -> Iterator[Draft]:
             yield from chat.said("system", "\n".join(same).strip())
 
 
-def _session(text: str) -> Iterator[Draft]:
+def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
+    """Yield each stretch of lines that one party wrote, without their prefixes."""
     # Aider ends its own lines with two spaces, which tells them from the model's headings and quotations.
     ending = "  " if "  \n" in text else ""
 
@@ -60,12 +69,47 @@ def _session(text: str) -> Iterator[Draft]:
         return "system" if f"{line} ".startswith("> ") and line.endswith(ending) else "assistant"
 
     for role, group in groupby(text.split("\n"), speaker):
-        lines = [line if role == "assistant" else line.partition(" ")[2].rstrip() for line in group]
-        yield from _notices(lines) if role == "system" else chat.said(role, "\n".join(lines).strip())
+        yield role, [line if role == "assistant" else line.partition(" ")[2].rstrip() for line in group]
+
+
+def _is_relayed(prompt: str, reply: str, notices: str) -> bool:
+    """Tell whether Aider itself wrote a prompt: it logs all that it sends to a model as the person's."""
+    words = prompt.split()
+    from_architect = words == _REASONING_END.split(reply)[-1].split()
+    from_linter = "Fix lint errors in " in notices and " ".join(words) in " ".join(notices.split())
+    return from_architect or from_linter or bool(_OWN_PROMPT.match(prompt))
+
+
+def _relayed(prompt: str) -> Draft:
+    return {"kind": "system", "text": prompt, "keyed_as": "user"}
+
+
+def _session(text: str) -> Iterator[Draft]:
+    blocks = [(role, lines) for role, lines in _blocks(text) if any(map(str.strip, lines))]
+    texts = ["\n".join(lines).strip() for _, lines in blocks]
+    reply = notices = ""  # what the model and Aider have written since the last prompt
+    for at, ((role, lines), said) in enumerate(zip(blocks, texts, strict=True)):
+        if role == "system":
+            notices += f"{said}\n"
+            yield from _notices(lines)
+        elif role == "assistant":
+            reply = said
+            yield from chat.said(role, said)
+        elif _CONFIRMATION.search(lines[0]):
+            yield _relayed(said)
+        else:
+            # `/ask WORDS` is logged again without its command, once the mode has been switched.
+            later = (texts[n] for n in range(at + 1, len(blocks)) if blocks[n][0] != "system")
+            command = _IN_MODE.match(said)
+            if _is_relayed(said, reply, notices):
+                yield _relayed(said)
+            elif not command or said[command.end() :] != next(later, ""):
+                yield from chat.said(role, said)
+            reply = notices = ""
 
 
 def read(source: Source) -> Iterator[Draft]:
-    _, *parts = _SESSION.split(source.content().decode(errors=LENIENT).replace("\r\n", "\n"))
+    _, *parts = _SESSION.split(re.sub(r"\r\n?", "\n", source.content().decode(errors=LENIENT)))
     for start, text in zip(parts[::2], parts[1::2], strict=True):
         model = _MODEL.search(text)
         yield {"kind": "run", "session": start.strip(), "start": start.strip(), "model": model and model[1]}

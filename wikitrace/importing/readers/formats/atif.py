@@ -8,6 +8,7 @@ from wikitrace.importing.readers import chat, harness
 from wikitrace.importing.readers.drafts import (
     Draft,
     as_text,
+    delegated,
     dig,
     each,
     inherited,
@@ -33,7 +34,10 @@ def _id(record: Any) -> str:
         dig(reply, "message"),
         dig(own, 0, "timestamp"),
     ]
-    return run_id("atif", record["session_id"], as_text(opening)) if record.get("session_id") else ""
+    if record.get("session_id"):
+        return run_id("atif", record["session_id"], as_text(opening))
+    # With no id it is named by its content later, which is too late for its subagents to name it.
+    return run_id("atif", as_text(record)) if record.get("subagent_trajectories") else ""
 
 
 def _continues(source: Source) -> str:
@@ -74,22 +78,32 @@ def _step(step: Draft) -> list[Draft]:
     )
 
 
+def _run(record: Draft, run: Draft) -> Iterator[Draft]:
+    """Yield a trajectory's run, without an outcome from outside it."""
+    model = dig(record, "agent", "model_name") or dig(record, "agent", "model")
+    yield {"kind": "run", **run, "session": record.get("session_id"), "model": model}
+    steps = each(_step, record["steps"])
+    yield from map(delegated, steps) if "parent" in run else steps
+    if not any(dig(step, "metrics") for step in record["steps"]):
+        totals = {n.removeprefix("total_"): v for n, v in (record.get("final_metrics") or {}).items()}
+        yield from stamped([], usage=usage_of(totals, totals.get("cost_usd")))
+    yield from rewarded(dig(record, "extra", "success"), "extra.success")
+
+
+def _subagents(record: Draft, parent: str) -> Iterator[Draft]:
+    """Yield a run for each trajectory that is nested in this one, at any depth."""
+    for index, child in enumerate(record.get("subagent_trajectories") or ()):
+        id = run_id("atif", parent, child.get("trajectory_id") or str(index))
+        yield from _run(child, {"id": id, "parent": parent})
+        yield from _subagents(child, id)
+
+
 def read(source: Source) -> Iterator[Draft]:
     # Harbor keeps a trial's verdict one folder above its agent's files.
     trial = source.beside("../result.json") if source.path and source.path.parent.name == "agent" else None
+    task = {"task_id": dig(trial, "task_name"), "suite": dig(trial, "source")}
     for record in source.records():
-        yield {
-            "kind": "run",
-            "id": _id(record),
-            "session": record.get("session_id"),
-            "model": dig(record, "agent", "model_name") or dig(record, "agent", "model"),
-            "continues": _continues(source),
-            "task_id": dig(trial, "task_name"),
-            "suite": dig(trial, "source"),
-        }
-        yield from each(_step, record["steps"])
-        if not any(dig(step, "metrics") for step in record["steps"]):
-            totals = {n.removeprefix("total_"): v for n, v in (record.get("final_metrics") or {}).items()}
-            yield from stamped([], usage=usage_of(totals, totals.get("cost_usd")))
-        yield from rewarded(dig(record, "extra", "success"), "extra.success")
+        id = _id(record)
+        yield from _run(record, {"id": id, "continues": _continues(source), **task})
         yield from rewarded(dig(trial, "verifier_result", "rewards", "reward"), "result.json")
+        yield from _subagents(record, id)

@@ -20,6 +20,7 @@ from wikitrace.importing.readers.drafts import (
     usage_of,
     without,
 )
+from wikitrace.importing.readers.formats.claude_code_outputs import in_full
 from wikitrace.importing.readers.project import Project, home
 from wikitrace.importing.readers.source import Source
 
@@ -49,6 +50,7 @@ _SAID = re.compile(r"(?:the user said|provided the following reason for the reje
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # What a person typed after a slash command. A single plain word, as in `/model opus`, is no request.
 _ARGUMENTS = re.compile(r"<command-args>(?!\s*[!-~]*\s*</command-args>)(.+)</command-args>", re.DOTALL)
+_OTHER_SENDERS = ("task-notification", "coordinator", "peer", "channel", "auto-continuation")
 _NOT_SAID = "The user wants to clarify these questions"
 
 
@@ -122,11 +124,19 @@ def _judge(step: Draft, record: Draft) -> None:
             step["said"] = words[1].partition("\n\nNote: The user's next message")[0].strip()
 
 
+def _is_from_host(record: Draft) -> bool:
+    return bool(
+        record.get("isMeta")
+        or record.get("isCompactSummary")
+        or dig(record, "origin", "kind") in _OTHER_SENDERS
+    )
+
+
 def _user(record: Draft) -> Iterator[Draft]:
     for step in chat.blocks("user", record["message"]["content"]):
         if step["kind"] == "result":
             _judge(step, record)
-        elif step["kind"] == "user" and (record.get("isMeta") or record.get("isCompactSummary")):
+        elif step["kind"] == "user" and _is_from_host(record):
             step["kind"] = "system"
         elif step["kind"] == "user" and record.get("isSidechain"):
             step = delegated(step)
@@ -240,6 +250,9 @@ def read(source: Source) -> Iterator[Draft]:
         if "uuid" in record or "message" in record:
             _describe(run, record, file_name)
         steps = _steps(record, queue)
+        for step in steps:
+            if step["kind"] == "result" and source.path:
+                step["text"] = in_full(step["text"], source.path)
         if record.get("forkedFrom"):
             return inherited(steps)
         if steps and record["type"] == "assistant":

@@ -22,7 +22,7 @@ from wikitrace.importing.readers.drafts import (
     usage_of,
     utc,
 )
-from wikitrace.importing.readers.parsing import Torn, parse
+from wikitrace.importing.readers.formats.codex_scripts import Scripts
 from wikitrace.importing.readers.project import Project, home
 from wikitrace.importing.readers.source import Source
 
@@ -42,11 +42,6 @@ _REFUSED = re.compile(
 )
 _CANCELLED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted(?: by user|$)")
 _FAILED = re.compile(r"[\w/]+(?: verification)? failed\b|failed (?:to|in) |unsupported call|execution error")
-_TOOL = re.compile(r"\btools\.(\w+)\(\s*")
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_LITERAL = re.compile(rf'({_STRING}|\{{(?:{_STRING}|[^{{}}"])*\}})\s*\)')
-_BARE_NAME = re.compile(rf"({_STRING})|\b([A-Za-z_]\w*)(?=\s*:)")
-_CONTROL = re.compile(r"\b(?:for|while|if|map|forEach)\b")
 
 
 def folders(project: Project) -> list[Path]:
@@ -82,37 +77,11 @@ def _judge(step: Draft) -> None:
         step["error"] = True
 
 
-def _only_call(script: str) -> tuple[str, Any] | None:
-    """Return the tool and arguments of a script that makes exactly one call, with literal arguments."""
-    tool = _TOOL.search(script)
-    literal = tool and _LITERAL.match(script, tool.end())
-    if not tool or not literal:
-        return None
-    if _TOOL.search(script, literal.end()) or _CONTROL.search(script, 0, tool.start()):
-        return None
-    given = parse(_BARE_NAME.sub(lambda name: name[1] or f'"{name[2]}"', literal[1]))
-    return None if isinstance(given, Torn) else (tool[1], given)
-
-
-def _show_as_call(step: Draft) -> bool:
-    """Show a code-mode script as the one call that it makes, if it is that simple."""
-    made = _only_call(step["input"])
-    if made:
-        step.update(tool=made[0], input=made[1], data={"script": step["input"]})
-    return bool(made)
-
-
-def _command_steps(item: Draft) -> list[Draft]:
-    """Return a command that a longer script ran, as a call of its own."""
-    call = chat.call("exec_command", {"command": item["command"]}, item["id"])
-    result = chat.exited(chat.result(item.get("aggregated_output"), item["id"], False), item.get("exit_code"))
-    return [call, result]
-
-
 class _Rollout:
     def __init__(self, state: dict[str, Any]) -> None:
         self.run: Draft = {"kind": "run"}
         self.state = state
+        self.scripts = Scripts(state)
 
     def steps(self, record: Draft) -> list[Draft]:
         payload, kind = record["payload"], record["type"]
@@ -154,17 +123,21 @@ class _Rollout:
 
     def _unrepeated(self, steps: list[Draft], row: str) -> list[Draft]:
         """Drop the second copy of what is said, which stands in both kinds of row, in either order."""
+        asides = [digest(step.get("text", "")) for step in steps if step["kind"] == "system"]
+        repeated: list[str] = []
         fresh = []
         for step in steps:
-            if step["kind"] in ("user", "assistant"):
-                mark = digest(step.get("text", "").strip())
+            if step["kind"] in ("user", "assistant") and "text" in step:
+                mark = digest(step["text"].strip())
                 before = self.state.pop(step["kind"], None)
                 if before and before[0] != row and before[1] == mark:
+                    repeated += before[2:]
                     continue
-                self.state[step["kind"]] = [row, mark]
-            if self.state.get("delegated") and not self.state.get("replaying"):
-                step = delegated(step)
+                self.state[step["kind"]] = [row, mark, *asides]
             fresh.append(step)
+        fresh = [step for step in fresh if digest(step.get("text", "")) not in repeated]
+        if self.state.get("delegated") and not self.state.get("replaying"):
+            return [delegated(step) for step in fresh]
         return fresh
 
     def _message(self, payload: Draft) -> list[Draft]:
@@ -186,11 +159,10 @@ class _Rollout:
         steps = chat.item(payload)
         for step in steps:
             if step["kind"] == "call" and step["tool"] == "exec" and isinstance(step["input"], str):
-                self.state["script"] = "one" if _show_as_call(step) else "many"
+                self.scripts.begin(step)
             elif step["kind"] == "result":
                 _judge(step)
-                self.state.pop("script", None)
-                chat.exited(step, self.state.pop("exit", None))
+                self.scripts.end(step)
         return steps
 
     def _event(self, payload: Draft) -> list[Draft]:
@@ -206,10 +178,7 @@ class _Rollout:
                 if turn[14:15] == thread[14:15] == "7" and turn[:13] >= thread[:13]:
                     self.state["replaying"] = ""
             case "item_completed" if payload["item"]["type"] == "CommandExecution":
-                if self.state.get("script") == "many":
-                    return _command_steps(payload["item"])
-                if self.state.get("script") == "one":
-                    self.state["exit"] = payload["item"].get("exit_code")
+                return self.scripts.executed(payload["item"])
             case "task_complete" | "turn_aborted":
                 return [{"kind": "event", "type": kind, "text": payload.get("reason")}]
             case _ if kind != "item_completed" and not kind.endswith(("_begin", "_end", "_delta")):

@@ -134,6 +134,8 @@ class _Chat:
             yield from chat.said("thought", f"{thought.get('subject', '')}\n{thought['description']}".strip())
         content = message.get("content")
         for part in content if isinstance(content, list) else [content]:
+            if role == "user" and as_text(dig(part, "text")).strip() == injected.REFERENCED_FILES:
+                role = "system"
             if answer := dig(part, "functionResponse"):
                 if self._fresh(digest(f"answer:{answer.get('id')}")):
                     for step in _result(answer.get("id"), part, "success", "shell" in answer.get("name", "")):
@@ -159,6 +161,8 @@ class _Chat:
             step.setdefault(
                 "key", f"{id}:{as_text([step.get('text'), step.get('images'), step.get('data')])}"
             )
+            if message["type"] == "user" and isinstance(whole := message.get("content"), str):
+                step["unless"] = [f"{id}:{as_text([whole, None, None])}"]
         if self.state.get("delegated"):
             steps = [delegated(step) for step in steps]
         usage = None
