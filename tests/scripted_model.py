@@ -8,6 +8,7 @@ It serves Anthropic Messages, OpenAI Chat Completions and Responses, and Gemini,
         assert "ls" in model.heard()
 
 A turn is text, a `Call`, a list of those, a `Fault`, or a function from the request to any of them.
+For Anthropic, a dict is a content block.
 """
 
 import json
@@ -31,6 +32,8 @@ class Call(NamedTuple):
 
 class Fault(NamedTuple):
     status: int
+    body: dict | None = None  # to send in place of the usual error
+    headers: tuple = ()
 
 
 class ScriptedModel:
@@ -40,6 +43,8 @@ class ScriptedModel:
         self.agent = agent
         self.turns = deque()
         self.requests = []  # the bodies, in order
+        self.headers = {}  # of the last request
+        self.counted = None  # the last body whose tokens were asked for
         self.tokens_in = 100  # what usage reports; a large number makes a client compact
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -89,10 +94,10 @@ def _messages(request, parts, tokens):
     blocks = [
         {"type": "tool_use", "id": _id("toolu"), "name": part.tool, "input": part.input}
         if isinstance(part, Call)
-        else {"type": "text", "text": part}
+        else ({"type": "text", "text": part} if isinstance(part, str) else part)
         for part in parts
     ]
-    calls = any(isinstance(part, Call) for part in parts)
+    calls = any(block["type"] == "tool_use" for block in blocks)
     end = {"stop_reason": "tool_use" if calls else "end_turn", "stop_sequence": None}
     usage = {"input_tokens": tokens, "output_tokens": TOKENS_OUT}
     head = {"id": _id("msg"), "type": "message", "role": "assistant", "model": request["model"]}
@@ -102,6 +107,10 @@ def _messages(request, parts, tokens):
         if block["type"] == "text":
             empty = {"text": ""}
             deltas = [{"type": "text_delta", "text": half} for half in _halves(block["text"])]
+        elif block["type"] == "thinking":
+            empty, deltas = {"signature": ""}, [{"type": "signature_delta", "signature": block["signature"]}]
+        elif "input" not in block:
+            empty, deltas = {}, []
         else:
             empty = {"input": {}}
             halves = _halves(json.dumps(block["input"]))
@@ -199,23 +208,27 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         path, model = self.path.partition("?")[0].lower(), self.server.model
+        model.headers = dict(self.headers)
         if path.endswith(("count_tokens", "counttokens")):
+            model.counted = request
             return self._send(json.dumps({"input_tokens": model.tokens_in, "totalTokens": model.tokens_in}))
         api = next((api for ending, api in _APIS.items() if path.endswith(ending)), None)
         parts = model.answer(request) if api else Fault(404)
         if isinstance(parts, Fault):
-            return self._fail(parts.status)
+            return self._fail(*parts)
         whole, events = api(request, parts, model.tokens_in)
         if request.get("stream") or "stream" in path:
             return self._send("".join(map(_frame, events)), kind="text/event-stream")
         return self._send(json.dumps(whole))
 
-    def _fail(self, status):
+    def _fail(self, status, body=None, headers=()):
         error = {"type": "api_error", "message": f"scripted fault {status}"}
-        self._send(json.dumps({"type": "error", "error": error}), status)
+        self._send(json.dumps(body or {"type": "error", "error": error}), status, headers=headers)
 
-    def _send(self, text, status=200, kind="application/json"):
+    def _send(self, text, status=200, kind="application/json", headers=()):
         self.send_response(status)
+        for header in headers:
+            self.send_header(*header)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()

@@ -6,13 +6,15 @@ import signal
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from tests.made import ERROR
 from tests.scripted_model import Fault, ScriptedModel
 from wikitrace.learn.authors.survey.queue import Queue
-from wikitrace.learn.llm.config import background_model, config_path
+from wikitrace.learn.llm import meter
+from wikitrace.learn.llm.config import background_model, config_path, load_config
 from wikitrace.store.lock import file_lock
 
 
@@ -51,10 +53,124 @@ def test_a_refused_answer_is_mended_with_no_tools_and_no_lock(store, stored, mod
     assert "0 calls" in wt("compile", "--model", run.key.short).stdout
 
 
-def test_a_rate_limit_is_waited_out(stored, model, wt):
+@pytest.fixture
+def waits(monkeypatch):
+    monkeypatch.setattr(meter, "time", SimpleNamespace(sleep=(waited := []).append))
+    return waited
+
+
+def chat(finish="stop", read=100, **message):
+    """Return a turn of OpenAI's chat API in full."""
+    choice = {"message": {"role": "assistant", **message}, "finish_reason": finish}
+    return Fault(200, {"choices": [choice], "usage": {"prompt_tokens": read, "completion_tokens": 400}})
+
+
+def either(openai, **anthropic):
+    usage = {"input_tokens": 100, "output_tokens": 400}
+    return openai if load_config().provider == "openai" else Fault(200, {"usage": usage, **anthropic})
+
+
+def test_a_rate_limit_is_waited_out(stored, model, wt, waits):
     stored()
-    model.play(Fault(429), reply())
-    assert "answered 1 brief: 2 calls, 100 tokens in" in wt("compile", "--model").stdout
+    model.play(Fault(429, headers=[("Retry-After", "1.5")]), reply())
+    assert "answered 1 brief: 2 calls, 100 tokens in" in wt("compile", "--model").stdout and waits == [1.5]
+
+
+def test_an_overload_is_given_over_a_minute(stored, model, wt, waits):
+    stored()
+    model.play(*[Fault(529)] * 9)
+    assert "529: scripted fault 529. Try again later" in wt("compile", "--model", code=1).stdout
+    assert waits == [10, 20, 40]
+
+
+@one_sdk
+def test_an_empty_account_is_not_waited_for(stored, model, wt, waits):
+    stored()
+    model.play(Fault(429, {"error": {"message": "Check your plan.", "code": "insufficient_quota"}}))
+    assert "Check your plan" in wt("compile", "--model", code=1).stdout and not waits
+
+
+@one_sdk
+def test_a_reasoning_model_is_given_its_own_name_for_the_limit(stored, model, wt):
+    stored(task_id="1"), stored(task_id="2")
+    said = "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead."
+    model.play(Fault(400, {"error": {"message": said}}), reply(), reply())
+    wt("compile", "--model")
+    assert [sent.get("max_completion_tokens") for sent in model.requests] == [None, 8000, 8000]
+    assert all("response_format" in sent for sent in model.requests)
+
+
+def test_reasoning_that_uses_up_the_reply_is_paid_for_once(store, stored, model, wt):
+    stored(task_id="1"), stored(task_id="2")
+    thinking = [{"type": "thinking", "thinking": "Hm.", "signature": "s"}]
+    model.play(either(chat("length", content=""), content=thinking, stop_reason="max_tokens"))
+    assert "Raise model.reply_tokens" in wt("compile", "--model", code=1).stdout
+    assert len(model.requests) == 1 and len(Queue(store).ranked()) == 2
+
+
+@one_sdk
+def test_an_answer_that_is_too_long_is_asked_for_shorter(stored, model, wt):
+    stored()
+    model.play(*[chat("length", content="and more " * 3000)] * 2)
+    assert "model.reply_tokens" in wt("compile", "--model", code=1).stdout and "Say less" in model.heard(1)
+
+
+def test_a_declined_brief_is_reported_and_the_next_is_asked(store, stored, model, wt):
+    stored(task_id="1"), stored(task_id="2")
+    why = {"type": "refusal", "explanation": "Not this."}
+    model.play(
+        either(chat(refusal="Not this."), content=[], stop_reason="refusal", stop_details=why), reply()
+    )
+    assert "m declined to answer: Not this." in wt("compile", "--model", code=1).stdout
+    assert len(model.requests) == 2 and len(Queue(store).ranked()) == 1
+
+
+@one_sdk
+@pytest.mark.parametrize("turn", [chat("content_filter"), Fault(400, {"error": {"code": "content_filter"}})])
+def test_a_content_filter_stops_only_its_brief(stored, model, wt, turn):
+    stored(task_id="1"), stored(task_id="2")
+    model.play(turn, reply())
+    assert "content filter" in wt("compile", "--model", code=1).stdout
+    assert ["response_format" in sent for sent in model.requests] == [True, True]
+
+
+@one_sdk
+@pytest.mark.parametrize(
+    ("server", "window", "length", "cut"),
+    [
+        ("fp_ollama", 4096, 3000, False),
+        ("fp_ollama", 4096, 9000, True),
+        ("fp_ollama", 4096, 3900, True),  # the brief fits, until the answer pushes it out
+        ("fp_ollama", 4321, 4500, True),
+        ("other", 4096, 4500, True),
+        ("other", 32000, 4096, False),
+    ],
+)
+def test_an_answer_to_a_cut_brief_is_not_used(store, stored, model, wt, server, window, length, cut):
+    def turn(request):
+        read = min(length + request["messages"][0]["content"].count(" word"), window)
+        return Fault(200, chat(content=reply(), read=read).body | {"system_fingerprint": server})
+
+    run = stored()
+    model.play(turn, turn)
+    shown = wt("compile", "--model", code=int(cut)).stdout
+    assert (f"OLLAMA_CONTEXT_LENGTH=32000), or set model.window to {window}" in shown) == cut
+    assert Queue(store).ranked() == [run.key] * cut
+
+
+@pytest.mark.parametrize("key", ["", "for-this-url"])
+@pytest.mark.parametrize("header", ["X-Gateway-Key", "Authorization", "authorization", "x-api-key"])
+def test_a_url_gets_no_credential_but_the_one_named(stored, model, wt, monkeypatch, key, header):
+    stored()
+    for provider in ("OPENAI", "ANTHROPIC"):
+        for name in ("API_KEY", "ADMIN_KEY", "AUTH_TOKEN", "ORG_ID", "PROJECT_ID"):
+            monkeypatch.setenv(f"{provider}_{name}", "private")
+        monkeypatch.setenv(f"{provider}_CUSTOM_HEADERS", f"X-Team: private\n {header} : private")
+    monkeypatch.setenv("WIKITRACE_MODEL_KEY_ENV", key and "MY_KEY")
+    monkeypatch.setenv("MY_KEY", key)
+    model.play(reply())
+    wt("compile", "--model")
+    assert "private" not in str(model.headers) and f"Bearer {key or 'none'}" in model.headers.values()
 
 
 @pytest.mark.parametrize(("turns", "said"), [([Fault(401)], "401"), ([reply()[:90]] * 2, "cut off")])

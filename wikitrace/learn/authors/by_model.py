@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from wikitrace.errors import Busy, WikiError
 from wikitrace.format.text import chars_for_tokens, clip, count, one_line, tokens
@@ -163,7 +164,9 @@ def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> None:
 
     def attempt(reply: Reply) -> Submitted:
         if reply.cut_off:
-            raise Refused(f"The answer was cut off at {meter.config.reply_tokens} tokens. Say less.")
+            raise Refused(
+                f"The answer was cut off at {meter.config.reply_tokens} tokens (model.reply_tokens)."
+            )
         try:
             done = take(reply.text)
         except AnswerRefused as refusal:
@@ -178,15 +181,16 @@ def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> None:
         take('{"changes": []}')
         return
     schema, half = SURVEY_SCHEMA if coverage else SCHEMA, chars_for_tokens(_MENDING) // 2 - 80
-    reply = meter.ask(made.text, schema)
+    reply = _ask(meter, made.text, schema)
     try:
         done = attempt(reply)
     except Refused as refusal:
         again = (
             f"{made.text}\n\n## Your last answer\n{clip(reply.text, half)}\n\n## Why it was refused\n"
-            f"{clip(_reason(refusal), half)}\nAnswer again. Leave out a change that you cannot mend."
+            f"{clip(_reason(refusal), half)}\nAnswer again. "
+            + ("Say less." if reply.cut_off else "Leave out a change that you cannot mend.")
         )
-        result.answers.append(mended := attempt(meter.ask(again, schema)))
+        result.answers.append(mended := attempt(_ask(meter, again, schema)))
         proposed = refusal.sound + refusal.refused if isinstance(refusal, AnswerRefused) else 0
         result.dropped += _unmended(proposed, mended)
         return
@@ -198,9 +202,22 @@ def _answer(store: Store, meter: Meter, made: Brief, result: Distilled) -> None:
             f"{clip(' '.join(done.refused), 2 * half)}\nAnswer again, with only those that you can mend."
         )
         with suppress(Refused):
-            mended = attempt(meter.ask(again, schema))
+            mended = attempt(_ask(meter, again, schema))
             result.answers[-1] = replace(mended, changes=(*done.changes, *mended.changes))
             result.dropped += _unmended(len(done.refused), mended) - len(done.refused)
+
+
+def _ask(meter: Meter, prompt: str, schema: dict[str, Any]) -> Reply:
+    """Return the model's reply, unless it is of a kind that asking again would only pay for twice."""
+    reply, most = meter.ask(prompt, schema), meter.config.reply_tokens
+    if reply.declined:
+        raise Refused(f"{meter.config.title} declined to answer: {reply.declined}")
+    if reply.cut_off and tokens(reply.text) < most / 4:
+        raise ModelError(
+            f"{meter.config.title} was cut off with little or no answer, as when reasoning uses up its "
+            f"{most:,} tokens. Raise model.reply_tokens, and model.window with it, in {config_path()}."
+        )
+    return reply
 
 
 def _unmended(sent_back: int, mended: Submitted) -> int:

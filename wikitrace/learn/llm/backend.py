@@ -11,6 +11,7 @@ class Reply(NamedTuple):
     tokens_in: int = 0  # 0 where the back end does not say
     tokens_out: int = 0
     cut_off: bool = False
+    declined: str = ""  # why the model or its provider would not answer
 
 
 class ModelError(WikiError):

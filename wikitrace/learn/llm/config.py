@@ -27,7 +27,7 @@ class Config(NamedTuple):
     window: int = 32_000
     reply_tokens: int = 2_000
     timeout: float = 180.0
-    retries: int = 2
+    retries: int = 3
     calls_per_compile: int = 20
     tokens_per_compile: int = 200_000
     calls_per_day: int = 100
