@@ -86,6 +86,10 @@ class Session:
         """Return core.md, the `always` lessons and the best titles, unless this window has them."""
         return "" if self.holdout else self._say(self._start_parts(self._budget))
 
+    def resumed(self, state: dict[str, Any]) -> None:
+        """Count as said what another window was told, as its messages are in view."""
+        self._started, self._shown, self._quoted = state["mapped"], state["shown"], state["quoted"]
+
     def cleared(self) -> None:
         """Forget what was said, as it is out of view."""
         self._started, self._shown, self._quoted, self._held = False, [], [], []

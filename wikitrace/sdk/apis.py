@@ -1,13 +1,13 @@
 """The three APIs as they are on the wire: where a request has its messages, and what a reply adds up to."""
 
-import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from wikitrace.format.steps import as_json
 from wikitrace.importing.readers.drafts import dig, unwrap
 from wikitrace.sdk.conversation import Outgoing
+from wikitrace.sdk.history import plain
 from wikitrace.sdk.memory import Reply, Request
+from wikitrace.sdk.thinking import signature_of, without_thinking
 
 Body = dict[str, Any]
 
@@ -19,11 +19,13 @@ class Api(NamedTuple):
     reply: Callable[[Body], Reply]
     join: Callable[[list[Body]], Body | None]  # a stream's events as the reply that they spell
     blocks: bool = False  # Callers turn a text into a block and back, as they move their cache markers.
+    counts: bool = False  # It only counts tokens, but checks signed thinking all the same.
 
     def request(self, body: Body) -> Request:
         given, thread = body.get(self.field) or [], body.get("conversation")
         messages = [{"role": "user", "content": given}] if isinstance(given, str) else given
         held = body.get("previous_response_id") or dig(thread, "id") or thread or ""
+        held = held or dig(body, "thread", "previous_message_id") or ""
         return Request(messages, body.get(self.system) or None, str(body.get("model") or ""), str(held))
 
     def body(self, body: Body, outgoing: Outgoing) -> Body:
@@ -32,10 +34,23 @@ class Api(NamedTuple):
             return body
         messages = list(outgoing.messages)
         for at, text in outgoing.added.items():
-            messages[at] = message = json.loads(as_json(messages[at]))
-            name = "output" if "output" in message else "content"
+            messages[at] = message = plain(messages[at])
+            if message.get("type") == "shell_call_output":
+                message, name = message["output"][-1], "stderr"
+            else:
+                name = "output" if str(message.get("type")).endswith("_output") else "content"
             message[name] = with_text(message.get(name), text, self.block, self.blocks)
-        return {**body, self.field: messages}
+        earlier = map(_unsigned, messages[: outgoing.thinking_from])
+        return {**body, self.field: [*filter(None, earlier), *messages[outgoing.thinking_from :]]}
+
+
+def _unsigned(given: Any) -> Any:
+    """Return a message without its signed thinking, or None if that is all it has."""
+    message = plain(given)
+    if not signature_of(message.get("content")):
+        return given
+    content = without_thinking(message["content"])
+    return {**message, "content": content} if content else None
 
 
 def with_text(content: Any, text: str, block: str = "text", as_blocks: bool = False) -> Any:
@@ -76,7 +91,8 @@ def _join_responses(events: list[Body]) -> Body | None:
 
 
 def _messages_reply(whole: Body) -> Reply:
-    return Reply([{"role": "assistant", "content": whole["content"]}], whole.get("usage"))
+    names = [whole["id"]] if whole.get("id") else []
+    return Reply([{"role": "assistant", "content": whole["content"]}], whole.get("usage"), names)
 
 
 def _join_messages(events: list[Body]) -> Body | None:
@@ -89,13 +105,16 @@ def _join_messages(events: list[Body]) -> Body | None:
             blocks[event["index"]] = event["content_block"]
         elif event.get("type") == "content_block_delta":
             block = blocks[event["index"]]
-            for name in event["delta"].keys() & {"text", "thinking", "partial_json"}:
-                block[name] = block.get(name, "") + event["delta"][name]
+            for name in event["delta"].keys() & {"text", "thinking", "signature", "partial_json"}:
+                block[name] = (block.get(name) or "") + event["delta"][name]
     for block in blocks.values():
         if spelled := block.pop("partial_json", ""):
             block["input"] = unwrap(spelled)
-    return {"content": list(blocks.values()), "usage": usage} if blocks else None
+    id = dig(events[0], "message", "id")
+    return {"id": id, "content": list(blocks.values()), "usage": usage} if blocks else None
 
+
+_MESSAGES = Api("messages", "system", "text", _messages_reply, _join_messages, blocks=True)
 
 # By host, then by the path of the request.
 APIS = {
@@ -103,7 +122,5 @@ APIS = {
         "/chat/completions": Api("messages", "", "text", _chat_reply, _join_chat),
         "/responses": Api("input", "instructions", "input_text", _responses_reply, _join_responses),
     },
-    "anthropic": {
-        "/v1/messages": Api("messages", "system", "text", _messages_reply, _join_messages, blocks=True)
-    },
+    "anthropic": {"/v1/messages": _MESSAGES, "/v1/messages/count_tokens": _MESSAGES._replace(counts=True)},
 }

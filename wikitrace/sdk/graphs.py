@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -11,7 +10,10 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 from wikitrace.sdk.apis import with_text
-from wikitrace.sdk.memory import Memory, Reply, Request, Turn
+from wikitrace.sdk.conversation import Outgoing
+from wikitrace.sdk.memory import Memory, Reply, Request
+from wikitrace.sdk.sending import ModelCall
+from wikitrace.sdk.thinking import signature_of, without_thinking
 
 
 def _plain(message: BaseMessage) -> dict[str, Any]:
@@ -26,25 +28,32 @@ def _plain(message: BaseMessage) -> dict[str, Any]:
     }
 
 
-class _ModelCall:
-    def __init__(self, memory: Memory, model: Any, messages: Sequence[Any], system: Any = None) -> None:
-        self.messages = list(messages)
-        self._turn: Turn | None = None
-        with memory.logging_faults():
-            name = getattr(model, "model_name", None) or getattr(model, "model", "")
-            said = [_plain(message) for message in messages]
-            turn = memory.begin(Request(said, system and system.content, str(name)))
-            sent = list(messages)
-            for at, text in turn.outgoing.added.items():
-                sent[at] = sent[at].model_copy(update={"content": with_text(sent[at].content, text)})
-            self.messages, self._turn = sent, turn
+def _begin(memory: Memory, model: Any, messages: Sequence[Any], system: Any = None) -> ModelCall[list[Any]]:
+    def read() -> Request:
+        name = getattr(model, "model_name", None) or getattr(model, "model", "")
+        return Request([_plain(message) for message in messages], system and system.content, str(name))
 
-    def sending(self) -> AbstractContextManager[None]:
-        return self._turn.calling() if self._turn else nullcontext()
+    def write(outgoing: Outgoing) -> list[Any]:
+        sent = []
+        for at, message in enumerate(messages):
+            content = message.content
+            if at in outgoing.added:
+                content = with_text(content, outgoing.added[at])
+            elif at < outgoing.thinking_from and signature_of(content):
+                content = without_thinking(content)
+                if not content and not message.tool_calls:
+                    continue
+            sent.append(message.model_copy(update={"content": content}))
+        return sent
 
-    def heard(self, messages: Sequence[Any]) -> None:
-        if self._turn:
-            self._turn.end(lambda: _reply(messages))
+    call = ModelCall(memory, list(messages), read, write)
+    call.begin()
+    return call
+
+
+def _heard(call: ModelCall[list[Any]], messages: Sequence[Any]) -> None:
+    if call.turn:
+        call.turn.end(lambda: _reply(messages))
 
 
 def _reply(messages: Sequence[Any]) -> Reply:
@@ -63,16 +72,15 @@ class Middleware(AgentMiddleware[Any, Any]):
     def name(self) -> str:
         return "WikiTrace"
 
-    def _begin(self, request: ModelRequest[Any]) -> _ModelCall:
-        return _ModelCall(self._memory, request.model, request.messages, request.system_message)
+    def _begin(self, request: ModelRequest[Any]) -> ModelCall[list[Any]]:
+        return _begin(self._memory, request.model, request.messages, request.system_message)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
         call = self._begin(request)
-        with call.sending():
-            response = handler(request.override(messages=call.messages))
-        call.heard(response.result)
+        response = call.send(lambda messages: handler(request.override(messages=messages)))
+        _heard(call, response.result)
         return response
 
     async def awrap_model_call(
@@ -81,29 +89,26 @@ class Middleware(AgentMiddleware[Any, Any]):
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
         call = await asyncio.to_thread(self._begin, request)
-        with call.sending():
-            response = await handler(request.override(messages=call.messages))
-        call.heard(response.result)
+        response = await call.asend(lambda messages: handler(request.override(messages=messages)))
+        _heard(call, response.result)
         return response
 
 
 def remembering(model: Runnable[Any, Any], memory: Memory) -> Runnable[Any, Any]:
-    def begin(given: Any) -> _ModelCall:
+    def begin(given: Any) -> ModelCall[list[Any]]:
         listed = given.to_messages() if isinstance(given, PromptValue) else given
-        return _ModelCall(memory, model, convert_to_messages([listed] if isinstance(listed, str) else listed))
+        return _begin(memory, model, convert_to_messages([listed] if isinstance(listed, str) else listed))
 
     def invoke(given: Any, config: RunnableConfig, **options: Any) -> Any:
         call = begin(given)
-        with call.sending():
-            reply = model.invoke(call.messages, config, **options)
-        call.heard([reply])
+        reply = call.send(lambda messages: model.invoke(messages, config, **options))
+        _heard(call, [reply])
         return reply
 
     async def ainvoke(given: Any, config: RunnableConfig, **options: Any) -> Any:
         call = await asyncio.to_thread(begin, given)
-        with call.sending():
-            reply = await model.ainvoke(call.messages, config, **options)
-        call.heard([reply])
+        reply = await call.asend(lambda messages: model.ainvoke(messages, config, **options))
+        _heard(call, [reply])
         return reply
 
     return RunnableLambda(invoke, ainvoke, name="WikiTrace")

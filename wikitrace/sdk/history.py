@@ -9,14 +9,26 @@ from typing import Any
 
 from wikitrace.format.steps import as_json
 from wikitrace.importing.readers import chat
-from wikitrace.importing.readers.drafts import Draft, as_text, digest, kept
+from wikitrace.importing.readers.drafts import Draft, as_text, dig, digest, kept
+from wikitrace.sdk.thinking import signature_of
 
 _UNIQUE = 16  # A call's id of this length is random. Some servers count from 0 instead.
 _SPOKEN = ("user", "assistant", "call", "result")
+_OUTPUTS = (
+    "function_call_output",
+    "custom_tool_call_output",
+    "shell_call_output",
+    "apply_patch_call_output",
+)
+
+
+def plain(message: Any) -> Any:
+    """Return a copy as JSON would hold it. Callers mix dicts with the SDK's objects."""
+    return json.loads(as_json(message))
 
 
 def steps_of(message: Any) -> list[Draft]:
-    return kept(chat.message, json.loads(as_json(message)))
+    return kept(chat.message, plain(message))
 
 
 def _fingerprint(steps: Sequence[Draft], kinds: Sequence[str] = _SPOKEN) -> str:
@@ -42,13 +54,19 @@ class History:
 
     def __init__(self, messages: Sequence[Any], system: Any = None) -> None:
         self.messages = messages
-        self._system = chat.blocks("system", json.loads(as_json(system))) if system else []
-        self._steps = [steps_of(message) for message in messages]
+        self._system = chat.blocks("system", plain(system)) if system else []
+        self._plain = [plain(message) for message in messages]
+        self._steps = [kept(chat.message, message) for message in self._plain]
+        self.signatures = [signature_of(dig(message, "content")) for message in self._plain]
         models = [any(s["kind"] in ("assistant", "thought", "call") for s in steps) for steps in self._steps]
-        while models and models[-1]:  # words put into the model's mouth, for it to go on from
+        while models and models[-1] and self._is_prefill(len(models) - 1):
             models.pop()
         self.cut = next((at for at in range(len(models), 0, -1) if models[at - 1]), 0)
         self._turn = next((at for at in range(self.cut, 0, -1) if not models[at - 1]), 0)
+
+    def _is_prefill(self, at: int) -> bool:
+        """Tell words that are put into the model's mouth from a turn of its own that was paused."""
+        return not self.signatures[at] and all(step["kind"] != "call" for step in self._steps[at])
 
     def steps(self, start: int = 0, end: int | None = None) -> list[Draft]:
         """Return the steps of some messages. The system prompt comes before the first."""
@@ -70,11 +88,29 @@ class History:
     @property
     def carrier(self) -> int | None:
         """Return which message memory is added to: the last new one from the user or a tool."""
-        for at in range(len(self._steps) - 1, self.cut - 1, -1):
-            message = json.loads(as_json(self.messages[at]))
-            if message.get("role") in ("user", "tool", "function") or message.get("type") in (
-                "function_call_output",
-                "custom_tool_call_output",
-            ):
-                return at
-        return None
+        news = range(len(self._steps) - 1, self.cut - 1, -1)
+        return next(filter(self.can_carry, news), None)
+
+    @property
+    def last_turn(self) -> list[Any]:
+        return self._plain[self._turn : self.cut]
+
+    def can_carry(self, at: int) -> bool:
+        message = self._plain[at]
+        return dig(message, "role") in ("user", "tool", "function") or dig(message, "type") in _OUTPUTS
+
+
+def awaits_bare_results(turn: Sequence[Any]) -> bool:
+    """Tell whether a model's turn leaves a program or a tool of the provider's under way.
+
+    Anthropic then refuses any text beside the results, and a program would take text in them for data.
+    """
+    contents = (dig(message, "content") for message in turn)
+    parts = [*turn, *(block for content in contents if isinstance(content, list) for block in content)]
+    answered = {dig(part, "tool_use_id") for part in parts} - {None}
+    return any(
+        dig(part, "caller", "type") not in (None, "direct")
+        or dig(part, "type") in ("server_tool_use", "mcp_tool_use")
+        for part in parts
+        if (dig(part, "tool_use_id") or dig(part, "id")) not in answered
+    )

@@ -13,8 +13,8 @@ from wikitrace.compaction import Compactor
 from wikitrace.hosts.inbox import log_error
 from wikitrace.importing.readers.drafts import digest, stamped, usage_of
 from wikitrace.learn.recording import open_block
-from wikitrace.sdk.conversation import Conversation, Failed, Outgoing
-from wikitrace.sdk.history import History, keys_of, steps_of
+from wikitrace.sdk.conversation import Conversation, Failed, Outgoing, recover_past
+from wikitrace.sdk.history import History, keys_of, plain, steps_of
 from wikitrace.store import Store
 
 _MOST_WAITING = 1000
@@ -104,13 +104,24 @@ class Memory:
             outgoing = conversation.hear(history, self.failed, whole=not request.held)
         return Turn(self, history, _Waiting(scope, frozenset([again]), conversation, outgoing), outgoing)
 
+    def restored(self, request: Request) -> Outgoing:
+        """Return a request's messages as its signed thinking knows them."""
+        if past := recover_past(Store(self.root), History(request.messages)):
+            return Outgoing(request.messages, dict(past.added), past.thinking_from)
+        return Outgoing(request.messages, {})
 
-@dataclass(frozen=True)
+
+@dataclass
 class Turn:
     _memory: Memory
     _history: History
     _waiting: _Waiting
     outgoing: Outgoing
+
+    def left_out_thinking(self) -> None:
+        self.outgoing = self.outgoing._replace(thinking_from=len(self.outgoing.messages))
+        self._waiting = self._waiting._replace(unanswered=self.outgoing)
+        self._waiting.conversation.left_out_thinking()
 
     def end(self, read: Callable[[], Reply | None]) -> None:
         """Record the reply that `read` gives. With none, the conversation waits for the same request."""
@@ -120,7 +131,9 @@ class Turn:
                 return
             steps = [step for message in reply.messages for step in steps_of(message)]
             keys = frozenset([*keys_of(self._history.steps(), steps), *reply.names])
-            self._waiting.conversation.replied(stamped(steps, usage=usage_of(reply.usage)))
+            self._waiting.conversation.replied(
+                plain(reply.messages), stamped(steps, usage=usage_of(reply.usage))
+            )
             _conversations.put(self._waiting._replace(keys=keys, unanswered=None))
 
     @contextmanager

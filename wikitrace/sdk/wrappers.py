@@ -6,16 +6,16 @@ Every method of either SDK ends in the client's `request`, so a subclass that ov
 
 import inspect
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from typing import Any, TypeVar
 
 from wikitrace.errors import WikiError
 from wikitrace.sdk.apis import APIS, Api
-from wikitrace.sdk.conversation import Failed
+from wikitrace.sdk.conversation import Failed, Outgoing
 from wikitrace.sdk.extras import needing
 from wikitrace.sdk.listening import finish_open_streams, listen
-from wikitrace.sdk.memory import Memory, Turn
+from wikitrace.sdk.memory import Memory, Request
+from wikitrace.sdk.sending import ModelCall
 from wikitrace.wiki import AnyPath, Wiki, root_of
 
 Client = TypeVar("Client")
@@ -61,30 +61,26 @@ def wrap_langchain(model: Any, wiki: Wiki | AnyPath | None = None, *, failed: Fa
     return remembering(model, Memory(root_of(wiki), "langchain", failed=failed))
 
 
-class _ClientCall:
-    def __init__(self, memory: Memory, api: Api, options: Any) -> None:
-        self._memory, self._api, self.options = memory, api, options
-        self._turn: Turn | None = None
+def _begin(memory: Memory, api: Api, options: Any) -> ModelCall[Any]:
+    body = options.json_data
 
-    def begin(self) -> None:
-        with self._memory.logging_faults():
-            finish_open_streams()
-            body, field = self.options.json_data, self._api.field
-            if isinstance(body.get(field), Iterator):
-                body[field] = list(body[field])
-            turn = self._memory.begin(self._api.request(body))
-            options = copy(self.options)
-            options.json_data = self._api.body(body, turn.outgoing)
-            self.options, self._turn = options, turn
+    def read() -> Request:
+        finish_open_streams()
+        if isinstance(body.get(api.field), Iterator):
+            body[api.field] = list(body[api.field])
+        return api.request(body)
 
-    def sending(self) -> AbstractContextManager[None]:
-        return self._turn.calling() if self._turn else nullcontext()
+    def write(outgoing: Outgoing) -> Any:
+        changed = copy(options)
+        changed.json_data = api.body(body, outgoing)
+        return changed
 
-    def heard(self, result: Any) -> Any:
-        if self._turn:
-            with self._memory.logging_faults():
-                listen(result, self._api, self._turn)
-        return result
+    call = ModelCall(memory, options, read, write)
+    if api.counts:
+        call.restore()
+    else:
+        call.begin()
+    return call
 
 
 def _wrap(client: Client, memory: Memory) -> Client:
@@ -94,25 +90,36 @@ def _wrap(client: Client, memory: Memory) -> Client:
     if memory.host not in packages or not hasattr(base, "request"):
         raise WikiError(f"wrap_{memory.host} takes a client of `{memory.host}`, and got {client!r}.")
 
-    def call_of(options: Any) -> _ClientCall | None:
-        api = APIS[memory.host].get(options.url.partition("?")[0])
-        return _ClientCall(memory, api, options) if api and options.method.lower() == "post" else None
+    def api_of(options: Any) -> Api | None:
+        return (
+            APIS[memory.host].get(options.url.partition("?")[0]) if options.method.lower() == "post" else None
+        )
+
+    def heard(result: Any, api: Api, call: ModelCall[Any]) -> Any:
+        if call.turn:
+            with memory.logging_faults():
+                listen(result, api, call.turn)
+        return result
 
     def request(self: Any, cast_to: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
-        if (call := call_of(options)) is None:
+        def send(options: Any) -> Any:
             return base.request(self, cast_to, options, *args, **kwargs)
-        call.begin()
-        with call.sending():
-            return call.heard(base.request(self, cast_to, call.options, *args, **kwargs))
+
+        if (api := api_of(options)) is None:
+            return send(options)
+        call = _begin(memory, api, options)
+        return heard(call.send(send), api, call)
 
     async def arequest(self: Any, cast_to: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
         from anyio import to_thread
 
-        if (call := call_of(options)) is None:
+        async def send(options: Any) -> Any:
             return await base.request(self, cast_to, options, *args, **kwargs)
-        await to_thread.run_sync(call.begin)
-        with call.sending():
-            return call.heard(await base.request(self, cast_to, call.options, *args, **kwargs))
+
+        if (api := api_of(options)) is None:
+            return await send(options)
+        call = await to_thread.run_sync(_begin, memory, api, options)
+        return heard(await call.asend(send), api, call)
 
     method = arequest if inspect.iscoroutinefunction(base.request) else request
     wrapped: Client = base.copy(client)
