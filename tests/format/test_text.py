@@ -6,7 +6,15 @@ from wikitrace.errors import NotFound
 from wikitrace.format.markup import slug
 from wikitrace.format.refs import parse_span, show_span
 from wikitrace.format.steps import dump_line, load_step
-from wikitrace.format.text import clip, cut_at_sentence, fitting, sentences, share, strip_controls
+from wikitrace.format.text import (
+    clip,
+    cut_at_sentence,
+    ends_as_question,
+    fitting,
+    sentences,
+    share,
+    strip_controls,
+)
 
 
 def test_spans_read_and_print():
@@ -47,6 +55,37 @@ def test_file_names_are_portable():
     assert [slug(text) for text in ("Run the: tests?", "CON", "../..", "不要 push")] == [
         "run-tests", "con-page", "page", "不要-push",
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("हमेशा टेस्ट चलाएँ।", "हमेशा-टेस्ट-चलाएँ"),
+        ("ใช้ pnpm ที่นี่", "ใช้-pnpm-ที่นี่"),
+        ("Cafe\u0301, don’t ⚠️ push", "café-dont-push"),
+    ],
+)
+def test_a_file_name_keeps_whole_words_in_any_script(text, name):
+    assert slug(text) == name
+
+
+@pytest.mark.parametrize(
+    ("question", "order"),
+    [
+        ("为什么？", "用 uv。"),
+        ("क्यों?", "uv चलाओ।"),
+        ("کیوں؟", "uv چلائیں۔"),
+        ("Γιατί;", "Τρέξε uv."),
+        ("ለምን፧", "uv ተጠቀም።"),
+    ],
+)
+def test_sentences_and_questions_end_in_any_script(question, order):
+    found = sentences(f"{order} {question} {order}")
+    assert [(one, ends_as_question(one)) for one in found] == [
+        (order, False),
+        (question, True),
+        (order, False),
+    ]
 
 
 def test_a_budget_keeps_the_first_items_and_skips_none():

@@ -72,9 +72,18 @@ def linked_pages(text: str) -> list[str]:
     return [ref for target in targets if target and (ref := page_of(target))]
 
 
+def name_words(text: str) -> list[str]:
+    """Return the words of which a file name is made, with the vowel signs and accents of their letters."""
+    from unicodedata import category, normalize
+
+    text = normalize("NFC", re.sub("['’\ufe0f]", "", text.lower()))
+    marks = "".join(sorted({char for char in text if category(char) in ("Mn", "Mc")}))
+    return re.findall(rf"[^\W_](?:[^\W_]|[{marks}])*" if marks else r"[^\W_]+", text)
+
+
 def slug(text: str, words: int = 6) -> str:
     """Return a short file name that is valid on every system."""
     small = {"a", "an", "and", "as", "at", "be", "by", "for", "in", "is", "it", "of", "or", "the", "to"}
-    found = re.findall(r"[^\W_]+", text.lower().replace("'", ""))
+    found = name_words(text)
     name = "-".join(([word for word in found if word not in small] or found)[:words])[:48].strip("-")
     return f"{name}-page" if re.fullmatch(_RESERVED, name) else name or "page"

@@ -11,10 +11,16 @@ T = TypeVar("T")
 # Code and JSON take more tokens than prose. This errs on the side of the budget.
 BYTES_PER_TOKEN = 3.5
 
+QUESTION_MARKS = "?？؟፧"
+# These end a sentence with no space after them too: Chinese and Japanese, Indic, Arabic and Urdu,
+# Armenian, Ethiopic, Burmese and Khmer.
+OTHER_STOPS = "。｡！？।॥؟۔։።፧။។"
+
 # A code span is matched only so that no sentence ends inside it.
 _SENTENCE_END = (
     r"(?m)(?P<code>`[^`\n]{1,200}`)"
-    r"|(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\b(?:vs|cf)\.)(?<!^\d\.)\s+|(?<=[。！？])|\n"
+    r"|(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\b(?:vs|cf)\.)(?<!^\d\.)\s+|\n"
+    rf"|(?<=[{OTHER_STOPS}])(?![{OTHER_STOPS}])|(?<=[ά-ώ];)\s+"
 )
 _CONTROL = "\x1b\\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
@@ -68,6 +74,13 @@ def sentences(text: str) -> list[str]:
     """Split text into its sentences and lines. An empty text gives one empty sentence."""
     pieces = (text[start:end].strip() for start, end in pairwise([0, *sentence_ends(text), len(text)]))
     return [piece for piece in pieces if piece] or [""]
+
+
+def ends_as_question(sentence: str) -> bool:
+    """Tell whether a sentence ends in a question mark, in any script. That of Greek is a semicolon."""
+    return sentence.endswith((*QUESTION_MARKS, "\u037e")) or (
+        sentence.endswith(";") and "ά" <= sentence[-2:-1] <= "ώ"
+    )
 
 
 def cut_at_sentence(text: str, limit: int) -> str:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wikitrace.format.fences import without_code
-from wikitrace.format.text import fitting, one_line, sentences
+from wikitrace.format.text import OTHER_STOPS, ends_as_question, fitting, one_line, sentences
 from wikitrace.model.words import term_set
 
 _LONGEST_READ = 20_000
@@ -48,7 +48,7 @@ class Sentence(NamedTuple):
 
     @property
     def is_question(self) -> bool:
-        return self.text.endswith(("?", "？"))
+        return ends_as_question(self.text)
 
 
 def gives_reason(text: str) -> bool:
@@ -103,5 +103,5 @@ def whole(parts: Iterable[str], limit: int) -> str:
 
 def joined(parts: Sequence[str]) -> str:
     """Put sentences on one line. A heading or a list's item, which has no end mark, gets a semicolon."""
-    ended = (part if part[-1:] in ".!?:;,…。！？" else f"{part};" for part in parts[:-1])
+    ended = (part if part[-1:] in f".!?:;,…{OTHER_STOPS}" else f"{part};" for part in parts[:-1])
     return " ".join([*ended, *parts[-1:]])

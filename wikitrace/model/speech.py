@@ -6,6 +6,7 @@ request by its opening, so in other languages all that is no question counts as 
 
 import re
 
+from wikitrace.format.text import ends_as_question
 from wikitrace.model.words import is_english
 
 LEAD = (
@@ -67,7 +68,7 @@ def is_question(sentence: str) -> bool:
         return False
     if re.match(LEAD + _ASKS, sentence):
         return True
-    return sentence.endswith(("?", "？")) and len(sentence.split()) > 4  # a terse `draft PR?` is a request
+    return ends_as_question(sentence) and len(sentence.split()) > 4  # a terse `draft PR?` is a request
 
 
 def is_request(sentence: str) -> bool:
@@ -83,7 +84,7 @@ def is_request(sentence: str) -> bool:
 
 def is_standing_order(sentence: str) -> bool:
     """Tell whether a sentence says that it holds from now on."""
-    if sentence.endswith(("?", "？", ":")) or is_for_now(sentence):
+    if ends_as_question(sentence) or sentence.endswith(":") or is_for_now(sentence):
         return False
     return bool(re.match(f"{LEAD}(?:{_STANDING})", sentence))
 
@@ -114,5 +115,5 @@ def denies(text: str) -> bool:
 
 def denied_parts(text: str) -> list[str]:
     """Return what follows each word of denial, up to the end of its clause."""
-    clauses = re.split(r"[,;.!:] |[，。；、]|\s(?:and|but)\s", text)
+    clauses = re.split(r"[,;.!:] |[，。；、،؛।۔]|\s(?:and|but)\s", text)
     return [part for clause in clauses for part in re.split(_DENIAL, clause)[1:]]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wikitrace.format.markup import code, quoted
-from wikitrace.format.text import one_line
+from wikitrace.format.text import QUESTION_MARKS, ends_as_question, one_line
 from wikitrace.learn.fixes import causality
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.learn.themes.theme import (
@@ -88,10 +88,12 @@ def observe(trace: Trace) -> Iterator[Seen]:
     for step, speaker, text, _ in trace.passages:
         if speaker != PERSON or len(text) > _TYPED or speech.is_for_now(text):
             continue
-        orders = [
-            one for one in typed_sentences(text) if len(one) <= _LONGEST and not one.endswith(("?", "？"))
-        ]
-        wordings = [one_line(text), *orders] if len(text) <= _LONGEST and "?" not in text else orders
+        orders = [one for one in typed_sentences(text) if len(one) <= _LONGEST and not ends_as_question(one)]
+        wordings = (
+            [one_line(text), *orders]
+            if len(text) <= _LONGEST and set(text).isdisjoint(QUESTION_MARKS)
+            else orders
+        )
         at = bisect(calls, step)
         stopped = next((one for one in reversed(trace.attempts[max(0, at - _NEAR) : at]) if one.doing), None)
         following = trace.attempts[at : at + _NEAR]

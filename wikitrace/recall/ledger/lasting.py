@@ -6,6 +6,7 @@ it gives a reason or the alternative, or it is put as a rule. In doubt it binds 
 
 import re
 
+from wikitrace.format.text import ends_as_question
 from wikitrace.model.speech import LEAD, is_for_now, is_standing_order
 from wikitrace.model.words import PLAIN, term_set
 from wikitrace.recall.ledger.decision import DECIDED, RULED_OUT
@@ -69,7 +70,7 @@ def is_choice(said: str, reason: str) -> bool:
 
 def is_listed_choice(sentence: str) -> bool:
     """Tell whether a sentence under a heading such as "Design decisions" gives a choice with its ground."""
-    is_whole = not sentence.endswith(("?", ":"))
+    is_whole = not (ends_as_question(sentence) or sentence.endswith(":"))
     return bool(is_whole and re.search(_GROUND, sentence)) and _stands_alone(sentence) and _names(sentence, 3)
 
 

@@ -6,7 +6,12 @@ from itertools import islice
 
 from wikitrace.format.refs import RunKey
 from wikitrace.format.steps import label_of, text_of
-from wikitrace.format.text import clip, one_line, strip_controls
+from wikitrace.format.text import (
+    clip,
+    ends_as_question,
+    one_line,
+    strip_controls,
+)
 from wikitrace.model.run import Run
 from wikitrace.model.words import term_set
 from wikitrace.recall.search.found import Found, Preview
@@ -33,7 +38,7 @@ def find_steps(store: Store, query: Query, limit: int, *, dialogues: bool) -> It
     exact = exact_text(query)
     was_said = bool(exact) and talk.says(exact)
     covered = max((match.signals["coverage"] for match in talk.matches), default=0) > _COVERED
-    if not (covered or query.text.endswith("?")) or "\n" in query.text or ": " in query.text:
+    if not (covered or ends_as_question(query.text)) or "\n" in query.text or ": " in query.text:
         yield _Passages(store, query, limit, WORK).as_steps()
     if exact and (" " in exact or not was_said):
         yield _find_exact(store, query, exact, limit)

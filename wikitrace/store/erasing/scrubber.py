@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from wikitrace.format.frontmatter import parse_front, set_field
-from wikitrace.format.markup import escape
+from wikitrace.format.markup import escape, name_words
 from wikitrace.format.steps import dump_line
 from wikitrace.format.text import one_line
 from wikitrace.redact.scrub import Scrubbed, scrub_row
@@ -21,8 +21,9 @@ _TARGET = re.compile(r"(?<=\]\()((?:\.\./)+insights/[^()\s]+)")
 def rows_for(text: str) -> list[Row]:
     """Return tombstone rows for a string, and for what a quote, a summary, a name and a key make of it."""
     forms = dict.fromkeys([text, one_line(text), escape(text)])
-    words = re.findall(r"[^\W_]+", text.lower().replace("'", ""))
-    names = (name for name in dict.fromkeys(gap.join(words) for gap in "- ") if len(name) >= 8)
+    unmarked = re.findall(r"[^\W_]+", text.lower().replace("'", ""))  # as in keys, and in older pages' names
+    joined = (gap.join(words) for words in (name_words(text), unmarked) for gap in "- ")
+    names = (name for name in dict.fromkeys(joined) if len(name) >= 8)
     return [*map(scrub_row, forms), *(scrub_row(name) | {"name": True} for name in names)]
 
 

@@ -16,6 +16,7 @@ _SESSION = re.compile(r"^# aider chat started at ([^\n]*)$", re.MULTILINE)
 _MODEL = re.compile(r"^> (?:Main model|Models?): (\S+)", re.MULTILINE)
 _IN_MODE = re.compile(r"/(?:ask|architect|code|context)\s+")
 _CONFIRMATION = re.compile(r" \(Y\)es/\(N\)o\b.* \[(?:Yes|No)\]:")
+_TO_EDITOR = re.compile(r"^Edit the files\? .*: y\n\Z", re.MULTILINE)
 _REASONING_END = re.compile(r"</think[\w-]*>")
 _OWN_PROMPT = re.compile(
     r"# Question: .*\n# Relevant docs:|(?:/ask\n)?Find the \"AI\" comments below"
@@ -75,7 +76,7 @@ def _blocks(text: str) -> Iterator[tuple[str, list[str]]]:
 def _is_relayed(prompt: str, reply: str, notices: str) -> bool:
     """Tell whether Aider itself wrote a prompt: it logs all that it sends to a model as the person's."""
     words = prompt.split()
-    from_architect = words == _REASONING_END.split(reply)[-1].split()
+    from_architect = words == _REASONING_END.split(reply)[-1].split() or bool(_TO_EDITOR.search(notices))
     from_linter = "Fix lint errors in " in notices and " ".join(words) in " ".join(notices.split())
     return from_architect or from_linter or bool(_OWN_PROMPT.match(prompt))
 

@@ -3,6 +3,7 @@
 import re
 
 from wikitrace.format.steps import text_of
+from wikitrace.format.text import ends_as_question
 from wikitrace.learn.authors.draft import Draft, Proof
 from wikitrace.learn.pages.likeness import other_script, reverses, stems
 from wikitrace.model import speech
@@ -81,4 +82,4 @@ def _told(proof: Proof) -> list[str]:
 
 def _only_asks(sentence: str) -> bool:
     """Tell whether a sentence is put as a question. `Can you use a switch here?` makes no rule."""
-    return sentence.rstrip(" .!").endswith(("?", "？", "؟")) or speech.is_question(sentence)
+    return ends_as_question(sentence.rstrip(" .!")) or speech.is_question(sentence)

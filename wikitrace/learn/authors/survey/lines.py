@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from wikitrace.format.fences import without_code
 from wikitrace.format.steps import command_of, text_of
-from wikitrace.format.text import one_line, sentences
+from wikitrace.format.text import ends_as_question, one_line, sentences
 from wikitrace.learn.fixes import causality
 from wikitrace.learn.fixes.recovery import recovery_from
 from wikitrace.model.calls import LOCAL
@@ -151,7 +151,7 @@ def _proposal(text: str) -> str:
     One too short to stand alone comes with what it is about.
     """
     ending = _prose(text)[-3:]
-    at = next((at for at in reversed(range(len(ending))) if ending[at].rstrip("*").endswith(("?", "？"))), -1)
+    at = next((at for at in reversed(range(len(ending))) if ends_as_question(ending[at].rstrip("*"))), -1)
     if at < 0:
         return ""
     about = ending[max(at - 1, 0) : at] if len(ending[at]) < 45 else []
