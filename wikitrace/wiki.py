@@ -240,6 +240,7 @@ class Wiki:
         *,
         format: str | None = None,
         outcome: Annotated[str | None, Help("How these runs ended.", choices=_OUTCOMES)] = None,
+        again: Annotated[Sequence[str], Help("Read this forgotten run again, under a new id.", "RUN")] = (),
     ) -> Imported:
         """Store the runs in files or folders, with secrets redacted."""
         from wikitrace.importing import import_runs
@@ -247,7 +248,14 @@ class Wiki:
         named = [paths] if isinstance(paths, str | os.PathLike) else paths
         names = [os.fspath(path) for path in named]
         with self._progress("Importing") as progress:
-            return import_runs(self._store, names, format=format, outcome=outcome, progress=progress)
+            return import_runs(
+                self._store,
+                names,
+                format=format,
+                outcome=outcome,
+                again=[again] if isinstance(again, str) else again,
+                progress=progress,
+            )
 
     def record(self, task: str, *, task_id: str = "", model: str = "") -> Recording:
         """Store the steps of any loop, and learn from them at the end: `with wiki.record(task) as run:`."""

@@ -99,3 +99,11 @@ def test_a_sentence_ends_in_any_script_but_not_in_code_or_an_abbreviation():
     assert sentences(text) == ["Run `a. b`, e.g. twice.", "好。", "Next!", "last"]
     assert cut_at_sentence(text, 24) == "Run `a. b`, e.g. twice. …"
     assert cut_at_sentence(text, 19) == "Run `a. b`, e.g. tw…"
+
+
+def test_a_note_with_vowel_signs_has_a_name_that_can_be_typed_and_scrubbed(wt, store):
+    assert wt("note", "हमेशा टेस्ट चलाएँ।", "--json").data["ref"] == "हमेशा-टेस्ट-चलाएँ"
+    assert "हमेशा टेस्ट" in wt("open", "हमेशा-टेस्ट-चलाएँ").stdout
+    wt("forget", "--text", "हमेशा टेस्ट", "--yes")
+    [ref] = store.page_files()
+    assert "टेस्ट" not in ref

@@ -18,6 +18,7 @@ from wikitrace.importing.forks import Forks
 from wikitrace.importing.inputs import STDIN, StrPath, expand, opened, size_of
 from wikitrace.importing.readers.drafts import Draft, run_id
 from wikitrace.importing.readers.source import Source
+from wikitrace.importing.rereading import Rereading
 from wikitrace.importing.results import Imported, ImportedRun, LeftOut, Skipped
 from wikitrace.importing.trajectory import Trajectory
 from wikitrace.model.own_calls import COMPILER_MARK
@@ -26,7 +27,9 @@ from wikitrace.store.repair import make_ready
 
 
 class _Import:
-    def __init__(self, store: Store, format: str | None, outcome: str | None) -> None:
+    def __init__(
+        self, store: Store, format: str | None, outcome: str | None, again: Iterable[str] = ()
+    ) -> None:
         if outcome is not None and outcome not in OUTCOMES:
             raise WikiError(f"{outcome!r} is no outcome. Choose from {', '.join(OUTCOMES)}.")
         if format:
@@ -35,6 +38,7 @@ class _Import:
         self.store, self.format, self.outcome = store, format, outcome
         self.forgotten = {row.get("run") for row in store.records("forgotten")}
         self.forks = Forks(store)
+        self.rereading = Rereading(store, self.forgotten, again)
         self.taken: Callable[[int], None] | None = None
         self.runs: dict[str, ImportedRun] = {}
         self.skipped: list[Skipped] = []
@@ -116,6 +120,7 @@ class _Import:
                 run.header.update(id=session_run(session), session=session)
             elif run.opening and path and found == 1:
                 cursors.keep_id(self.store, path, run)
+            self.rereading.rename(run.header)
             if run.header["id"] in self.forgotten:
                 self.skip(name, f"run {run.header['id']} was forgotten, and stays so", LeftOut)
             elif COMPILER_MARK in run.header.get("task", ""):
@@ -157,6 +162,7 @@ def import_runs(
     *,
     format: str | None = None,
     outcome: str | None = None,
+    again: Iterable[str] = (),
     live: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Imported:
@@ -164,7 +170,7 @@ def import_runs(
 
     With `live`, the commit waits until the run has doubled or gone quiet, or until an import without it.
     """
-    work = _Import(store, format, outcome)
+    work = _Import(store, format, outcome, again)
     sizes = {name: size_of(name) for name in expand(paths)}
     total, done, end = sum(sizes.values()), 0, 0
 

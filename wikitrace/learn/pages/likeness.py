@@ -8,6 +8,7 @@ from hashlib import sha256
 from itertools import product
 
 from wikitrace.format.citation import Citation
+from wikitrace.format.markup import name_words
 from wikitrace.format.page import AUTHORED
 from wikitrace.model.words import STOP, likeness, stem, term_set
 
@@ -136,7 +137,7 @@ def shared_quote(ours: Iterable[Citation], theirs: Sequence[Citation]) -> str:
 
 def telling_words(title: str) -> str:
     """Return a title's words for a file name: whole, and each once."""
-    words = dict.fromkeys(re.findall(r"[^\W_]+", re.sub(r"['’]s\b|['’]", "", title.lower())))
+    words = dict.fromkeys(name_words(re.sub(r"['’]s\b", "", title.lower())))
     return textwrap.shorten(" ".join(word for word in words if word not in STOP), 48, placeholder="")
 
 
