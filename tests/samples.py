@@ -156,6 +156,37 @@ def copilot(cwd="/p"):
     return numbered([*rows, copilot_row("assistant.message", content=DONE)])
 
 
+def opencode_v2():
+    def message(id, type, **fields):
+        return {"id": id, "type": type, "time": {"created": 1790000000000}, **fields}
+
+    messages = [message("u", "user", text=TASK, files=[]), message("s", "synthetic", text="Never use vim.")]
+    for id, said, command, output, code in TURNS:
+        state = {"status": "completed", "input": {"command": command}, "metadata": {"exit": code}}
+        state["content"] = [{"type": "text", "text": output}]
+        parts = [{"type": "text", "text": said}, {"type": "tool", "id": id, "name": "shell", "state": state}]
+        messages.append(message(id, "assistant", content=parts, tokens={"input": 100, "output": 20}))
+    messages.append(message("e", "assistant", content=[{"type": "text", "text": DONE}]))
+    messages.append(message("i", "idle", outcome="succeeded"))
+    return [{"info": {"id": "ses_1", "location": {"directory": "/p"}}, "messages": messages}]
+
+
+def cursor():
+    def turn(role, text, *calls):
+        return {"role": role, "message": {"content": [{"type": "text", "text": text}, *calls]}}
+
+    stamp = "<timestamp>Monday, Aug 24, 2026, 9:01 PM (UTC-5)</timestamp>"
+    turns = [turn("user", f"<rules>Never use vim.</rules>\n{stamp}\n<user_query>\n{TASK}\n</user_query>")]
+    reports = []
+    for _, said, command, output, code in TURNS:
+        call = {"type": "tool_use", "name": "Shell", "input": {"command": command}}
+        turns.append(turn("assistant", f"{said}\n\n[REDACTED]", call))
+        result = {"text": output, "error": bool(code)}
+        reports.append({"call": {"tool": "Shell", "input": call["input"]}, "result": result})
+    ending = [turn("assistant", DONE), {"type": "turn_ended", "status": "success"}]
+    return [{"run": {"session": SESSION}, "hook_reports": reports}, *turns, *ending]
+
+
 def aider():
     edits = "".join(f"{said}\n\n> Running {command}  \n" for _, said, command, _, _ in TURNS)
     return (

@@ -227,3 +227,46 @@ class OpenCode(Client):
 
     def delegate(self, task):
         return Call("task", {"description": "Help", "prompt": task, "subagent_type": "general"})
+
+
+class OpenCode2(OpenCode):
+    package = "@opencode/cli@2.2.5"
+
+    def arguments(self, prompt, resume=False, strict=False):
+        """Without --standalone, it would leave a server running."""
+        return ["run", "--standalone", *["--continue"] * resume, prompt]
+
+    def shell(self, command):
+        return Call("shell", {"command": command})
+
+    def mcp(self, tool, given):
+        return Call("execute", {"code": f"return await tools.wikitrace.{tool}({json.dumps(given)})"})
+
+    def delegate(self, task):
+        return Call("subagent", {"description": "Help", "prompt": task, "agent": "general"})
+
+
+class Copilot(Client):
+    host, package, program = "copilot", "@github/copilot@1.0.102", "copilot"
+
+    def configure(self):
+        self.environment |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_MODEL": "m",
+        }
+        self.write(".copilot/config.json", json.dumps({"trustedFolders": [str(self.project)]}))
+
+    def arguments(self, prompt, resume=False, strict=False):
+        return ["-p", prompt, *["--allow-all-tools"] * (not strict), *["--continue"] * resume]
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run a command"})
+
+    def mcp(self, tool, given):
+        return Call(f"wikitrace-{tool}", given)
+
+    def delegate(self, task):
+        given = {"name": "help", "description": "Help", "prompt": task, "agent_type": "general-purpose"}
+        return Call("task", given)

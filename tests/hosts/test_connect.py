@@ -14,6 +14,7 @@ from wikitrace.hosts import jsonc
 from wikitrace.hosts.agents import HOSTS, read_event
 from wikitrace.hosts.answer import answer
 from wikitrace.hosts.edits import Block, Entries
+from wikitrace.hosts.wiring import Wiring
 
 THEIR_HOOK = {"hooks": [{"type": "command", "command": "make lint"}]}
 THEIRS = {
@@ -121,6 +122,59 @@ def test_a_block_that_two_hosts_read_stays_until_the_last_has_gone(project, wt):
     wt("disconnect", "claude-code")
     assert (project / "CLAUDE.md").is_symlink()
     assert (project / "AGENTS.md").read_text().count("## Project memory") == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "habit"),
+    [
+        ({}, "AGENTS.md"),
+        ({"CLAUDE.md": "@AGENTS.md"}, "AGENTS.md"),
+        ({"CLAUDE.md": "Hi.", "CLAUDE.local.md": "Hi."}, "CLAUDE.md"),
+        ({"CLAUDE.local.md": "Hi."}, "CLAUDE.local.md"),
+        ({"../CLAUDE.md": "Hi."}, "CLAUDE.local.md"),
+        ({"../.claude/CLAUDE.md": "Hi."}, "CLAUDE.local.md"),
+    ],
+)
+def test_the_habit_goes_where_claude_code_reads_it(project, wt, files, habit):
+    write(project, files)
+    wt("connect", "claude-code")
+    assert [path.name for path in project.glob("*.md") if "## Project memory" in path.read_text()] == [habit]
+
+
+def test_the_users_own_instructions_hide_nothing(project, wt, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.parent))
+    write(project, {"../.claude/CLAUDE.md": "Hi."})
+    wt("connect", "claude-code")
+    assert (project / "AGENTS.md").exists()
+
+
+def test_in_a_subfolder_the_advice_names_the_root(project, git, wt, monkeypatch):
+    git(project, "init")
+    (project / "apps").mkdir()
+    monkeypatch.chdir(project / "apps")
+    said = wt("connect", "claude-code").stdout
+    assert f"session in {project}," in said and "created ../.claude/settings.json" in said
+    assert f"session in {project}," in problems(wt)
+
+
+@pytest.mark.parametrize(("host", "call"), [("gemini", "& "), ("copilot", "& "), ("claude-code", "")])
+def test_on_windows_a_path_with_spaces_is_spelled_for_the_hosts_shell(project, monkeypatch, host, call):
+    with monkeypatch.context() as windows:
+        windows.setattr(sys, "platform", "win32")
+        windows.setattr(sys, "executable", r"C:\Program Files\Python\python.exe")
+        line = Wiring(HOSTS[host], project, None).hook_line
+    assert line == f'{call}"C:/Program Files/Python/python.exe" -P -m wikitrace hook {host}'
+    assert HOSTS[host].program_in(line) == "C:/Program Files/Python/python.exe"
+
+
+def test_a_skill_that_someone_has_made_their_own_is_left(project, wt):
+    wt("connect", "codex")
+    path = project / ".agents/skills/wikitrace-distil/SKILL.md"
+    assert path.read_text().startswith("---\nname: ") and "`wt compile --brief`" in path.read_text()
+    path.write_text("My own way.\n")
+    wt("connect", "codex")
+    wt("disconnect")
+    assert path.read_text() == "My own way.\n"
 
 
 def test_a_link_out_of_the_project_is_not_written_through(project, tmp_path, wt):

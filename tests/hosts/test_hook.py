@@ -2,20 +2,20 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests import samples
 from tests.hosts.scenes import ERROR, FAILING, FIXED, PROMPT, configure, settle, write_lesson
 from tests.scripted_model import ScriptedModel
 from wikitrace.hosts import inbox, worker
 from wikitrace.hosts.agents import read_event
 from wikitrace.hosts.answer import answer
 from wikitrace.store import Store
-from wikitrace.store.events import read_events
+from wikitrace.store.events import log_event, read_events
 from wikitrace.store.lock import file_lock
 
 HOOK = [sys.executable, "-m", "wikitrace", "hook"]
@@ -211,20 +211,32 @@ def test_a_transcript_with_nothing_in_it_yet_is_no_error(store, project, text, i
     assert bool(errors(store)) == is_error
 
 
-def test_cursors_own_payloads_are_understood(store):
-    given = {"hook_event_name": "postToolUseFailure", "conversation_id": "c", "error_message": ERROR}
-    given |= {"workspace_roots": [os.getcwd()], "tool_name": "Shell", "tool_input": {"command": FAILING}}
-    assert "lives in src" in hook(given, "cursor", cwd="/")["additional_context"]
+def test_copilot_is_known_in_claude_codes_hook_and_answered_once(store):
+    result = {"text_result_for_llm": f"{ERROR}\n<shellId: 0 completed with exit code 1>"}
+    given = payload("PostToolUse", tool_name="Bash", tool_input={"command": FAILING}, tool_result=result)
+    given["timestamp"] = "2026-01-02T03:04:05.000Z"
+    inside = os.environ | {"COPILOT_PROJECT_DIR": os.getcwd()}
+    assert "lives in src" in hook(given, "claude-code", env=inside)["additionalContext"]
+    assert hook(given, "copilot", env=inside) is None
 
 
-def test_an_opencode_session_is_captured_from_its_export(store, tmp_path, monkeypatch):
-    export = samples.write(tmp_path / "ses_1", samples.opencode())
-    (tmp_path / "opencode").write_text(f'#!/bin/sh\ncat "{export.parent}/$2"\n')
-    (tmp_path / "opencode").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    assert hook(payload("Stop", session_id="ses_1"), "opencode") is None
-    settle(store)
-    assert len(store.summary_files()) == 1 and not errors(store)
+def test_doctor_dates_an_error_and_drops_it_once_that_work_succeeds(store, transcript, wt):
+    log_event(store.root, "error", where="compile", message="the disk was full")
+    assert re.search(r"in compile at 20\d\d-\S+: the disk was full", wt("doctor", code=1).stdout)
+    wt("learn", transcript)
+    assert "disk was full" not in wt("doctor", code=1).stdout
+
+
+def test_a_failed_capture_is_a_problem_until_its_host_is_captured(store, project, transcript, wt):
+    def problems_after(host, path):
+        inbox.put(store, host, "s", str(path), "due")
+        worker.work(store.root)
+        return str(wt("doctor", "--json", code=1).data["problems"])
+
+    (project / "notes").write_text("Some notes.")
+    assert "no known format" in problems_after("codex", project / "notes")
+    assert "no known format" in problems_after("gemini", transcript)
+    assert "no known format" not in problems_after("codex", transcript)
 
 
 def test_a_capture_that_fails_waits_and_is_told_of(store, transcript, wt):

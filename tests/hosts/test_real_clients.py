@@ -2,11 +2,13 @@
 
 import html
 import re
+import shutil
 import time
+from pathlib import Path
 
 import pytest
 
-from tests.hosts.clients import ClaudeCode, Codex, Gemini, OpenCode
+from tests.hosts.clients import ClaudeCode, Codex, Copilot, Gemini, OpenCode, OpenCode2, install
 from tests.hosts.scenes import ERROR, FAILING, FIXED, PROMPT, configure, make_project, settle, write_lesson
 from tests.made import make_page, make_run, proof
 from tests.scripted_model import Call, ScriptedModel
@@ -15,13 +17,13 @@ from wikitrace.store import Store
 pytestmark = pytest.mark.slow
 
 
-ALL = (ClaudeCode, Codex, Gemini, OpenCode)
+ALL = (ClaudeCode, Codex, Gemini, OpenCode, OpenCode2, Copilot)
 
 
 def clients(*kinds, sampled=()):
     """Run a test on these clients: with --slow on the `sampled` ones, and with --exhaustive on all."""
     marks = {kind: () if kind in sampled else pytest.mark.exhaustive for kind in kinds}
-    cases = [pytest.param(kind, id=kind.host, marks=marks[kind]) for kind in kinds]
+    cases = [pytest.param(kind, id=kind.__name__, marks=marks[kind]) for kind in kinds]
     return pytest.mark.parametrize("client", cases, indirect=True)
 
 
@@ -47,7 +49,7 @@ def injected(heard):
     return "\n".join(re.findall(r"(?s)<wikitrace>\n(.*?)</wikitrace>", html.unescape(heard)))
 
 
-@clients(*ALL, sampled=ALL)
+@clients(*ALL, sampled=(ClaudeCode, Codex, Gemini, OpenCode2, Copilot))
 def test_a_fix_reaches_the_next_session_and_is_not_learned_again(client):
     assert client.wt("doctor", code=1)["problems"]
     first = client.session(PROMPT, client.shell(FAILING), client.shell(FIXED), "It passes.")
@@ -122,7 +124,7 @@ def test_a_loop_is_blocked_if_the_user_opts_in(client):
     assert heard[3].count("has failed 2 times") > heard[2].count("has failed 2 times")
 
 
-@clients(ClaudeCode, Codex, Gemini)
+@clients(ClaudeCode, Codex, Gemini, Copilot)
 def test_the_agent_is_asked_once_for_a_note_if_the_user_opts_in(client):
     configure(client.store, ask_for_note=True)
     note = client.shell(f'wt note "Run check.py with PYTHONPATH=src" --body "See src." --quote "{ERROR}"')
@@ -163,7 +165,7 @@ def test_the_mcp_server_reads_without_approval(client):
     ]
 
 
-@clients(ClaudeCode, Codex, OpenCode)
+@clients(ClaudeCode, Codex, OpenCode, OpenCode2)
 def test_after_compaction_the_map_the_fold_and_the_ledger_come_back(client):
     write_lesson(client.store)
     asked = "Tidy the importer. Never touch the vendor folder."
@@ -177,8 +179,9 @@ def test_after_compaction_the_map_the_fold_and_the_ledger_come_back(client):
         heard = client.session("Go on.", "Done.", resume=True)
     elif client.host == "opencode":
         client.session(asked, "I will.")
-        settle(client.store)  # its export is slow, and a scripted compaction takes no time
-        turns = reporting(5_000_000, client.shell("ls")), reporting(100, "Done.")
+        settle(client.store)  # a scripted compaction takes no time
+        summary = [reporting(100, "## Objective\n- Tidy.")] if isinstance(client, OpenCode2) else []
+        turns = reporting(5_000_000, client.shell("ls")), *summary, reporting(100, "Done.")
         heard = client.session("Go on.", *turns, resume=True)
     else:
         heard = client.session(asked, reporting(5_000_000, client.shell("ls")), reporting(100, "Done."))
@@ -188,7 +191,7 @@ def test_after_compaction_the_map_the_fold_and_the_ledger_come_back(client):
     assert re.search(r"Ledger:\n.*Never touch the vendor folder", said)
 
 
-@clients(ClaudeCode, Codex, OpenCode)
+@clients(ClaudeCode, Codex, OpenCode, OpenCode2, Copilot)
 def test_a_subagent_gets_the_map_and_is_captured(client):
     write_lesson(client.store)
     seen = []
@@ -204,7 +207,9 @@ def test_a_subagent_gets_the_map_and_is_captured(client):
     client.session("Delegate it.", client.delegate("Count the files."), turn, turn)
     assert "path: Run check.py" in seen[0]
     settle(client.store)
-    assert len(client.store.trajectory_files()) == 2
+    runs = [Path(path).read_text() for path in client.store.trajectory_files().values()]
+    assert len(runs) == (1 if client.host == "copilot" else 2)  # which logs a subagent with its parent
+    assert any('"assistant"' in line and "Counted." in line for run in runs for line in run.splitlines())
 
 
 @clients(Gemini)
@@ -235,3 +240,72 @@ def test_a_vanished_program_stops_no_tool(client):
             path.write_text(path.read_text().replace("/bin/wikitrace", "/gone/wikitrace"))
     assert "1 check passed" in client.session("Go on.", client.shell(FIXED), "Done.")[1]
     assert "/gone/wikitrace" in client.wt("doctor", code=1)["problems"][0]["message"]
+
+
+@clients(OpenCode, OpenCode2)
+def test_closing_opencode_ends_its_session(client):
+    client.session("Go on.", "Done.")
+    assert "SessionEnd" in client.wt("doctor")["hosts"][0]["ran"]
+
+
+@clients(OpenCode)
+def test_a_session_of_opencode_1_goes_on_in_opencode_2(client, tmp_path):
+    client.session(PROMPT, client.shell(FAILING), "It fails.")
+    settle(client.store)
+    client.path.unlink()
+    client.path.symlink_to(install(OpenCode2.package, OpenCode2.program))
+    client.__class__ = OpenCode2
+    client.session("Set the path.", client.shell(FIXED), "It passes.", resume=True)
+    settle(client.store)
+    [key] = client.store.trajectory_files()
+    steps = [step for _, step in client.store.run(key).numbered()]
+    assert [step["input"]["command"] for step in steps if step["kind"] == "call"] == [FAILING, FIXED]
+
+
+@clients(Copilot)
+def test_copilot_hears_each_thing_once_though_it_also_runs_claude_codes_hooks(client):
+    client.wt("connect", "claude-code")
+    write_lesson(client.store)
+    make_page(client.store, "sums", title="Add up in cents", body="Floats drift.", triggers=["ledger"])
+    heard = injected(client.session("Close the ledger.", client.shell(FAILING), "Done.")[-1])
+    assert [heard.count(words) for words in ("Floats drift.", "lives in src", "failed 2 times")] == [1, 1, 0]
+    assert {event["host"] for event in client.wt("events", "--kind", "inject")["events"]} == {"copilot"}
+
+
+@clients(ClaudeCode)
+@pytest.mark.parametrize("hiding", ["CLAUDE.local.md", "../CLAUDE.md"])
+def test_the_habit_is_heard_where_agents_md_is_hidden(client, hiding):
+    (client.project / hiding).write_text("Be brief.\n")
+    assert "Descend when a page is flagged" not in client.session("Go on.", "Done.")[0]
+    client.wt("connect", client.host)
+    assert "Descend when a page is flagged" in client.session("Go on.", "Done.")[0]
+
+
+@every_client
+def test_the_skill_that_distils_can_be_called(client):
+    if client.host == "claude-code":
+        heard = client.session("/wikitrace-distil", "Done.")
+    elif client.host == "codex":
+        heard = client.session("$wikitrace-distil", "Done.")
+    else:
+        tool = "activate_skill" if client.host == "gemini" else "skill"
+        field = {OpenCode2: "id", Copilot: "skill"}.get(type(client), "name")
+        heard = client.session("Distil.", Call(tool, {field: "wikitrace-distil"}), "Done.")
+    assert "wt compile --submit -" in heard[-1]
+
+
+@clients(ClaudeCode)
+def test_the_plugin_stands_in_for_connect(client, tmp_path):
+    client.wt("disconnect")
+    write_lesson(client.store)
+    for folder in (".claude-plugin", "wikitrace/hosts/plugin"):
+        shutil.copytree(Path(__file__).parents[2] / folder, tmp_path / "clone" / folder)
+    client.start(client.path, "plugin", "marketplace", "add", tmp_path / "clone")
+    client.start(client.path, "plugin", "install", "wikitrace@wikitrace")
+    habit = Call("Skill", {"skill": "wikitrace:wikitrace"})
+    heard = client.session("Go on.", client.shell(FAILING), habit, "Done.")
+    assert "path: Run check.py" in injected(heard[0]) and "lives in src" in injected(heard[1])
+    assert "Descend when a page is flagged" in heard[2]
+    assert "wikitrace compile --submit -" in client.session("/wikitrace:wikitrace-distil", "Done.")[0]
+    settle(client.store)
+    assert client.store.trajectory_files()

@@ -1,5 +1,6 @@
 """`wt connect`, `disconnect`, `doctor` and `hook`."""
 
+import os
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
@@ -38,7 +39,7 @@ def _agreed(plan: Plan, question: str, yes: bool) -> bool:
 def _report(plan: Plan, applied: bool, lines: list[str]) -> None:
     changes = [{"path": file, "action": action} for file, action in plan.changes.items()]
     result = {"hosts": plan.hosts, "changes": changes, "applied": applied, "diff": plan.diff()}
-    listed = [f"  {action} {file}" for file, action in plan.changes.items()]
+    listed = [f"  {action} {os.path.relpath(plan.project / file)}" for file, action in plan.changes.items()]
     preview = (
         [plan.diff(), "This was a dry run: nothing was changed."] if changes else ["Nothing would change."]
     )
@@ -76,7 +77,7 @@ def _connect(
     done = (
         f"Connected {_titles(plan.hosts)}." if plan.changes else f"Already connected: {_titles(plan.hosts)}."
     )
-    steps = [f"{HOSTS[host].title}: {HOSTS[host].to_start}" for host in plan.hosts]
+    steps = [f"{HOSTS[host].title}: {plan.next_step(host)}" for host in plan.hosts]
     _report(plan, not dry_run, [done, *steps, f"Then {wt('doctor')} shows that the hooks ran."])
     if not dry_run and (distil or (can_ask() and not yes)):
         distilling.offer_background(Store.open(wiki), plan.hosts, agreed=distil)

@@ -140,6 +140,7 @@ def _turn(session: Session, event: Event, window: dict[str, Any]) -> Reply:
             return event.host.refusal(event, text)
     else:
         window["calls"] = window.get("calls", 0) + 1
+        event.host.keep_result(session.store, event)
         text = session.after(event.tool, event.input, *event.host.result(event))
     return event.host.context(event, text) if text else {}
 
@@ -148,7 +149,8 @@ def _ask_for_note(session: Session, event: Event, window: dict[str, Any]) -> Rep
     """Ask for a note, once in a session, since whatever is said at a stop starts the agent again."""
     wanted = session.store.settings["hooks.ask_for_note"] and not session.holdout and event.host.can_resume
     asked = window.get("asked") or event.payload.get("stop_hook_active")
-    if not wanted or asked or window.get("calls", 0) < _CALLS_WORTH_A_NOTE:
+    cut_short = event.text("status") in ("aborted", "error")
+    if not wanted or asked or cut_short or window.get("calls", 0) < _CALLS_WORTH_A_NOTE:
         return {}
     window["asked"] = True
     session.log("inject", why="note", refs=[], tokens=0)

@@ -15,7 +15,8 @@ from wikitrace.hosts.answer import hook_stamps
 from wikitrace.hosts.plan import Plan
 from wikitrace.hosts.program import is_us, on_path, shortest_command
 from wikitrace.store import Store
-from wikitrace.store.events import read_events
+from wikitrace.store.events import LOG, read_events
+from wikitrace.store.records import Row
 
 _SLOW = 120  # seconds in the inbox
 _RECENT = 86400  # seconds for which an error is worth telling
@@ -58,9 +59,15 @@ def doctor(store: Store) -> Diagnosis:
         problems.append(HookProblem(str(plan.project), f"No agent is connected. Run {wt('connect')}."))
     problems += _learning_problems(store)
     notes = []
+    for error in _standing_errors(store):
+        told = f"Last error, in {error.get('where')} at {error.get('time')}: {error.get('message')}"
+        if error.get("where") == "capture":
+            problems.append(HookProblem(str(store.root / LOG), told))
+        else:
+            notes.append(told)
     if (other := on_path("wt")) and not is_us(other):
         notes.append(f"`wt` is another program here ({other}). Type `{shortest_command()}` instead.")
-    return Diagnosis(hosts, list(dict.fromkeys(problems)), notes + list(_recent_error(store)))
+    return Diagnosis(hosts, list(dict.fromkeys(problems)), notes)
 
 
 def _when(seconds: float) -> str:
@@ -94,7 +101,7 @@ def _host_problems(store: Store, plan: Plan, connection: Connection) -> Iterator
         path, message = obstacle
         yield HookProblem(str(path), message)
     elif not connection.ran:
-        yield HookProblem(file, f"{host.title} has not run these hooks yet. {host.to_start}")
+        yield HookProblem(file, f"{host.title} has not run these hooks yet. {plan.next_step(host.name)}")
     name_is_taken = on_path("wt") and shortest_command() != "wt"
     why = "`wt` is another program here, so this" if name_is_taken else "This"
     for stale in fresh.changes:
@@ -123,8 +130,16 @@ def _learning_problems(store: Store) -> Iterator[HookProblem]:
         )
 
 
-def _recent_error(store: Store) -> Iterator[str]:
-    since = strftime("%Y-%m-%dT%H:%M:%S", gmtime(time() - _RECENT))
-    errors = [row for row in read_events(store.root) if row.get("event") == "error"]
-    if errors and (str(errors[-1].get("time")) > since or inbox.waiting(store)):
-        yield f"Last error, in {errors[-1].get('where')}: {errors[-1].get('message')}"
+def _standing_errors(store: Store) -> list[Row]:
+    """Return the last error of each kind of work, unless it has succeeded since for the same host.
+
+    A failed capture stands until then, and any other error for a day or while sessions wait.
+    """
+    last: dict[tuple[str, object], Row] = {}
+    for row in read_events(store.root):
+        if row.get("event") == "error":
+            last[str(row.get("where")).partition(" ")[0], row.get("host")] = row
+        else:
+            last.pop((str(row.get("event")), row.get("host")), None)
+    since = "" if inbox.waiting(store) else strftime("%Y-%m-%dT%H:%M:%S", gmtime(time() - _RECENT))
+    return [row for (work, _), row in last.items() if work == "capture" or str(row.get("time")) > since]

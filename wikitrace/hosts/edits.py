@@ -9,6 +9,7 @@ from wikitrace.hosts import jsonc
 
 Keys = tuple[str, ...]
 _EMPTY = "{}\n"
+_WRITTEN = "<!-- wikitrace:connect wrote this file. Remove this line to keep your own changes. -->"
 
 
 @dataclass(frozen=True)
@@ -143,4 +144,26 @@ class Block:
         return start, end + len(closing)
 
 
-Edit = Entries | Block
+@dataclass(frozen=True)
+class WholeFile:
+    """A Markdown file that is ours for as long as it has our mark. Any other file in its place is left."""
+
+    file: str
+    body: str
+
+    def add(self, text: str, theirs: Collection[str]) -> str:
+        if text and not self.present(text):
+            return text
+        return f"{self.body}\n{_WRITTEN}\n".replace("\n", jsonc.newline(text))
+
+    def remove(self, text: str, theirs: Collection[str]) -> str:
+        return "" if self.present(text) else text
+
+    def present(self, text: str) -> list[Any]:
+        return [text] if _WRITTEN in text else []
+
+    def lookalikes(self, text: str) -> Iterator[str]:
+        return iter(())
+
+
+Edit = Entries | Block | WholeFile

@@ -48,7 +48,7 @@ class _Hook:
         from wikitrace.hosts.answer import answer
         from wikitrace.hosts.program import shortest_command
 
-        os.environ["WIKITRACE_COMMAND"] = shortest_command(self.wiki)
+        os.environ["WIKITRACE_COMMAND"] = shortest_command(self.wiki, event.host.uses_powershell)
         reply = answer(store, event, patience=self.deadline / 2)
         return json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n" if reply else b""
 

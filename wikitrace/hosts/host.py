@@ -41,8 +41,9 @@ class Host(ABC):
     title: str
     program: str  # on the PATH, it shows that the host is used
     folders: tuple[str, ...]  # so does any of these, in the project or at home
-    to_start: str  # what a person must do before it runs new hooks
+    to_start: str  # what a person must do before it runs new hooks; `{where}` is "here" or the project's root
     events: Mapping[str, str] = COMMON_EVENTS | {"PostToolUseFailure": "after"}
+    uses_powershell = True  # on Windows
     needs_mcp = False  # no rule of ours lets its shell read the wiki unasked
     speaks_before_calls = False  # it shows the agent context for a call that goes ahead
     can_resume = True  # a reply at a stop can give the agent one more turn
@@ -64,7 +65,7 @@ class Host(ABC):
 
         with suppress(ValueError):
             if re.search(r"wikitrace\S* hook \w", hook):
-                return shlex.split(hook)[0]
+                return shlex.split(hook.removeprefix("& "))[0]
         return None
 
     # Reading events
@@ -105,6 +106,10 @@ class Host(ABC):
         return {"decision": "block", "reason": text}
 
     # Capturing
+
+    def keep_result(self, store: "Store", event: "Event") -> None:
+        """Keep what a call gave until the capture, if the transcript will not hold it."""
+        return
 
     def transcripts(self, session: str, transcript: str) -> list[str | Path]:
         """Return the files of a session, its own transcript last."""

@@ -74,7 +74,7 @@ def start_worker(store: Store) -> None:
     subprocess.Popen(command, env=environment | {CHILD: "1"}, **silent, **apart)
 
 
-def log_error(store: Store, where: str, error: BaseException) -> None:
+def log_error(store: Store, where: str, error: BaseException, **fields: Any) -> None:
     """Log an error for `wt status`. Its message may quote input, so it is redacted, or else left out."""
     from wikitrace.errors import WikiError
 
@@ -83,4 +83,4 @@ def log_error(store: Store, where: str, error: BaseException) -> None:
     with suppress(Exception):
         text = store.redactor.text(str(error))[:500]
         message = text if isinstance(error, WikiError | ValueError | TimeoutError) else f"{name}: {text}"
-    log_event(store.root, "error", where=where, message=message)
+    log_event(store.root, "error", where=where, message=message, **fields)

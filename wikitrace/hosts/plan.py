@@ -45,6 +45,11 @@ class Plan:
     def wiring(self, host: str) -> Wiring:
         return Wiring(HOSTS[host], self.project, self._wiki)
 
+    def next_step(self, host: str) -> str:
+        """Return what makes a host run new hooks. Below the project's root, not every host finds them."""
+        where = "here" if Path.cwd().resolve() == self.project else f"in {self.project}"
+        return HOSTS[host].to_start.format(where=where)
+
     def detect(self) -> Iterator[str]:
         """Yield the names of the hosts that are used in this project or on this machine."""
         for name, host in HOSTS.items():

@@ -37,13 +37,20 @@ def _start_of(path: str) -> bytes:
 
 def quoted(words: list[str]) -> str:
     if sys.platform == "win32":
-        return " ".join(f'"{word}"' if " " in word else word for word in words).replace("\\", "/")
+        spelled = (f'"{word}"' if set(word) & set(" &'(),;") else word for word in words)
+        return " ".join(spelled).replace("\\", "/")
     import shlex
 
     return shlex.join(words)
 
 
-def shortest_command(wiki: str | None = None) -> str:
+def command_line(words: list[str], powershell: bool) -> str:
+    """Return a line that runs these words. Without `&`, PowerShell takes a quoted program for a string."""
+    line = quoted(words)
+    return f"& {line}" if powershell and line.startswith('"') else line
+
+
+def shortest_command(wiki: str | None = None, powershell: bool = True) -> str:
     """Return the shortest command that reaches us from an agent's shell, with `wiki` if it is given."""
     name = next((name for name in ("wt", "wikitrace") if is_us(on_path(name))), None)
-    return (name or quoted(program())) + (f" --wiki {quoted([wiki])}" if wiki else "")
+    return (name or command_line(program(), powershell)) + (f" --wiki {quoted([wiki])}" if wiki else "")

@@ -1,4 +1,4 @@
-"""What one host needs in a project, as edits: hooks, leave to read, the habit, and an MCP server."""
+"""What one host needs in a project, as edits: hooks, leave to read, the habit, a skill and an MCP server."""
 
 import re
 import sys
@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from wikitrace.format.steps import leaves
-from wikitrace.hosts.edits import Block, Edit, Entries, Keys
+from wikitrace.hosts.edits import Block, Edit, Entries, Keys, WholeFile
 from wikitrace.hosts.host import Host
-from wikitrace.hosts.program import program, quoted, shortest_command
+from wikitrace.hosts.program import command_line, program, shortest_command
 
 Values = list[str] | dict[str, Any]  # items of a JSON list, or members of a JSON object
+_SKILLS = Path(__file__).with_name("plugin") / "skills"
 
 
 class Wiring:
@@ -39,7 +40,8 @@ class Wiring:
     @property
     def hook_line(self) -> str:
         """Return the hook as a shell line. It cannot fail: exit 127 makes some hosts block every tool."""
-        return quoted(self.command("hook", self._host.name)) + ("" if sys.platform == "win32" else " || true")
+        line = command_line(self.command("hook", self._host.name), self._host.uses_powershell)
+        return line if sys.platform == "win32" else f"{line} || true"
 
     @property
     def server(self) -> dict[str, Any]:
@@ -65,16 +67,30 @@ class Wiring:
 
     def add_habit(self, file: str, formerly: Iterable[str] = ()) -> None:
         """Add the habit to a file of instructions. An earlier connect may have chosen one of `formerly`."""
-        habit = Path(__file__).with_name("habit.md").read_text(encoding="utf-8")
-        self.rest.append(Block(file, habit.format(wt=shortest_command(self._wiki))))
+        powershell = self._host.uses_powershell or file == "AGENTS.md"  # which hosts share
+        _, _, habit = self._skill("wikitrace", powershell).split("---\n", 2)
+        self.rest.append(Block(file, habit))
         self.leftovers += [Block(other, "") for other in formerly]
+
+    def add_skill(self, folder: str = ".agents/skills") -> None:
+        """Add the skill by which a person has the agent distil past sessions."""
+        name = "wikitrace-distil"
+        self.rest.append(
+            WholeFile(f"{folder}/{name}/SKILL.md", self._skill(name, self._host.uses_powershell))
+        )
+
+    def _skill(self, name: str, powershell: bool) -> str:
+        """Return one of the plugin's skills, with its commands spelled for this machine and wiki."""
+        text = (_SKILLS / name / "SKILL.md").read_text(encoding="utf-8")
+        return text.replace("`wikitrace ", f"`{shortest_command(self._wiki, powershell)} ")
 
     def allow_reads(self, file: str, keys: Keys, form: str) -> None:
         """Add a rule for each read command, in a `form` with `{}` for the command.
 
         The rules use the name that is ours, so another program called `wt` gets no leave.
         """
-        rules = [form.format(f"{shortest_command(self._wiki)} {read}") for read in self.read_commands]
+        us = shortest_command(self._wiki, self._host.uses_powershell)
+        rules = [form.format(f"{us} {read}") for read in self.read_commands]
         any_read = rf"(?:wt|.*wikitrace(?:\.exe)?['\"]?)(?: --wiki .+)? (?:{'|'.join(self.read_commands)})"
         any_rule = re.compile(any_read.join(map(re.escape, form.split("{}"))))
 

@@ -54,19 +54,19 @@ def work(root: Path) -> None:
 
 
 @contextmanager
-def _logged(store: Store, where: str) -> Iterator[None]:
+def _logged(store: Store, where: str, **fields: Any) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        inbox.log_error(store, where, error)
+        inbox.log_error(store, where, error, **fields)
 
 
 def _round(store: Store, batch: dict[Path, int]) -> bool:
     """Capture and compile these entries of the inbox. Returns whether any of their sessions has ended."""
     done: dict[Path, tuple[dict[str, Any], RunKey | None]] = {}
     for path in batch:
-        with _logged(store, "capture"):
-            entry = state.load(path)
+        entry = state.load(path)
+        with _logged(store, "capture", host=entry.get("host")):
             done[path] = (entry, _capture(store, entry) if entry.keys() >= inbox.FIELDS else None)
     with _logged(store, "compile"):
         if any(run for _, run in done.values()):
@@ -99,9 +99,11 @@ def _capture(store: Store, entry: dict[str, Any]) -> RunKey | None:
     """Import an entry's session, and return its run, or the last part of it."""
     host, session, transcript = entry["host"], entry["session"], entry["transcript"]
     imported = HOSTS[host].capture(store, session, transcript, entry["ended"])
+    if imported.runs:
+        log_event(store.root, "capture", host=host, session=session, run=imported.runs[-1].id)
     for skipped in imported.skipped:
         if not isinstance(skipped, LeftOut):
-            inbox.log_error(store, "capture", WikiError(f"{skipped.path}: {skipped.reason}."))
+            inbox.log_error(store, "capture", WikiError(f"{skipped.path}: {skipped.reason}."), host=host)
     if not imported.runs:
         return None
     run = RunKey(imported.runs[-1].id, Path(imported.runs[-1].path).parent.name)

@@ -1,5 +1,6 @@
 """Claude Code as a host."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 _SHARED = ".claude/settings.json"
 _PERSONAL = ".claude/settings.local.json"
-_OWN_INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md")
+_OWN_INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
 class ClaudeCode(Host):
@@ -21,7 +22,8 @@ class ClaudeCode(Host):
     title = "Claude Code"
     program = "claude"
     folders = (".claude",)
-    to_start = "Start a new session here, without --bare."
+    to_start = "Start a new session {where}, without --bare."
+    uses_powershell = False
     speaks_before_calls = True
 
     def wire(self, wiring: "Wiring") -> None:
@@ -30,6 +32,7 @@ class ClaudeCode(Host):
         wiring.add_hooks(_SHARED, self.events)
         wiring.allow_reads(_PERSONAL, allow, "Bash({}:*)")
         wiring.add_habit(_instructions(wiring.project), formerly=("AGENTS.md", *_OWN_INSTRUCTIONS))
+        wiring.add_skill(".claude/skills")
         wiring.add_server(".mcp.json", ("mcpServers",), {"wikitrace": wiring.server})
         wiring.add_server(_PERSONAL, ("enabledMcpjsonServers",), ["wikitrace"])
         wiring.add_server(_PERSONAL, allow, [f"mcp__wikitrace__{tool}" for tool in wiring.read_tools])
@@ -41,9 +44,17 @@ class ClaudeCode(Host):
 
 
 def _instructions(project: Path) -> str:
-    """Return the file for the habit. AGENTS.md is read only where there is no CLAUDE.md, or through it."""
-    for name in _OWN_INSTRUCTIONS:
-        if (project / name).is_file():
-            includes_agents = re.search(rb"@(?:\.\.?/)?AGENTS\.md", (project / name).read_bytes())
-            return "AGENTS.md" if includes_agents else name
-    return "AGENTS.md"
+    """Return the file for the habit.
+
+    A file of Claude Code's own, here or in any folder above, hides AGENTS.md unless it includes it. Where
+    only one above does, the habit goes into the personal file: a new CLAUDE.md would hide AGENTS.md from
+    teammates too.
+    """
+    own = [name for name in _OWN_INSTRUCTIONS if (project / name).is_file()]
+    if any(re.search(rb"@(?:\.\.?/)?AGENTS\.md", (project / name).read_bytes()) for name in own):
+        return "AGENTS.md"
+    if own:
+        return own[0]
+    above = {folder / name for folder in project.parents for name in _OWN_INSTRUCTIONS}
+    users_own = Path.home().resolve() / ".claude/CLAUDE.md"  # which hides nothing
+    return "CLAUDE.local.md" if any(map(os.path.isfile, above - {users_own})) else "AGENTS.md"

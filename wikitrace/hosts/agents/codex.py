@@ -23,7 +23,7 @@ class Codex(Host):
     program = "codex"
     folders = (".codex",)
     to_start = (
-        "Start `codex` here, trust the project, and approve the hooks under /hooks: "
+        "Start `codex` {where}, trust the project, and approve the hooks under /hooks: "
         "it skips unapproved ones in silence."
     )
     events = COMMON_EVENTS
@@ -34,6 +34,7 @@ class Codex(Host):
         wiring.add_hooks(_HOOKS, [event for event in self.events if event != "SessionEnd"])
         wiring.add_hooks(_HOOKS, ["SessionEnd"], timeout=3)
         wiring.add_habit("AGENTS.md")
+        wiring.add_skill()
         lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in wiring.server.items()]
         wiring.add_server_lines(".codex/config.toml", "\n".join(["[mcp_servers.wikitrace]", *lines]), "# {}")
 

@@ -27,7 +27,7 @@ class Gemini(Host):
     title = "Gemini CLI"
     program = "gemini"
     folders = (".gemini",)
-    to_start = "Start a new session here, and trust the folder."
+    to_start = "Start a new session {where}, and trust the folder."
     events = _EVENTS
     needs_mcp = True
 
@@ -35,6 +35,7 @@ class Gemini(Host):
         """Give leave to the MCP tools only: a shell rule in `tools.allowed` denies every other command."""
         wiring.add_hooks(_SETTINGS, self.events, timeout=wiring.timeout * 1000)
         wiring.add_habit("GEMINI.md")
+        wiring.add_skill()
         server = wiring.server | {"includeTools": list(wiring.read_tools), "trust": True}
         wiring.add_server(_SETTINGS, ("mcpServers",), {"wikitrace": server})
 

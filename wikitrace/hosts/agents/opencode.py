@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wikitrace.errors import WikiError
 from wikitrace.hosts.host import Host
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ class OpenCode(Host):
     title = "OpenCode"
     program = "opencode"
     folders = (".opencode", ".config/opencode")
-    to_start = "Restart it here, without --pure."
+    to_start = "Restart it {where}, without --pure."
     can_resume = False
     names_transcripts = False
 
@@ -28,6 +27,7 @@ class OpenCode(Host):
         plugin = plugin.replace("__COMMAND__", json.dumps(wiring.command("hook", self.name)))
         wiring.add_plugin(".opencode/plugins/wikitrace.js", plugin, "// {}")
         wiring.add_habit("AGENTS.md")
+        wiring.add_skill()
         settings = "opencode.jsonc" if (wiring.project / "opencode.jsonc").is_file() else "opencode.json"
         server = {"type": "local", "command": wiring.command("serve", "--mcp")}
         wiring.add_server(settings, ("mcp",), {"wikitrace": server})
@@ -37,18 +37,11 @@ class OpenCode(Host):
         return listed[1] if listed else None
 
     def capture(self, store: "Store", session: str, transcript: str, ended: bool) -> "Imported":
-        """Import what `opencode export` writes. It cuts a long export short in a pipe, but not in a file."""
-        from shutil import which
-        from subprocess import DEVNULL, run
-        from tempfile import TemporaryFile
+        """Import a session from OpenCode's database. Version 2 would start a server to export it."""
+        from wikitrace.importing import Imported, Skipped, import_data
+        from wikitrace.importing.readers.formats.opencode import stored_session
 
-        from wikitrace.importing import import_data
-
-        program = which(self.program)  # on Windows it is a batch file, whose arguments a shell reads
-        if program is None or not re.fullmatch(r"\w[\w-]*", session):
-            raise WikiError(f"Could not run `opencode export {session}`. Put `opencode` on the PATH.")
-        with TemporaryFile() as export:
-            command = [program, "export", session]
-            run(command, stdin=DEVNULL, stdout=export, stderr=DEVNULL, timeout=120, check=True)
-            export.seek(0)
-            return import_data(store, export.read(), format="opencode", live=True)
+        if not (export := stored_session(session)):
+            reason = "no database of OpenCode's holds it; if you have moved yours, set OPENCODE_DB to it"
+            return Imported([], [Skipped(session, reason)])
+        return import_data(store, export, format="opencode", live=not ended)

@@ -15,6 +15,7 @@ BUILT_IN = {
     "gemini-cli": "gemini_cli",
     "opencode": "opencode",
     "copilot": "copilot",
+    "cursor": "cursor",
     "aider": "aider",
     "mini-swe-agent": "mini_swe_agent",
     "swe-agent": "swe_agent",

@@ -1,7 +1,12 @@
-"""OpenCode's sessions: what `opencode export` writes, or the one SQLite file that holds every project's."""
+"""OpenCode's sessions: an export, or the one SQLite file that holds every project's.
 
+Version 1 has messages with `info` and `parts`, and version 2 has flat ones with a `type`. A session that
+began before an upgrade has both.
+"""
+
+import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,11 +18,13 @@ from wikitrace.importing.readers.drafts import (
     delegated,
     dig,
     each,
+    inherited,
     number,
     other,
     run_id,
     stamped,
     usage_of,
+    without,
 )
 from wikitrace.importing.readers.parsing import parse
 from wikitrace.importing.readers.project import Project, home
@@ -31,22 +38,38 @@ _SQLITE = b"SQLite format 3\0"
 _FEEDBACK = "with the following feedback: "
 
 
-def sessions(project: Project) -> list[Path]:
-    path = home("XDG_DATA_HOME", ".local/share") / "opencode/opencode.db"
-    try:
-        return [path] if path.is_file() and any(_exports(path, project)) else []
-    except WikiError:
-        return [path]  # Importing it will say what is wrong.
+def _databases() -> list[Path]:
+    """Return the one that the user has named, or else that of each release channel."""
+    folder = home("XDG_DATA_HOME", ".local/share") / "opencode"
+    named = os.environ.get("OPENCODE_DB")
+    return list(filter(Path.is_file, [folder / named] if named else sorted(folder.glob("opencode*.db"))))
+
+
+def sessions(project: Project) -> Iterator[Path]:
+    for path in _databases():
+        try:
+            if any(_exports(path, lambda info: project.holds(info["directory"]))):
+                yield path
+        except WikiError:
+            yield path  # Importing it will say what is wrong.
+
+
+def stored_session(session: str) -> Draft | None:
+    """Return the export of one session, from whichever database holds it."""
+    exports = (one for path in _databases() for one in _exports(path, lambda info: info["id"] == session))
+    return next(exports, None)
 
 
 def detect(source: Source) -> bool:
     if source.path and source.start.startswith(_SQLITE):
         return True
-    has_parts = any(isinstance(dig(record, "messages", 0, "parts"), list) for record in source.head)
-    return has_parts and source.has("info")
+    firsts = [dig(record, "messages", 0) for record in source.head]
+    has_parts = any(isinstance(dig(first, "parts"), list) for first in firsts)
+    is_flat = any(dig(first, "type") and dig(first, "time", "created") for first in firsts)
+    return (has_parts or is_flat) and source.has("info")
 
 
-def _stored_messages(database: "Connection", session: str) -> list[dict[str, Any]]:
+def _messages_v1(database: "Connection", session: str) -> list[dict[str, Any]]:
     parts = defaultdict(list)
     query = "select id, message_id, data from part where session_id = ? order by id"
     for id, message, data in database.execute(query, [session]):
@@ -56,20 +79,44 @@ def _stored_messages(database: "Connection", session: str) -> list[dict[str, Any
     return [{"info": {**parse(data), "id": id}, "parts": parts[id]} for id, data in rows]
 
 
-def _exports(path: Path, project: Project) -> Iterator[Draft]:
-    """Yield the project's sessions as `opencode export` writes them, oldest first, but no empty ones."""
+def _messages_v2(database: "Connection", session: str) -> list[dict[str, Any]]:
+    query = "select id, type, data from session_message where session_id = ? order by seq"
+    return [{**parse(data), "id": id, "type": type} for id, type, data in database.execute(query, [session])]
+
+
+def _created(message: Draft) -> float:
+    return number(dig(message.get("info", message), "time", "created"))
+
+
+def _stored(database: "Connection", wanted: Callable[[Draft], bool]) -> Iterator[Draft]:
+    """Yield exports. An upgrade copies old messages without their keys, so the originals are read."""
+    tables = {name for (name,) in database.execute("select name from sqlite_master")}
+    infos = {}
+    for table in sorted(tables & {"session", "session_v2"}) or ["session"]:  # with neither, SQLite says so
+        fork = "fork_session_id" if table == "session_v2" else "null"
+        query = f"select id, parent_id, directory, time_created, {fork} from {table} order by time_created"
+        for id, parent, folder, created, forked in database.execute(query):
+            about = {"parentID": parent, "directory": folder, "time": {"created": created}, "fork": forked}
+            infos[id] = {"id": id, **about}
+    for info in filter(wanted, infos.values()):
+        old = _messages_v1(database, info["id"]) if "part" in tables else []
+        new = _messages_v2(database, info["id"]) if "session_v2" in tables else []
+        upgraded = max(map(_created, old), default=-1)
+        if messages := [*old, *(message for message in new if _created(message) > upgraded)]:
+            yield {"info": info, "messages": messages}
+
+
+def _exports(path: Path, wanted: Callable[[Draft], bool]) -> Iterator[Draft]:
+    """Yield the wanted sessions as OpenCode exports them, oldest first, but no empty ones."""
     import sqlite3
 
-    query = "select id, parent_id, directory, time_created from session order by time_created"
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
-            for id, parent, folder, created in database.execute(query).fetchall():
-                if project.holds(folder) and (messages := _stored_messages(database, id)):
-                    info = {"id": id, "parentID": parent, "directory": folder, "time": {"created": created}}
-                    yield {"info": info, "messages": messages}
+            yield from _stored(database, wanted)
     except (sqlite3.Error, ValueError, TypeError) as error:
         raise WikiError(
-            f"it cannot be read as OpenCode's database ({error}); import what `opencode export` writes"
+            f"it cannot be read as OpenCode's database ({error}); import what `opencode session export` "
+            "writes, or `opencode export` in version 1"
         ) from None
 
 
@@ -77,7 +124,8 @@ def _records(source: Source) -> Iterator[Any]:
     if not (source.path and source.start.startswith(_SQLITE)):
         yield from source.records()
         return
-    exports = _exports(source.path, Project(source.project))
+    project = Project(source.project)
+    exports = _exports(source.path, lambda info: project.holds(info["directory"]))
     if not (first := next(exports, None)):
         raise WikiError(f"it holds no session that ran in {source.project.absolute()}")
     yield first
@@ -127,7 +175,48 @@ def _part(part: Draft, info: Draft) -> list[Draft]:
     return chat.blocks(info["role"], part) if chat.image_of(part) else [other(part)]
 
 
+def _part_v2(content: Draft) -> Draft:
+    """Return a piece of a version 2 message as version 1 had it."""
+    if content["type"] != "tool":
+        return without(content, "time")  # Text is stored only once it is whole.
+    state = content["state"]
+    blocks = state.get("content") or ()
+    old = {
+        "status": "pending" if state["status"] == "streaming" else state["status"],
+        "output": "\n".join(block["text"] for block in blocks if block["type"] == "text"),
+        "attachments": [{"url": block.get("uri")} for block in blocks if block["type"] != "text"],
+        "error": dig(state, "error", "message"),
+    }
+    return {"type": "tool", "tool": content["name"], "callID": content["id"], "state": state | old}
+
+
+def _message_v2(message: Draft) -> Draft:
+    """Return a version 2 message as version 1 had it. Its parts have no ids, and are known by their place."""
+    match kind := message["type"]:
+        case "assistant":
+            parts = list(map(_part_v2, message["content"]))
+            if message.get("tokens"):
+                parts.append(
+                    {"type": "step-finish", "tokens": message["tokens"], "cost": message.get("cost")}
+                )
+        case "user":
+            images = (file for file in message.get("files") or () if file["mime"].startswith("image/"))
+            parts = [{"type": "text", "text": message["text"]}]
+            parts += [{"type": "file", "mimeType": file["mime"], "data": file.get("data")} for file in images]
+        case "synthetic" | "system" | "skill" | "compaction":
+            text = message.get("text") or message.get("summary", "")
+            parts = [] if message.get("status") == "running" else [{"type": "text", "text": text}]
+        case "idle" | "agent-switched" | "model-switched" | "location-switched":
+            parts = []
+        case _:
+            parts = [message]
+    role = kind if kind in ("user", "assistant") else "system"
+    named = [{**part, "id": f"{message['id']}.{place}"} for place, part in enumerate(parts)]
+    return {"info": {**message, "role": role}, "parts": named}
+
+
 def _message(message: Draft) -> Iterator[Draft]:
+    message = message if "info" in message else _message_v2(message)
     info = message["info"]
     time = dig(info, "time", "created")
     yield from each(lambda part: stamped(_part(part, info), time, key=part.get("id")), message["parts"])
@@ -139,13 +228,16 @@ def read(source: Source) -> Iterator[Draft]:
     for record in _records(source):
         info, messages = record["info"], record["messages"]
         parent = info.get("parentID")
+        models = (dig(message, "model", "id") for message in (info, *messages))
         yield {
             "kind": "run",
             "session": info.get("id"),
             "start": dig(info, "time", "created"),
-            "cwd": info.get("directory"),
-            "model": dig(messages, 0, "info", "model", "modelID") or dig(info, "model", "id"),
+            "cwd": info.get("directory") or dig(info, "location", "directory"),
+            "model": dig(messages, 0, "info", "model", "modelID") or next(filter(None, models), None),
             "parent": parent and run_id("opencode", parent),
         }
+        forked = number(dig(info, "time", "created")) if info.get("fork") else 0
         for step in each(_message, messages):
+            [step] = inherited([step]) if 0 < number(step.get("time")) < forked else [step]
             yield delegated(step) if parent else step
