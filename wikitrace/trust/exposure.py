@@ -19,7 +19,8 @@ _SIGNS = (b'"memory"', b"wikitrace", b"wt ", b"wt_", b"wt.")  # our words and ou
 
 def our_texts(run: Run) -> Iterator[tuple[int, str]]:
     """Yield each step in which memory spoke, asked or unasked, with its text."""
-    signed = (number for number, line in raw_steps(run) if any(sign in line for sign in _SIGNS))
+    lines = ((number, line) for number, line in raw_steps(run) if not line.startswith(b'{"kind":"result"'))
+    signed = (number for number, line in lines if any(sign in line for sign in _SIGNS))
     if any(is_ours(run, number) for number in signed):
         for number, step in run.numbered():
             if step["kind"] in ("memory", "result") and is_ours(run, number):
