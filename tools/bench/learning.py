@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 SEARCHED = 1000  # characters of a page in which a lesson's keys must stand
+LATER = 5  # sessions; the time of a single one varies too much to compare
 WT = Path(sys.executable).with_name("wt")
 
 
@@ -29,12 +30,17 @@ def run(wt, project, *arguments):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status)
 
 
-def costs(wt, project, sessions):
-    """Learn all sessions but the last, and then that one."""
-    whole, megabytes, _ = run(wt, project, "learn", *sessions[:-1])
-    one_more, _, _ = run(wt, project, "learn", sessions[-1])
-    print(f"{wt}: {whole:.1f} CPU s and {megabytes:.0f} MB; one more session {one_more:.2f} s")
-    return whole
+def costs(projects, sessions):
+    """Have each wt learn all sessions but the last few, and then those, one by one and in turn."""
+    wholes = []
+    for wt, project in projects.items():
+        seconds, megabytes, _ = run(wt, project, "learn", *sessions[:-LATER])
+        print(f"{wt}: {seconds:.1f} CPU s and {megabytes:.0f} MB")
+        wholes.append(seconds)
+    for session in sessions[-LATER:]:
+        each = (f"{run(wt, project, 'learn', session)[0]:.2f} s" for wt, project in projects.items())
+        print(f"One more session, of {session.stat().st_size // 1000:,} kB: {' beside '.join(each)}")
+    return wholes[0]
 
 
 def lessons_with_a_page(project, lessons):
@@ -57,9 +63,8 @@ def main():
     sessions, lessons = sorted(given.sessions.resolve().glob("*.jsonl")), json.loads(given.labels.read_text())
     with TemporaryDirectory() as home:
         project = Path(home, "all")
-        whole = costs(WT, project, sessions)
-        if given.beside:
-            costs(given.beside, Path(home, "beside"), sessions)
+        beside = {given.beside: Path(home, "beside")} if given.beside else {}
+        whole = costs({WT: project} | beside, sessions)
         tenth = sessions[::10]
         share = sum(path.stat().st_size for path in tenth) / sum(path.stat().st_size for path in sessions)
         seconds, _, _ = run(WT, Path(home, "tenth"), "learn", *tenth)
