@@ -57,7 +57,7 @@ _BAD_INDEX = re.compile(
 _NO_ROOM = 65536  # bytes
 _LOOSE = 2048  # KiB of loose objects that are never worth packing
 _SCATTERED = 256  # loose objects; each takes a whole block of the disk
-_BULK = 100_000  # KiB
+_BULK = 10_000  # KiB
 
 
 class GitError(WikiError):
