@@ -122,8 +122,7 @@ def _by_ending(store: Store, name: str) -> Page | None:
         for old in reversed([*moves.first_keys, *moves.redirects]):
             if ends_in(old, ending) and (ref := moves.follow(old)):
                 return store.page(ref)
-    starting = [ref for ref in store.page_files() if "-" in name and name_of(ref).startswith(f"{name}-")]
-    return store.page(starting[0]) if len(starting) == 1 else None
+    return store.page(ref) if (ref := moves.starting_with(name)) else None
 
 
 def _missing(store: Store, name: str, *, pages: bool = True, runs: bool = True) -> NotFound:

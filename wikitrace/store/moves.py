@@ -50,6 +50,12 @@ class Moves:
             ref for ref in self._refs_by_name.get(name_of(ending).lower(), ()) if ends_in(ref, ending)
         )
 
+    def starting_with(self, words: str) -> str:
+        """Return the ref of the one page whose name starts with these two or more words, or nothing."""
+        names = (name for name in self._refs_by_name if "-" in words and name.startswith(f"{words}-"))
+        refs = [ref for name in names for ref in self._refs_by_name[name]]
+        return refs[0] if len(refs) == 1 else ""
+
     def follow(self, ref: str, *, by_name: bool = True) -> str:
         """Return the ref that a page has now, or nothing.
 

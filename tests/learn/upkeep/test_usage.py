@@ -50,9 +50,11 @@ def test_inherited_steps_count_for_nothing(store, ref):
 
 
 def test_what_a_hook_said_counts_though_the_transcript_lacks_it(store, ref):
-    assert ref in Session(store, "codex", "live").start()
+    start = Session(store, "codex", "live").start()
     learn(store, lines("live", MENDED))
     assert record(store, ref) == [True]
+    learn(store, lines("on another machine", start, MENDED))
+    assert ref not in start and record(store, ref) == [True, True]
 
 
 def test_a_lesson_gone_bad_is_demoted_and_returns_when_later_runs_find_it_again(store, ref):

@@ -17,6 +17,7 @@ from wikitrace.trust.exposure import Exposure
 
 _REACH = 6  # calls after an error that can still be an answer to it
 _NAME = re.compile(r"[\w-]+(?:/[\w-]+)*")
+_SHORT_NAME = re.compile(r"(?m)^([\w-]+): ")  # as a session's start gives it
 
 
 class Followed(NamedTuple):
@@ -58,7 +59,8 @@ class UseReader:
         """Return each page, with the first step at which the agent had it."""
         first: dict[str, int] = {}
         for number, text in self.exposure.told(run):
-            for name in () if run[number].get("inherited") else _NAME.findall(text):
+            names = [*_NAME.findall(text), *map(self._moves.starting_with, _SHORT_NAME.findall(text))]
+            for name in () if run[number].get("inherited") else names:
                 if name in self._refs and (page := self._page(name)):
                     first.setdefault(page.ref, number)
         return first
