@@ -4,6 +4,7 @@ A sample is a list of JSON records, or for Aider a text. The secret in it is mad
 """
 
 import json
+from urllib.parse import quote
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 TASK = "Make check.py pass, s’il vous plaît."
@@ -187,6 +188,148 @@ def cursor():
     return [{"run": {"session": SESSION}, "hook_reports": reports}, *turns, *ending]
 
 
+def qwen_code(cwd="/p"):
+    def row(type, *parts, **more):
+        return {"type": type, "sessionId": SESSION, "cwd": cwd, "message": {"parts": list(parts)}, **more}
+
+    attached = [{"text": "\n--- Content from referenced files ---"}, {"text": "Never use vim."}]
+    rows = [row("user", {"text": TASK}, *attached)]
+    for id, said, command, output, code in TURNS:
+        about = {"id": id, "name": "run_shell_command"}
+        call = {"functionCall": {**about, "args": {"command": command}}}
+        answer = {"functionResponse": {**about, "response": {"output": f"{output}\nExit Code: {code}"}}}
+        usage = {"promptTokenCount": 100, "cachedContentTokenCount": 90, "candidatesTokenCount": 20}
+        rows += [row("assistant", {"text": said}, call, usageMetadata=usage), row("tool_result", answer)]
+    return numbered([*rows, row("assistant", {"text": DONE})], "uuid")
+
+
+def vscode_chat():
+    rounds, results, shown = [], {}, []
+    for id, said, command, output, code in TURNS:
+        call = {"id": id, "name": "run_in_terminal", "arguments": json.dumps({"command": command})}
+        rounds.append({"response": said, "toolCalls": [call]})
+        results[id] = {"content": [{"value": {"node": {"children": [{"text": output}]}}}]}
+        terminal = {
+            "commandLine": {"original": command},
+            "terminalCommandState": {"exitCode": code},
+            "terminalCommandOutput": {"text": output},
+        }
+        about = {"kind": "toolInvocationSerialized", "toolId": "run_in_terminal", "toolCallId": f"shown {id}"}
+        shown += [{"value": said}, {**about, "toolSpecificData": terminal}]
+    metadata = {"toolCallRounds": [*rounds, {"response": DONE}], "toolCallResults": results}
+    request = {"message": {"text": TASK}, "response": [*shown, {"value": DONE}]}
+    return [{"sessionId": SESSION, "requests": [{**request, "result": {"metadata": metadata}}]}]
+
+
+def turn(role, *blocks):
+    return {
+        "role": role,
+        "content": [{"type": "text", "text": b} if isinstance(b, str) else b for b in blocks],
+    }
+
+
+def cline(cwd="/p"):
+    details = f"<environment_details>\n# Current Working Directory ({cwd}) Files\n</environment_details>"
+    messages = [turn("user", f"<task>\n{TASK}\n</task>", "Never use vim.", details)]
+    for _, said, command, output, code in TURNS:
+        messages += [
+            turn("assistant", f"{said}\n<execute_command>\n<command>{command}</command>\n</execute_command>"),
+            turn(
+                "user",
+                f"[execute_command for '{command}'] Result:",
+                f"Command executed in terminal. Exit code: {code}\nOutput:\n{output}",
+                details,
+            ),
+        ]
+    return [*messages, turn("assistant", DONE)]
+
+
+def cline_cli():
+    messages = [turn("user", f'<user_input mode="act">{TASK}</user_input>'), *anthropic()[1:]]
+    return [{"version": 1, "agent": "lead", "sessionId": SESSION, "messages": messages}]
+
+
+def amp(cwd="/p"):
+    messages = [turn("user", TASK), turn("info", "Never use vim.")]
+    for id, said, command, output, code in TURNS:
+        call = {"type": "tool_use", "id": id, "name": "Bash", "input": {"cmd": command}}
+        run = {"status": "done", "result": {"output": output, "exitCode": code}}
+        usage = {"inputTokens": 10, "cacheReadInputTokens": 90, "outputTokens": 20}
+        messages.append({**turn("assistant", said, call), "usage": usage})
+        messages.append(turn("user", {"type": "tool_result", "toolUseID": id, "run": run}))
+    env = {"initial": {"trees": [{"uri": f"file://{quote(cwd)}"}]}}
+    return [{"v": 9, "id": f"T-{SESSION}", "messages": [*messages, turn("assistant", DONE)], "env": env}]
+
+
+def pi(cwd="/p"):
+    messages = [turn("user", TASK), turn("custom", "Never use vim.")]
+    for id, said, command, output, code in TURNS:
+        call = {"type": "toolCall", "id": id, "name": "bash", "arguments": {"command": command}}
+        usage = {"input": 10, "cacheRead": 90, "output": 20}
+        messages.append({**turn("assistant", said, call), "usage": usage})
+        messages.append({**turn("toolResult", output), "toolCallId": id, "isError": code != 0})
+    rows = [{"type": "message", "message": message} for message in [*messages, turn("assistant", DONE)]]
+    return numbered([{"type": "session", "id": SESSION, "cwd": cwd}, *rows])
+
+
+def droid(cwd="/p"):
+    messages = [{**turn("user", "Never use vim."), "visibility": "llm_only"}, *anthropic()]
+    rows = [{"type": "message", "message": message} for message in messages]
+    return [{"type": "session_start", "id": SESSION, "title": "Check", "cwd": cwd}, *numbered(rows)]
+
+
+def kimi_code():
+    def message(text, kind):
+        return {"type": "context.append_message", "message": {**turn("user", text), "origin": {"kind": kind}}}
+
+    events = []
+    for id, said, command, output, code in TURNS:
+        events += [
+            {"type": "content.part", "part": {"type": "text", "text": said}},
+            {"type": "tool.call", "toolCallId": id, "name": "Bash", "args": {"command": command}},
+            {"type": "tool.result", "toolCallId": id, "result": {"output": output, "isError": code != 0}},
+            {"type": "step.end", "uuid": id, "usage": {"inputOther": 10, "inputCacheRead": 90, "output": 20}},
+        ]
+    events.append({"type": "content.part", "part": {"type": "text", "text": DONE}})
+    return [
+        {"type": "metadata", "protocol_version": "1.4", "created_at": 1767323045000},
+        {"type": "turn.prompt", "input": [{"type": "text", "text": TASK}]},
+        message(TASK, "user"),
+        message("Never use vim.", "injection"),
+        *({"type": "context.append_loop_event", "event": event} for event in events),
+    ]
+
+
+def kimi_cli():
+    def row(kind, /, **payload):
+        return {"message": {"type": kind, "payload": payload}}
+
+    rows = [{"type": "metadata", "protocol_version": "1.3"}, row("TurnBegin", user_input=TASK)]
+    for id, said, command, output, code in TURNS:
+        arguments = json.dumps({"command": command})
+        rows += [
+            row("ContentPart", type="text", text=said),
+            row("ToolCall", id=id, function={"name": "Shell", "arguments": arguments[:5]}),
+            row("ToolCallPart", arguments_part=arguments[5:]),
+            row("ToolResult", tool_call_id=id, return_value={"output": output, "is_error": code != 0}),
+        ]
+    return [*rows, row("ContentPart", type="text", text=DONE)]
+
+
+def continue_dev(cwd="/p"):
+    history = [{"message": turn("user", TASK), "contextItems": [{"content": "Never use vim."}]}]
+    for id, said, command, output, code in TURNS:
+        call = {"id": id, "function": {"name": "Bash", "arguments": json.dumps({"command": command})}}
+        status = f"Command failed with exit code {code}" if code else "Command completed"
+        state = {"toolCallId": id, "status": "done", "output": [{"content": output, "status": status}]}
+        history.append(
+            {"message": {**turn("assistant", said), "toolCalls": [call]}, "toolCallStates": [state]}
+        )
+        history.append({"message": {"role": "tool", "toolCallId": id, "content": output}})
+    history.append({"message": turn("assistant", DONE)})
+    return [{"sessionId": SESSION, "workspaceDirectory": f"file://{quote(cwd)}", "history": history}]
+
+
 def aider():
     edits = "".join(f"{said}\n\n> Running {command}  \n" for _, said, command, _, _ in TURNS)
     return (
@@ -337,4 +480,4 @@ def events():
 
 
 def sample(format):
-    return globals()[format.replace("-", "_")]()
+    return globals()["continue_dev" if format == "continue" else format.replace("-", "_")]()

@@ -222,5 +222,7 @@ def import_data(
             f"The data cannot be written as JSON ({error}). Pass plain lists and dicts."
         ) from None
     with work.skipping(name):
-        work.source(name, Source(io.BytesIO(content)), format, session)
+        source = Source(io.BytesIO(content))
+        source.vouched = True
+        work.source(name, source, format, session)
     return work.finish(live)

@@ -16,6 +16,7 @@ every_format = pytest.mark.parametrize("format", BUILT_IN)
 JSON_FORMATS = [format for format in BUILT_IN if format != "aider"]
 WITH_OUTCOME = {"wikitrace", "tau-bench", "tau2-bench", "atif", "inspect", "react-text"}
 USAGE = {"claude-code": 3, "codex": 2, "gemini-cli": 2, "opencode": 2, "otel": 3}
+USAGE |= dict.fromkeys(("qwen-code", "amp", "pi", "kimi-code"), 2)
 
 
 def read(project, data):

@@ -18,7 +18,8 @@ def image_of(block: Any) -> str:
     """Return the data URL of an image that a block holds inline."""
     if not isinstance(block, dict):
         return ""
-    url = dig(block, "image_url", "url") or block.get("image_url") or block.get("image") or block.get("url")
+    url = next(filter(None, map(block.get, ("image_url", "imageUrl", "image", "url"))), None)
+    url = dig(url, "url") or url
     if isinstance(url, str) and url.startswith("data:image/"):
         return url
     held = block.get("source") or block.get("inlineData") or block
@@ -63,6 +64,12 @@ def exited(step: Draft, code: Any) -> Draft:
     return step
 
 
+def exited_in_words(step: Draft, pattern: re.Pattern[str]) -> Draft:
+    """Mark a result with the exit code that a host wrote at the end of its text, if it did."""
+    codes = pattern.findall(step["text"][-400:])
+    return exited(step, int(codes[-1])) if codes else step
+
+
 def said(role: str, text: str) -> list[Draft]:
     if not text.strip():
         return []
@@ -75,13 +82,13 @@ def _block(role: str, block: Any) -> list[Draft]:
     if not isinstance(block, dict):
         return said(role, as_text(block))
     kind = str(block.get("type"))
-    if kind.endswith("tool_use") or kind == "tool_call":
-        return [call(block["name"], block.get("input", block.get("args")), block.get("id"))]
+    if kind.endswith("tool_use") or kind in ("tool_call", "toolCall"):
+        return [_listed_call(block)]
     if kind.endswith("tool_result"):
         return injected.output(
             result(block.get("content"), block.get("tool_use_id"), block.get("is_error", False))
         )
-    if kind in ("thinking", "reasoning", "redacted_thinking"):
+    if kind in ("think", "thinking", "reasoning", "redacted_thinking"):
         parts = (
             block.get(kind)
             or block.get("text")

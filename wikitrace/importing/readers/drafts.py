@@ -23,6 +23,19 @@ Draft = dict[str, Any]
 MISSHAPEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _NUMERAL = re.compile(r"-?[0-9]{1,18}(?:\.[0-9]{1,18})?")
 
+# Providers' names for token counts. The input includes `_CACHED`, but not a cache's reads and writes.
+_INPUTS = ("input_tokens", "input", "inputTokens", "promptTokenCount", "inputOther", "input_other")
+_OUTPUTS = ("output_tokens", "completion_tokens", "output", "outputTokens", "candidatesTokenCount")
+_CACHED = ("cached_input_tokens", "cached_tokens", "cached", "cachedContentTokenCount")
+_CACHE_READS = (
+    *("cache_read_input_tokens", "input_tokens_cache_read", "cacheReadInputTokens", "cacheRead"),
+    *("inputCacheRead", "input_cache_read"),
+)
+_CACHE_WRITES = (
+    *("cache_creation_input_tokens", "input_tokens_cache_write", "cacheCreationInputTokens", "cacheWrite"),
+    *("inputCacheCreation", "input_cache_creation"),
+)
+
 
 def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
@@ -150,16 +163,11 @@ def usage_of(given: Any, cost: Any = None) -> dict[str, float]:
                 return number(given[name])
         return 0
 
-    # Anthropic leaves these two out of its input.
-    apart = first("cache_read_input_tokens", "input_tokens_cache_read")
-    written = first("cache_creation_input_tokens", "input_tokens_cache_write")
-    if "prompt_tokens" in given:
-        fed = first("prompt_tokens")
-    else:
-        fed = first("input_tokens", "input") + apart + written
+    apart, written = first(*_CACHE_READS), first(*_CACHE_WRITES)
+    fed = first("prompt_tokens") if "prompt_tokens" in given else first(*_INPUTS) + apart + written
     details = given.get("prompt_tokens_details") or given.get("input_tokens_details")
-    cached = first("cached_input_tokens", "cached_tokens", "cached") or number(dig(details, "cached_tokens"))
-    output = first("output_tokens", "completion_tokens", "output")
+    cached = first(*_CACHED) or number(dig(details, "cached_tokens"))
+    output = first(*_OUTPUTS)
     return {"input": fed, "output": output, "cached": apart or cached, "cost": number(cost)}
 
 

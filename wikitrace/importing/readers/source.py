@@ -31,6 +31,7 @@ class Source:
     ) -> None:
         self.path = path
         self.project = Path()  # Whose sessions are wanted, of a file that holds every project's.
+        self.vouched = False  # A program says that this is its own list of messages.
         self.start = b""  # The first bytes, by which to know a format that is not JSON.
         self.offset = offset  # Where the last whole line ended, if the file is plain JSONL.
         # What reading on from `offset` needs to know. It is saved as JSON, so words from the source
@@ -122,13 +123,16 @@ class Source:
 
     def beside(self, name: str) -> Any:
         """Return the JSON in a file next to this one, or None."""
-        if self.path is None:
-            return None
-        try:
-            with (self.path.parent / name).open("rb") as file:
-                return next(Source(file).records(), None)
-        except (OSError, WikiError):
-            return None
+        return first_record(self.path.parent / name) if self.path else None
+
+
+def first_record(path: Path) -> Any:
+    """Return the JSON value that a file holds, or the first of several, or None."""
+    try:
+        with path.open("rb") as file:
+            return next(Source(file).records(), None)
+    except (OSError, WikiError):
+        return None
 
 
 class _Counted(io.RawIOBase):

@@ -10,12 +10,22 @@ A module has `detect(source)`, and `read(source)`, which yields drafts. It may a
 # In the order of detection: a bare message list comes last, since many formats hold one.
 BUILT_IN = {
     "wikitrace": "native",
+    "qwen-code": "qwen_code",  # Its rows have the envelope of Claude Code's.
     "claude-code": "claude_code",
     "codex": "codex",
     "gemini-cli": "gemini_cli",
     "opencode": "opencode",
     "copilot": "copilot",
     "cursor": "cursor",
+    "vscode-chat": "vscode_chat",
+    "cline": "cline",
+    "cline-cli": "cline_cli",
+    "amp": "amp",
+    "pi": "pi",
+    "droid": "droid",
+    "kimi-code": "kimi_code",
+    "kimi-cli": "kimi_cli",
+    "continue": "continue_dev",
     "aider": "aider",
     "mini-swe-agent": "mini_swe_agent",
     "swe-agent": "swe_agent",

@@ -22,7 +22,8 @@ def folders(project: Project) -> list[Path]:
 
 
 def sessions(project: Project) -> Iterator[Path]:
-    return project.transcripts_in(folders(project), "data", "context", "cwd")
+    context = ("data", "context")
+    return project.transcripts_in(folders(project), *context, "cwd", branch=(*context, "branch"))
 
 
 def detect(source: Source) -> bool:
@@ -35,8 +36,7 @@ def _result(data: Draft) -> list[Draft]:
     content = dig(data, "error", "message") or data.get("error") or dig(data, "result", "content")
     step, *added = injected.output(chat.result(content, data["toolCallId"], failed))
     # A command that fails is still a `success`.
-    code = _EXIT.search(step["text"][-200:])
-    chat.exited(step, int(code[1]) if code else dig(data, "shellExecution", "exitCode"))
+    chat.exited(chat.exited_in_words(step, _EXIT), dig(data, "shellExecution", "exitCode"))
     step["refused"] = dig(data, "error", "code") in ("denied", "rejected")
     return [step, *added]
 

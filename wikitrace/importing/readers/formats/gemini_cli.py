@@ -76,7 +76,8 @@ def detect(source: Source) -> bool:
     return source.has("sessionId", "projectHash")
 
 
-def _result(id: Any, parts: Any, status: str, shell: bool) -> list[Draft]:
+def response(id: Any, parts: Any, status: str, shell: bool) -> list[Draft]:
+    """Return the steps of a call's `functionResponse` parts."""
     parts = parts if isinstance(parts, list) else [parts]
     answers = [dig(part, "functionResponse", "response") for part in parts]
     content = [
@@ -87,8 +88,8 @@ def _result(id: Any, parts: Any, status: str, shell: bool) -> list[Draft]:
     step["text"] = step["text"].removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
     added += injected.output(step)[1:]
     # A command that fails keeps the status `success`.
-    if shell and not failed and (codes := _EXIT.findall(step["text"][-400:])):
-        chat.exited(step, int(codes[-1]))
+    if shell and not failed:
+        chat.exited_in_words(step, _EXIT)
     if failed and _REFUSED.search(step["text"], 0, 200):
         step["refused"] = True
     elif status == "cancelled":
@@ -138,7 +139,9 @@ class _Chat:
                 role = "system"
             if answer := dig(part, "functionResponse"):
                 if self._fresh(digest(f"answer:{answer.get('id')}")):
-                    for step in _result(answer.get("id"), part, "success", "shell" in answer.get("name", "")):
+                    for step in response(
+                        answer.get("id"), part, "success", "shell" in answer.get("name", "")
+                    ):
                         yield {**step, "key": f"answer:{answer.get('id')}:{step['kind']}"}
             elif not dig(part, "functionCall"):
                 yield from chat.blocks("thought" if dig(part, "thought") else role, part)
@@ -150,7 +153,7 @@ class _Chat:
             if call.get("result") or call.get("status") in ("success", "error", "cancelled"):
                 self._fresh(digest(f"answer:{id}"))
                 parts = call.get("result") or call.get("resultDisplay")
-                for step in _result(id, parts, call.get("status", "success"), "shell" in call["name"]):
+                for step in response(id, parts, call.get("status", "success"), "shell" in call["name"]):
                     yield {**step, "key": f"answer:{id}:{step['kind']}"}
 
     def _message(self, message: Draft) -> list[Draft]:

@@ -1,0 +1,45 @@
+"""The sessions of Cline's CLI and SDK: Anthropic's messages in one object, with a manifest beside it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from wikitrace.importing.readers import chat
+from wikitrace.importing.readers.drafts import Draft, delegated, dig, each, stamped, usage_of
+from wikitrace.importing.readers.project import Project, home
+from wikitrace.importing.readers.source import Source, first_record
+
+AGENT = "Cline CLI"
+_NOTICE = r"(?:\s*<mode_notice>.*?</mode_notice>)?"
+_TYPED = re.compile(rf"{_NOTICE}\s*<(user_input|user_command)\b[^<>]*>{_NOTICE}(.*)</\1>\s*", re.DOTALL)
+_CANNED = ("[TASK RESUMPTION]", "The user approved switching to act mode.", "<file_content ", "[SYSTEM]")
+
+
+def sessions(project: Project) -> Iterator[Path]:
+    for folder in sorted(home("CLINE_DIR", ".cline").glob("data/sessions/*")):
+        if project.holds(dig(first_record(folder / f"{folder.name}.json"), "cwd")):
+            yield from sorted(folder.glob("*.messages.json"))
+
+
+def detect(source: Source) -> bool:
+    return source.has("version", "agent", "sessionId", "messages")
+
+
+def _message(message: Draft) -> list[Draft]:
+    steps = []
+    for step in chat.message(message):
+        if step["kind"] == "user" and (typed := _TYPED.fullmatch(step.get("text", ""))):
+            step["text"] = typed[2].strip()
+        by_host = dig(message, "metadata", "kind") or step.get("text", "").startswith(_CANNED)
+        if step["kind"] == "user" and by_host:
+            step["kind"] = "system"
+        steps.append(step)
+    return stamped(steps, message.get("ts"), usage_of(message.get("metrics")))
+
+
+def read(source: Source) -> Iterator[Draft]:
+    for session in source.records():
+        manifest = source.beside(f"{Path(session['sessionId']).name}.json")
+        yield {"kind": "run", "session": session["sessionId"], "cwd": dig(manifest, "cwd")}
+        steps = each(_message, session["messages"])
+        yield from steps if session["agent"] == "lead" else map(delegated, steps)
