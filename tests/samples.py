@@ -208,7 +208,8 @@ def vscode_chat():
     for id, said, command, output, code in TURNS:
         call = {"id": id, "name": "run_in_terminal", "arguments": json.dumps({"command": command})}
         rounds.append({"response": said, "toolCalls": [call]})
-        results[id] = {"content": [{"value": {"node": {"children": [{"text": output}]}}}]}
+        lines = [{"text": line, "lineBreakBefore": True} for line in output.splitlines()]
+        results[id] = {"content": [{"value": {"node": {"children": lines}}}]}
         terminal = {
             "commandLine": {"original": command},
             "terminalCommandState": {"exitCode": code},

@@ -148,6 +148,7 @@ def test_vs_codes_log_of_changes_reads_as_the_object_that_it_builds(steps):
     assert [step["kind"] for step in steps(changes[:2])] == ["run", "user"]
     assert steps(changes) == steps([session])
     shown = steps(changes[:-1])
+    assert of(shown, "result") == of(steps([session]), "result")
     assert of(shown, "assistant") == of(steps([session]), "assistant")
     assert list(zip(of(shown, "result"), of(shown, "result", "exit"), strict=True)) == [
         (samples.ERROR, 1),

@@ -52,11 +52,15 @@ def _change(session: Draft, change: Draft) -> list[Draft]:
 def _text(node: Any) -> str:
     """Return the text of Markdown, of a link to a file, or of the tree in which a tool's result is kept."""
     if isinstance(node, list):
-        return "".join(map(_text, node))
+        pieces = ["\n"]
+        for child in node:
+            broken = dig(child, "lineBreakBefore") and not pieces[-1].endswith("\n")
+            pieces += filter(None, ["\n" if broken else "", _text(child)])
+        return "".join(pieces[1:])
     if not isinstance(node, dict):
         return as_text(node)
     names = ("text", "value", "content", "node", "children", "name", "inlineReference", "path")
-    return "\n" * bool(node.get("lineBreakBefore")) + _text(next(filter(None, map(node.get, names)), None))
+    return _text(next(filter(None, map(node.get, names)), None))
 
 
 def _command(shown: Any) -> Any:
