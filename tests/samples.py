@@ -246,7 +246,13 @@ def cline(cwd="/p"):
 
 
 def cline_cli():
-    messages = [turn("user", f'<user_input mode="act">{TASK}</user_input>'), *anthropic()[1:]]
+    messages = [turn("user", f'<user_input mode="act">{TASK}</user_input>')]
+    for id, said, command, output, code in TURNS:
+        call = {"type": "tool_use", "id": id, "name": "run_commands", "input": {"commands": [command]}}
+        answer = {"query": command, "error" if code else "result": output, "success": code == 0}
+        result = {"type": "tool_result", "tool_use_id": id, "content": [answer]}
+        messages += [turn("assistant", said, call), turn("user", result)]
+    messages.append(turn("assistant", DONE))
     return [{"version": 1, "agent": "lead", "sessionId": SESSION, "messages": messages}]
 
 

@@ -35,7 +35,7 @@ OPEN = "open"  # cancelled, still running, or a search that found nothing
 # Arguments of a shell tool that say why a call is made, or how long to wait for it, and not what it does.
 ASIDES = frozenset(
     ("description", "justification", "explanation", "thought", "prefix_rule", "timeout", "timeout_ms")
-) | {"yield_time_ms", "max_output_tokens"}
+) | {"yield_time_ms", "max_output_tokens", "task_progress", "requires_approval", "goal", "initial_wait"}
 FOLDERS = ("workdir", "cwd", "dir_path", "directory")
 _PATHS = (
     "file_path",

@@ -125,6 +125,19 @@ def test_clines_tags_are_the_persons_only_where_the_host_puts_them(steps):
     assert of(run, "result", "said") == [None, None, "Use trash.", None]
 
 
+def test_a_checklist_that_changed_beside_a_command_is_no_fix(wt, project):
+    messages = samples.cline()[:1]
+    for number, (_, _, _, output, code) in enumerate(samples.TURNS):
+        given = {"command": samples.FIRST, "task_progress": f"- [x] Step {number}"}
+        answer = f"[execute_command] Result:\nCommand ended with exit code {code}.\nOutput:\n{output}"
+        messages += [
+            turn("assistant", {**CALL, "name": "execute_command", "input": given}),
+            turn("user", answer),
+        ]
+    wt("learn", write(project / "given", messages))
+    assert wt("ls", "--json").data["insights"] == []
+
+
 def test_clines_cli_has_canned_prompts_in_the_persons_wrapper(steps):
     [session] = samples.cline_cli()
     session["messages"] += [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wikitrace.importing.readers import chat
-from wikitrace.importing.readers.drafts import Draft, delegated, dig, each, stamped, usage_of
+from wikitrace.importing.readers.drafts import Draft, as_text, delegated, dig, each, stamped, usage_of
 from wikitrace.importing.readers.project import Project, home
 from wikitrace.importing.readers.source import Source, first_record
 
@@ -25,9 +25,22 @@ def detect(source: Source) -> bool:
     return source.has("version", "agent", "sessionId", "messages")
 
 
+def _plain(block: Draft) -> Draft:
+    """Return a block as Anthropic would have it. A built-in tool does several things at once."""
+    if isinstance(commands := dig(block, "input", "commands"), list):
+        return {**block, "input": {"command": "\n".join(map(as_text, commands))}}
+    if dig(block, "content", 0, "success") is None:
+        return block
+    answers = block["content"]
+    texts = [answer[name] for answer in answers for name in ("result", "error") if answer.get(name)]
+    return {**block, "content": texts, "is_error": not all(answer["success"] for answer in answers)}
+
+
 def _message(message: Draft) -> list[Draft]:
-    steps = []
-    for step in chat.message(message):
+    steps, content = [], message["content"]
+    for step in chat.blocks(
+        message["role"], list(map(_plain, content)) if isinstance(content, list) else content
+    ):
         if step["kind"] == "user" and (typed := _TYPED.fullmatch(step.get("text", ""))):
             step["text"] = typed[2].strip()
         by_host = dig(message, "metadata", "kind") or step.get("text", "").startswith(_CANNED)
