@@ -424,12 +424,15 @@ class Wiki:
         self,
         *,
         fix: Annotated[bool, Help("First mend links after a move, and merges made by plain git.")] = False,
+        strict: Annotated[
+            bool, Help("Fetch the cited runs, and fail on a quote that cannot be checked.")
+        ] = False,
     ) -> Checked:
         """Verify every link, quote and setting."""
         from wikitrace.curate.check import check
 
         with self._progress("Checking") as progress:
-            return check(self._store, fix=fix, progress=progress)
+            return check(self._store, fix=fix, strict=strict, progress=progress)
 
     def status(self) -> Status:
         """Show what the wiki holds, what waits, what your model has spent, and the last error."""
@@ -538,6 +541,7 @@ class Wiki:
         ] = None,
         *,
         trajectories: Trajectories = None,
+        yes: Annotated[bool, Help("Send even the deletion of most of the wiki.")] = False,
     ) -> Synced:
         """Pull, merge and push. The options are remembered.
 
@@ -546,7 +550,7 @@ class Wiki:
         """
         from wikitrace.sharing.sync import sync
 
-        return sync(self._store, remote, share, trajectories=trajectories, ask=self._has_person())
+        return sync(self._store, remote, share, trajectories=trajectories, ask=self._has_person(), yes=yes)
 
     def forget(
         self,

@@ -67,7 +67,7 @@ def test_problems_name_their_line():
     assert parse_page("p", "---\nwhen: x\ntitle: Fix: it\n---\n").problems[0][0] == 3
     assert parse_page("p", ODD["conflict"]).problems[0][0] == 2
     assert parse_page("p", "# T\n\ncaf\udce9\n").problems == [
-        (3, "this is not UTF-8: save the page as UTF-8")
+        (3, "this is not UTF-8: save the file as UTF-8")
     ]
 
 

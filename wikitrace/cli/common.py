@@ -12,9 +12,9 @@ import click
 from wikitrace.arguments import Argument, arguments_of
 from wikitrace.errors import WikiError
 from wikitrace.format.results import to_json
-from wikitrace.format.text import strip_controls
+from wikitrace.format.text import strip_controls, typed, wt
 from wikitrace.store import Store
-from wikitrace.store.locate import SETTINGS
+from wikitrace.store.locate import NAME, SETTINGS, repository_below
 from wikitrace.wiki import OpenWiki, Progress, Wiki
 
 
@@ -141,6 +141,15 @@ def open_store() -> Store:
     for problem in store.settings.problems:
         notice(f"Warning: {SETTINGS}: {problem}.")
     return store
+
+
+def notice_outer_wiki(store: Store) -> None:
+    """Say so if a repository's sessions are about to go into the wiki of a folder above it."""
+    if not named_wiki() and (top := repository_below(store.root)):
+        notice(
+            f"Using the wiki at {store.root}, which is outside this repository. "
+            f"{wt(f'init {typed(str(top / NAME))}')} gives the repository its own."
+        )
 
 
 def emit(result: object, text: str | None = None) -> None:

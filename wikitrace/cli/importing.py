@@ -14,6 +14,7 @@ from wikitrace.cli.common import (
     emit,
     named_wiki,
     notice,
+    notice_outer_wiki,
     progress_bar,
     wants_json,
 )
@@ -44,7 +45,8 @@ _format_option = click.option(
 )
 
 
-def _import(wiki: Wiki, paths: Sequence[str | Path], **options: Any) -> Imported:
+def _import(wiki: TerminalWiki, paths: Sequence[str | Path], **options: Any) -> Imported:
+    notice_outer_wiki(wiki.store)
     imported = wiki.import_runs(paths, **options)
     for skipped in imported.skipped:
         notice(f"Skipped {skipped.path}: {skipped.reason}.")

@@ -13,6 +13,7 @@ from wikitrace.cli.common import (
     emit,
     named_wiki,
     notice,
+    notice_outer_wiki,
     progress_bar,
 )
 from wikitrace.format.text import wt
@@ -25,6 +26,8 @@ from wikitrace.wiki import Wiki
 def init_command(folder: str | None) -> None:
     """Make a wiki in .wikitrace at the top of this project, or in FOLDER. Safe to repeat."""
     store, new = create_store(folder or named_wiki())
+    if not folder:
+        notice_outer_wiki(store)
     made = "Made a wiki" if new else "There is already a wiki"
     emit(
         {"path": str(store.root), "created": new},

@@ -55,7 +55,16 @@ def serve_command(mcp: bool, port: int | None, host: str | None, names: tuple[st
 
 @command("sync", Wiki.sync)
 def sync_command(**options: Any) -> None:
-    synced = TerminalWiki().sync(**options)
+    from wikitrace.sharing.losses import MostlyDeleted
+
+    try:
+        synced = TerminalWiki().sync(**options)
+    except MostlyDeleted as error:
+        if not can_ask():
+            raise
+        notice(str(error))
+        click.confirm("Send it now?", abort=True, err=True)
+        synced = TerminalWiki().sync(**{**options, "yes": True})
     if synced.notice:
         notice(synced.notice)
     emit(synced)

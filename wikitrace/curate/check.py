@@ -1,4 +1,4 @@
-"""`wt check`: every link and quote, verified from the files. Evidence that is elsewhere is no fault."""
+"""`wt check`: every link and quote, verified from the files. It says what it could not verify."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,10 +10,13 @@ from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import linked_pages, page_of
 from wikitrace.format.page import conflict_line, parse_page
 from wikitrace.format.refs import RunKey, name_of, page_path, ref_of
-from wikitrace.format.text import count, wt
+from wikitrace.format.text import count, encoding_problem, wt
 from wikitrace.recall.links import Link, Places, leads_to, links_in, mend_links, unlist_pages
+from wikitrace.redact.spans import MARK
 from wikitrace.store import Store, files
+from wikitrace.store.health import damaged_histories
 from wikitrace.store.locate import JOURNAL, SETTINGS
+from wikitrace.store.remote.fetch import fetch_run
 from wikitrace.trust.citations import citation_problem, is_elsewhere
 from wikitrace.trust.flags import Runs, recent_runs
 
@@ -38,23 +41,38 @@ class Checked:
     def __str__(self) -> str:
         lines = [f"Mended {what}" for what in self.fixed]
         lines += [f"{p.path}{f':{p.line}' if p.line else ''}: {p.message}" for p in self.problems]
-        away = f" {count(self.elsewhere, 'citation')} of runs on other machines went unchecked." * bool(
-            self.elsewhere
-        )
         verdict = count(len(self.problems), "problem") if self.problems else "no problems"
-        return "\n".join(
-            [*lines, f"{count(self.pages, 'page')}, {count(self.citations, 'citation')}: {verdict}.{away}"]
-        )
+        scope = " in what could be checked" if self.elsewhere else ""
+        lines.append(f"{count(self.pages, 'page')}, {count(self.citations, 'citation')}: {verdict}{scope}.")
+        if self.elsewhere:
+            lines.append(
+                f"{count(self.elsewhere, 'citation')} went unchecked, as the steps are not on this machine. "
+                f"{wt('check --strict')} fetches the runs that are shared, and fails on the rest."
+            )
+        return "\n".join(lines)
 
 
-def check(store: Store, *, fix: bool = False, progress: Callable[[int, int], None] | None = None) -> Checked:
+def check(
+    store: Store,
+    *,
+    fix: bool = False,
+    strict: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Checked:
     fixed = _fix(store) if fix else []
+    absent = _fetch_cited(store) if strict else None
     before = _activity(store)
-    checked = _verify(store, fixed, progress)
+    checked = _verify(store, fixed, absent, progress)
     if checked.problems and (before[0] or before != _activity(store)):
         with suppress(WikiError), store.lock():  # they may be no more than a change that was half made
-            return _verify(store, fixed, progress)
+            return _verify(store, fixed, absent, progress)
     return checked
+
+
+def _fetch_cited(store: Store) -> dict[RunKey, str]:
+    """Fetch the cited runs that are not here, and return for each why it still is not, if so."""
+    pages = filter(None, map(store.page, store.page_files()))
+    return {key: fetch_run(store, key) for key in {c.run for page in pages for c in page.citations}}
 
 
 def _activity(store: Store) -> list[int]:
@@ -62,9 +80,16 @@ def _activity(store: Store) -> list[int]:
     return [files.stamp(path) for path in (store.root / JOURNAL, *indexes)]
 
 
-def _verify(store: Store, fixed: list[str], progress: Callable[[int, int], None] | None) -> Checked:
+def _verify(
+    store: Store,
+    fixed: list[str],
+    absent: dict[RunKey, str] | None,
+    progress: Callable[[int, int], None] | None,
+) -> Checked:
+    """Verify the files. With `absent`, a citation that cannot be checked is a problem."""
     places, runs, paths = Places(store), recent_runs(store), _markdown_files(store)
     problems = [Problem(SETTINGS, problem) for problem in store.settings.problems]
+    problems += (Problem(*damage) for damage in damaged_histories(store, thorough=True))
     pages = citations = elsewhere = 0
     for done, path in enumerate(paths, 1):
         text = store.read(path) or ""
@@ -77,10 +102,17 @@ def _verify(store: Store, fixed: list[str], progress: Callable[[int, int], None]
                 (c.line, citation_problem(run, c)) for c, run in cited if run is not None
             ]
             pages, citations = pages + 1, citations + len(cited)
-            elsewhere += sum(run is None for _, run in cited)
+            unchecked = [citation for citation, run in cited if run is None]
+            elsewhere += len(unchecked)
+            if absent is not None:
+                longer = "Its steps are in a longer copy of the run, on another machine."
+                found += [
+                    (c.line, f"this quote cannot be checked. {absent.get(c.run) or longer}")
+                    for c in unchecked
+                ]
         elif line := conflict_line(text):
             found.append((line, f"git conflict markers: {wt('check --fix')} merges the two sides"))
-        elif problem := parse_front(text).problem:
+        elif problem := encoding_problem(text) or parse_front(text).problem:
             found.append(problem)
         problems += [Problem(path, message, line) for line, message in sorted(set(found)) if message]
         if progress:
@@ -94,6 +126,8 @@ def _markdown_files(store: Store) -> list[str]:
 
 
 def _link_problem(path: str, link: Link, places: Places, runs: Runs) -> str:
+    if MARK in link.target:  # its address was forgotten
+        return ""
     if link.by_name:
         there = places.named(link.target) or any(
             places.exists(name) for name in (link.target, f"{link.target}.md", leads_to(path, link))

@@ -14,6 +14,8 @@ from wikitrace.recall.index.catalog import current_flags, entries
 from wikitrace.store import Store
 from wikitrace.store.backlog import pending_runs
 from wikitrace.store.events import read_events
+from wikitrace.store.health import damaged_histories
+from wikitrace.store.records import now
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,10 @@ def status(store: Store) -> Status:
     pages = entries(store)
     flags = Counter(flag for page in pages if page.status in LISTED for flag in current_flags(store, page))
     last = {event.get("event"): event for event in read_events(store.root)}
-    error = last.get("error")
+    damage = damaged_histories(store, thorough=False)
+    error = next(
+        ({"time": now(), "where": path, "message": what} for path, what in damage), last.get("error")
+    )
     background, terms = _background()
     return Status(
         path=str(store.root),

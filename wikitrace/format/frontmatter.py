@@ -99,7 +99,13 @@ def _field(key: str, value: Value) -> str:
         and value[0].isalpha()
         and value.lower() not in ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
     )
-    return f"{key}: {value if plain else json.dumps(value, ensure_ascii=False)}"
+    return f"{key}: {value if plain else _quoted(value)}"
+
+
+def _quoted(value: Value) -> str:
+    """Return a value as JSON that is YAML too, which refuses more characters than JSON does."""
+    text = re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False))
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda m: f"\\u{ord(m[0]):04x}", text)
 
 
 def render_front(fields: Mapping[str, Value]) -> str:

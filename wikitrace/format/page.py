@@ -9,7 +9,7 @@ from wikitrace.format.citation import Citation, parse_citation
 from wikitrace.format.fences import mark_code
 from wikitrace.format.frontmatter import Front, Value, newline_of, parse_front, render_front, set_field
 from wikitrace.format.refs import name_of, page_path
-from wikitrace.format.text import one_line
+from wikitrace.format.text import encoding_problem, one_line
 
 STATUSES = ("candidate", "active", "demoted", "merged", "retired")
 LISTED = ("candidate", "active")
@@ -121,8 +121,8 @@ def conflict_line(text: str, *, unmerged: bool = False) -> int:
 
 def parse_page(ref: str, text: str) -> Page:
     problems = []
-    if not text.isascii() and (bad := re.search("[\udc80-\udcff]", text)):
-        problems.append((text.count("\n", 0, bad.start()) + 1, "this is not UTF-8: save the page as UTF-8"))
+    if problem := encoding_problem(text):
+        problems.append(problem)
         text = text.encode(errors="surrogateescape").decode(errors="replace")
     front = parse_front(text)
     if line := conflict_line(text):

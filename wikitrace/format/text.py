@@ -119,6 +119,14 @@ def strip_controls(text: str) -> str:
     return re.sub(_CONTROL, lambda match: "" if len(match[0]) > 1 or match[0] == "\r" else "\ufffd", text)
 
 
+def encoding_problem(text: str) -> tuple[int, str] | None:
+    """Return the first line of a file that is not UTF-8, and what to do. UTF-16 shows by its zero bytes."""
+    if (text.isascii() and "\0" not in text) or not (bad := re.search("[\0\udc80-\udcff]", text)):
+        return None
+    what = "UTF-16, as Windows PowerShell's > and >> write it" if "\0" in text else "not UTF-8"
+    return text.count("\n", 0, bad.start()) + 1, f"this is {what}: save the file as UTF-8"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -14,9 +14,11 @@ from wikitrace.format.steps import OUTCOMES
 from wikitrace.importing import cursors, readers
 from wikitrace.importing.commits import commit_runs
 from wikitrace.importing.discovery import project_of
+from wikitrace.importing.expired import Expired
 from wikitrace.importing.forks import Forks
 from wikitrace.importing.inputs import STDIN, StrPath, expand, opened, size_of
 from wikitrace.importing.readers.drafts import Draft, run_id
+from wikitrace.importing.readers.parsing import mistake_in
 from wikitrace.importing.readers.source import Source
 from wikitrace.importing.rereading import Rereading
 from wikitrace.importing.results import Imported, ImportedRun, LeftOut, Skipped
@@ -36,7 +38,9 @@ class _Import:
             readers.reader(format)
         _ = store.redactor  # Broken redaction settings stop the import, not just one file.
         self.store, self.format, self.outcome = store, format, outcome
-        self.forgotten = {row.get("run") for row in store.records("forgotten")}
+        tombstones = store.records("forgotten")
+        self.forgotten = {row.get("run") for row in tombstones if not row.get("expired")}
+        self.expired = Expired(store, tombstones)
         self.forks = Forks(store)
         self.rereading = Rereading(store, self.forgotten, again)
         self.taken: Callable[[int], None] | None = None
@@ -97,7 +101,14 @@ class _Import:
         self, name: str, source: Source, format: str | None, session: str | None = None
     ) -> list[ImportedRun]:
         format = format or readers.detect(source)
-        return self.store_runs(name, readers.read(source, format), format, source.path, session)
+        parts = self.store_runs(name, readers.read(source, format), format, source.path, session)
+        if source.unread:
+            last = "last line" if len(source.unread) == 1 else f"last {len(source.unread)} lines"
+            if mistake := mistake_in(source.unread[0]):
+                self.skip(name, f"only its {last}, for invalid JSON ({mistake}); mend and import it again")
+            else:
+                self.skip(name, f"only its {last}, cut short or still being written", LeftOut)
+        return parts
 
     def store_runs(
         self,
@@ -125,8 +136,10 @@ class _Import:
                 self.skip(name, f"run {run.header['id']} was forgotten, and stays so", LeftOut)
             elif COMPILER_MARK in run.header.get("task", ""):
                 self.skip(name, "it is a session of WikiTrace's own compiler", LeftOut)
+            elif admitted := self.expired.admit(run):
+                parts = self._store(admitted)
             else:
-                parts = self._store(run)
+                self.skip(name, f"run {run.header['id']} expired, and has not been resumed since", LeftOut)
         if found == empty:
             raise readers.Empty(f"read as {format}, it holds nothing that a person or an agent said or did")
         if empty:

@@ -13,7 +13,7 @@ from wikitrace.store import Store, files, trees
 from wikitrace.store.create import hide_from_project, start_repositories
 from wikitrace.store.erasing.tombstones import Tombstones
 from wikitrace.store.locate import SETTINGS, Where, locate
-from wikitrace.store.remote.connection import MAIN, Remote, address, without_password
+from wikitrace.store.remote.connection import MAIN, OtherHash, Remote, address, without_password
 from wikitrace.store.remote.trajectories import SharedRuns, stored_files
 
 
@@ -43,8 +43,10 @@ def clone(url: str, folder: Where = None, *, trajectories: str | None = None, as
     remote = Remote(address(url), trajectories=address(trajectories) if trajectories else "", ask=ask)
     draft = root.with_name(f".{root.name}.clone.tmp")
     try:
-        files.remove(draft)
-        runs = _build(Store(draft), remote)
+        try:
+            runs = _build(Store(draft), remote, "sha1")
+        except OtherHash:
+            runs = _build(Store(draft), remote, "sha256")
         if root.exists():
             _fill(root, draft)
         else:
@@ -67,8 +69,10 @@ def _fill(root: Path, draft: Path) -> None:
         shutil.move(path, root / path.name)
 
 
-def _build(store: Store, remote: Remote) -> int:
+def _build(store: Store, remote: Remote, hash: str) -> int:
     git = store.git
+    files.remove(store.root)
+    git.ensure(hash)
     start_repositories(store)
     remote.save(git)
     theirs = fetch_wiki(git, remote)

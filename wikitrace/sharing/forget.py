@@ -12,7 +12,7 @@ from wikitrace.sharing.purge import (
     purge_history,
     require_purgeable,
 )
-from wikitrace.sharing.sweep import clear_caches, enforce, erase, erasures
+from wikitrace.sharing.sweep import clear_caches, enforce, erase, erasures, still_holding
 from wikitrace.sharing.sync import sync
 from wikitrace.store import Store
 from wikitrace.store.erasing.scrubber import rows_for
@@ -27,7 +27,7 @@ _LISTED = 20
 _FORMAT = (
     "(../../summaries/ (../../trajectories/ (../../insights/ [redacted: [steps "
     "## Evidence ## Against ## Proposed ## Insights status: active candidate "
-    "success failure partial unknown observed user-said agent-claimed"
+    "success failure partial unknown observed user-said agent-claimed lesson: command file_path"
 )
 
 
@@ -42,6 +42,7 @@ class Forgotten:
     notes: list[str]  # what is still held, and where
     done: bool = False
     _rows: list[Row] = field(default_factory=list, repr=False)
+    _in_structure: int = field(default=0, repr=False)  # how many files will keep the string
 
     @property
     def idle(self) -> bool:
@@ -55,6 +56,7 @@ class Forgotten:
             lines += (f"  {path}" for path in paths[:_LISTED])
             lines += [f"  and {len(paths) - _LISTED:,} more, which --json lists"] * (len(paths) > _LISTED)
         nothing = "Nothing is that old and uncited." if self.idle else "No file here holds it."
+        nothing = "No file changes." if self._in_structure else nothing
         return "\n".join([*(lines or [nothing]), *self.notes])
 
 
@@ -86,6 +88,8 @@ def plan(
     found = [(new, left is None) for _, new, left in erasures(store, Tombstones(rows))]
     removed, changed = ([path for path, gone in found if gone is side] for side in (True, False))
     result = Forgotten(removed, changed, purge, without_password(Remote.of(store.git).url), [], False, rows)
+    if text is not None:
+        result = replace(result, _in_structure=still_holding(store, Tombstones(rows), text))
     return replace(result, notes=_notes(store, result))
 
 
@@ -98,7 +102,10 @@ def _rows(store: Store, ref: str | None, text: str | None, older_than: str | Non
         raise WikiError(
             f"That is under {_SHORTEST} characters, and would match all over. Give the whole string."
         )
-    if any(text in own for own in (_FORMAT, (template() / SETTINGS).read_text(encoding="utf-8"))):
+    given = (
+        (template() / name).read_text(encoding="utf-8") for name in (SETTINGS, ".gitignore", ".gitattributes")
+    )
+    if any(text in own for own in (_FORMAT, *given)):
         raise WikiError("That is part of the wiki's own format. Give the whole string that leaked.")
     return rows_for(text)
 
@@ -155,13 +162,20 @@ def _notes(store: Store, result: Forgotten, failure: str = "") -> list[str]:
 def _what_stays(store: Store, result: Forgotten, tombstones: Tombstones) -> list[str]:
     runs = tombstones.unexpired().values("run")
     if tombstones.texts:
-        return [
+        stays = (
+            f"It stays in {count(result._in_structure, 'file')} as part of the wiki's own structure, "
+            f"such as a date, an id or a link. {wt('forget RUN')} removes a run whole."
+        )
+        advice = (
             "It will not be stored again. If it is a credential, change it: that is the only sure remedy."
-        ]
+        )
+        return [stays, advice] if result._in_structure else [advice]
     if not runs:
         pages = "It will not be compiled back. The runs that it cites stay."
         return [
-            pages if tombstones.unexpired().rows else "Their summaries stay. They will not be imported again."
+            pages
+            if tombstones.unexpired().rows
+            else "Their summaries stay. Only a session that is resumed is imported again."
         ]
     notes = ["It will not be imported again. The agent's own transcript is not touched."]
     if any(path.startswith("insights/") for path in result.changed):

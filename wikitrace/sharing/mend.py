@@ -7,7 +7,7 @@ from wikitrace.sharing.purge import (
     purge_history,
 )
 from wikitrace.sharing.reconcile import fold_twins, markdown_paths, recount
-from wikitrace.sharing.run_copies import adopt, requote
+from wikitrace.sharing.run_copies import adopt, moves_receipts, requote
 from wikitrace.sharing.sweep import enforce, sweep
 from wikitrace.store import Store, files
 from wikitrace.store.erasing.tombstones import Tombstones
@@ -67,7 +67,8 @@ def _join_trajectories(store: Store) -> list[str]:
     with store.write("Join the copies of runs that two machines stored") as change:
         for key in (key for key in store.trajectory_files() if key.trajectory in marked):
             if sides := marked_sides(change.read(key.trajectory) or ""):
-                adopt(change, key, sides[2], sides[1])
+                _, ours, theirs = sides
+                adopt(change, key, *((ours, theirs) if moves_receipts(theirs, ours) else (theirs, ours)))
                 joined.append(f"the two copies of run {key.short}, and the citations of it")
     if joined and (git.dir / "MERGE_HEAD").exists():
         git.run("commit", "--quiet", "--all", "--no-verify", "--message=Merge trajectories")

@@ -40,6 +40,11 @@ def is_shallow(git: Git) -> bool:
 def require_purgeable(store: Store) -> None:
     if is_shallow(store.git):
         raise WikiError(f"This clone has only part of the history. Run {wt('sync')} first, to get the rest.")
+    if store.git.run("rev-parse", "--show-object-format").strip() != "sha1":
+        raise WikiError(
+            "git-filter-repo cannot rewrite this wiki's history, which uses SHA-256. "
+            f"Forget without --purge, then delete {store.git.dir} and trajectories/.git to start afresh."
+        )
     if not find_spec("git_filter_repo"):
         raise WikiError("A purge needs git-filter-repo. Run `pip install git-filter-repo`, and try again.")
 
@@ -62,7 +67,10 @@ def purged_commit(store: Store, commit: str, tombstones: Tombstones) -> str:
         return commit
     require_purgeable(store)
     files.replace(store.local / _UNCOLLECTED, b"")
-    scratch, objects = Git(store.local / "purge"), {"GIT_OBJECT_DIRECTORY": str(store.git.dir / "objects")}
+    scratch, objects = (
+        Git(store.local / "purge", like=store.git),
+        {"GIT_OBJECT_DIRECTORY": str(store.git.dir / "objects")},
+    )
     files.remove(scratch.folder)
     scratch.ensure()
     scratch.run("update-ref", REWRITTEN, commit, env=objects)

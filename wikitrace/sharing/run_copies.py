@@ -15,14 +15,17 @@ from typing import NamedTuple
 
 from wikitrace.format.citation import Citation
 from wikitrace.format.page import parse_page, replace_line
-from wikitrace.format.refs import RunKey, parse_span, way_up
+from wikitrace.format.refs import RunKey, parse_span, show_span, way_up
 from wikitrace.format.steps import dump_line, load_step, text_of
 from wikitrace.format.summary import parse_summary, resealed
 from wikitrace.format.text import one_line
+from wikitrace.importing.originals import SOURCE as COMPACTION
+from wikitrace.learn.authors.survey.coverage import DISTILLED
 from wikitrace.redact.spans import PLACEHOLDER
 from wikitrace.sharing.reconcile import markdown_paths
 from wikitrace.store import Run, files
 from wikitrace.store.change import Change
+from wikitrace.store.records import Row, parse_rows, writer
 from wikitrace.trust.citations import citation_problem, locate_quote
 from wikitrace.trust.flags import Runs, recent_runs
 
@@ -53,12 +56,20 @@ def _identity(line: str, number: int) -> str:
     return "" if number == 1 else str(load_step(files.encode(line)).get("key") or f"{number} {line}")
 
 
+def moves_receipts(kept: str, ours: str) -> bool:
+    """Tell whether a join would move steps that receipts name, in conversations that we cannot reach."""
+    if load_step(files.encode(ours.partition("\n")[0])).get("source") != COMPACTION:
+        return False
+    return any(old != new for old, new in join(kept, ours).numbers.items())
+
+
 def adopt(change: Change, key: RunKey, kept: str, ours: str) -> None:
-    """Store the joined run, and make our summary and citations true of it."""
+    """Store the joined run, and make our summary, records and citations true of it."""
     joined = join(kept, ours)
     change.put(key.trajectory, joined.text)
     if joined.text.startswith(ours):
         return
+    _renumber_records(change, key, joined.numbers)
     summary = change.read(key.summary)
     if summary and parse_summary(key, summary).steps <= len(joined.numbers):
         change.put(key.summary, resealed(summary, _relinked(summary, key, joined.numbers)))
@@ -68,6 +79,29 @@ def adopt(change: Change, key: RunKey, kept: str, ours: str) -> None:
         for path in markdown_paths(change, "insights/"):
             if key.trajectory in (text := change.read(path) or ""):
                 change.put(path, _renumbered(text, path, run, joined.numbers))
+
+
+def _renumber_records(change: Change, key: RunKey, numbers: Mapping[int, int]) -> None:
+    """Renumber the records that this machine wrote. Those of others speak of their own copies."""
+    for kind in ("ledger", DISTILLED):
+        path = f"records/{kind}/{writer(change.store.root)}.jsonl"
+        rows = list(parse_rows((change.read(path) or "").split("\n")))
+        if (moved := [new for row in rows for new in _moved_rows(row, key, numbers)]) != rows:
+            change.put(path, b"".join(map(dump_line, moved)).decode())
+
+
+def _moved_rows(row: Row, key: RunKey, numbers: Mapping[int, int]) -> list[Row]:
+    """Return a record with its steps renumbered. A range that falls apart becomes a row for each part."""
+    run, _, step = str(row.get("supersedes")).partition(":")
+    if run == key.short and step.isdecimal():
+        row = {**row, "supersedes": key.ref([numbers.get(int(step), int(step))])}
+    if row.get("run") != key.id:
+        return [row]
+    if type(row.get("first")) is type(row.get("last")) is int:
+        steps = (new for old, new in numbers.items() if row["first"] <= old <= row["last"])
+        spans = map(parse_span, filter(None, show_span(steps).split(",")))
+        return [{**row, "first": span[0], "last": span[-1]} for span in spans] or [row]
+    return [{**row, "step": numbers.get(row["step"], row["step"])} if type(row.get("step")) is int else row]
 
 
 def _relinked(text: str, key: RunKey, numbers: Mapping[int, int]) -> str:

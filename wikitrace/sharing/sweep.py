@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from wikitrace.format.markup import linked_pages
 from wikitrace.format.refs import page_path
+from wikitrace.importing.expired import expired_lengths, known_steps
 from wikitrace.sharing.reconcile import recount
 from wikitrace.sharing.run_copies import requote
 from wikitrace.store import Store, files
@@ -25,11 +26,18 @@ def cited_runs(store: Store) -> set[str]:
 
 
 def eraser_for(store: Store, tombstones: Tombstones, paths: Iterable[str]) -> Eraser:
-    """Return an eraser that spares an expired trajectory among `paths` if a page has come to cite it."""
+    """Return an eraser that spares an expired trajectory among `paths` that is now cited, or has grown."""
     eraser, firm = Eraser(tombstones), Eraser(tombstones.unexpired())
     if any(eraser.drops(path) and not firm.drops(path) for path in paths):
-        return Eraser(tombstones.unexpired(cited_runs(store)))
+        return Eraser(tombstones.unexpired(cited_runs(store) | _resumed(store, tombstones)))
     return eraser
+
+
+def _resumed(store: Store, tombstones: Tombstones) -> set[str]:
+    """Return the runs that have more steps, here or by their summaries, than when they expired."""
+    lengths = expired_lengths(tombstones.rows)
+    keys = (key for key in {*store.summary_files(), *store.trajectory_files()} if lengths.get(key.id))
+    return {key.id for key in keys if known_steps(store, key) > lengths[key.id]}
 
 
 def _paths(store: Store, *, runs: bool) -> Iterator[str]:
@@ -60,6 +68,16 @@ def erasures(
             new, text = eraser.path(path), eraser.text(path, old)
             if (new, text) != (path, old):
                 yield path, new, text
+
+
+def still_holding(store: Store, tombstones: Tombstones, text: str) -> int:
+    """Count the files that will hold a string after it is scrubbed."""
+    eraser, contents = (
+        Eraser(tombstones),
+        ((path, store.read(path) or "") for path in _paths(store, runs=True)),
+    )
+    holders = ((path, old) for path, old in contents if text in path or text in old)
+    return sum(text in eraser.path(path) or text in (eraser.text(path, old) or "") for path, old in holders)
 
 
 def erase(change: Change, tombstones: Tombstones, *, runs: bool = True) -> list[str]:

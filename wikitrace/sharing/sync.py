@@ -7,11 +7,14 @@ lock is never held while the network is awaited.
 import random
 import re
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from wikitrace.errors import Busy, WikiError
-from wikitrace.format.text import count, wt
+from wikitrace.format.refs import page_path
+from wikitrace.format.text import count, typed, wt
 from wikitrace.sharing import trajectories
+from wikitrace.sharing.losses import DroppedEdit, deleted, dropped_edits, refuse_mass_deletion
 from wikitrace.sharing.mend import mend_markers
 from wikitrace.sharing.merge import Merged, merge
 from wikitrace.sharing.purge import (
@@ -42,6 +45,7 @@ from wikitrace.store.remote.trajectories import SharedRuns
 from wikitrace.store.settings import refuse_newer_format
 
 _ATTEMPTS = 30
+_NAMED = 10  # deleted pages
 _WHAT_GOES = {
     "pages": "Sharing pages, summaries and records, which hold short quotes from your runs. "
     "Trajectories stay on this machine, unless you pass --share all.",
@@ -60,21 +64,42 @@ class Synced:
     clashes: list[str]  # the paths that keep two wordings, for a person to choose from
     purged: bool  # a history was rewritten
     notice: str  # what is shared, when that is news
+    deleted_here: list[str] = field(default_factory=list)  # these are in `received` too
+    deleted_there: list[str] = field(default_factory=list)  # and these in `sent`
+    dropped_edits: list[DroppedEdit] = field(default_factory=list)
+    _show: str = field(default="", repr=False)  # the git command that prints an old file
+    _before: str = field(default="", repr=False)  # our commit before the sync
 
     def __str__(self) -> str:
         moved = [f"{verb} {what}" for verb, what in self._moved() if what]
         lines = [f"Synced with {self.remote}: {'; '.join(moved) or 'nothing new'}."]
         lines += ["A purge was carried out, so the history is a new one."] * self.purged
+        lines += self._losses()
         for path in self.clashes:
             advice = f"{wt('review')} lets you choose" if is_page(path) else "edit it to choose"
             lines.append(f"Both sides changed {path}, and both versions were kept: {advice}.")
         return "\n".join(lines)
 
     def _moved(self) -> list[tuple[str, str]]:
-        return [("received", _counted(self.received, 0)), ("sent", _counted(self.sent, self.trajectories))]
+        received, sent = set(self.received) - set(self.deleted_here), set(self.sent) - set(self.deleted_there)
+        return [
+            ("received", _counted(received, 0)),
+            ("deleted here", _counted(self.deleted_here, 0)),
+            ("sent", _counted(sent, self.trajectories)),
+            ("deleted there", _counted(self.deleted_there, 0)),
+        ]
+
+    def _losses(self) -> list[str]:
+        lines = []
+        if self.deleted_here and not self.purged:
+            pages = list(filter(is_page, self.deleted_here))
+            lines += [f"Deleted {path}" for path in pages[:_NAMED]]
+            lines += [f"and {len(pages) - _NAMED:,} more, which --json lists"] * (len(pages) > _NAMED)
+            lines.append(f"`{self._show} {self._before}:PATH` prints a file as it was.")
+        return [*lines, *(edit.describe(self._show) for edit in self.dropped_edits)]
 
 
-def _counted(paths: list[str], runs: int) -> str:
+def _counted(paths: Collection[str], runs: int) -> str:
     pages, summaries = sum(map(is_page, paths)), sum(path.startswith("summaries/") for path in paths)
     counts = [
         (pages, "page", ""),
@@ -92,15 +117,25 @@ def sync(
     *,
     trajectories: str | None = None,
     ask: bool = False,
+    yes: bool = False,
 ) -> Synced:
-    """Sync with the remote, and remember the three choices. With `ask`, git may prompt for a password."""
+    """Sync with the remote, and remember the three choices.
+
+    With `ask`, git may prompt for a password. Without `yes`, the deletion of most of the wiki is not sent.
+    """
+    show = f"git -C {typed(str(store.root))} show"
     with sync_lock(store):
         old = Remote.of(store.git, ask=ask)
-        work = _Sync(store, _chosen(old, remote, share, trajectories))
+        work = _Sync(store, _chosen(old, remote, share, trajectories), yes)
         try:
             work.run()
-        except Offline as error:
-            raise Offline(f"{error} Your work is safe here, and goes with the next {wt('sync')}.") from error
+        except WikiError as error:
+            safe = f" Your work is safe here, and goes with the next {wt('sync')}." * isinstance(
+                error, Offline
+            )
+            lost = (edit.describe(show) for edit in work.dropped_edits())  # the next sync will not know
+            error.args = ("\n".join([f"{error}{safe}", *lost]),)
+            raise
         finally:
             collect_garbage(store)
             if not work.shared.ready:
@@ -116,6 +151,11 @@ def sync(
         clashes=sorted(work.merged.clashes),
         purged=work.purged,
         notice=_WHAT_GOES[new.share] * news,
+        deleted_here=sorted(work.deleted_here),
+        deleted_there=sorted(work.deleted_there),
+        dropped_edits=work.dropped_edits(),
+        _show=show,
+        _before=work.before[:12],
     )
 
 
@@ -150,11 +190,16 @@ def fetch_wiki(git: Git, remote: Remote) -> str:
 
 
 class _Sync:
-    def __init__(self, store: Store, remote: Remote) -> None:
+    def __init__(self, store: Store, remote: Remote, yes: bool) -> None:
         self.store, self.git, self.remote = store, store.git, remote
         self.shared = SharedRuns(store, remote)
         self.merged = Merged()
         self.sent: set[str] = set()
+        self.yes = yes
+        self.before = ""
+        self.deleted_here: set[str] = set()
+        self.deleted_there: set[str] = set()
+        self.dropped: dict[str, DroppedEdit] = {}
         self.runs = 0
         self.purged = False
         self.first = False
@@ -169,11 +214,14 @@ class _Sync:
                 )
             self.remote.save(self.git)
             self.first = not self.git.resolve(TRACKED)
+            self.before = self.git.resolve("HEAD")
             self.merged.clashes.update(path for path, clash in mend_markers(self.store).items() if clash)
             self._forget(Tombstones.of(self.store))
         for attempt in range(_ATTEMPTS):
             try:
                 if self._round():
+                    gone = deleted(self.git, self.before, self.git.resolve("HEAD"))
+                    self.deleted_here = self.merged.paths.intersection(gone) - self._redirected()
                     return
             except (LostRace, Busy) as error:
                 if attempt == _ATTEMPTS - 1 or (isinstance(error, Busy) and attempt > 1):
@@ -181,25 +229,40 @@ class _Sync:
                 time.sleep(random.uniform(0, min(0.05 * 2**attempt, 1.5)))
         raise Busy(f"The remote keeps changing. Run {wt('sync')} again.")
 
+    def dropped_edits(self) -> list[DroppedEdit]:
+        return [edit for path, edit in sorted(self.dropped.items()) if self.store.read(path) is None]
+
     def _forget(self, tombstones: Tombstones) -> None:
         self.merged.paths.update(enforce(self.store, tombstones))
         self.purged |= purge_history(self.store, tombstones)
+
+    def _redirected(self) -> set[str]:
+        """Return the paths of the pages that went into others, and so are not lost."""
+        return {page_path(str(row.get("from"))) for row in self.store.records("redirects")}
 
     def _round(self) -> bool:
         """Fetch, merge and push once, and tell whether that was enough.
 
         Trajectories are fetched first and tombstones pushed first, so no forgotten run is sent back.
+        To an empty remote `main` goes first, as a host takes the first branch for the default.
         """
         self.shared.refresh()
-        fetched = fetch_wiki(self.git, self.remote)
+        synced, fetched = self.git.resolve(TRACKED), fetch_wiki(self.git, self.remote)
         with self.store.lock():
             mine, theirs = Tombstones.of(self.store), Tombstones.at(self.git, fetched)
             known = mine | theirs
+            if mine.ids != theirs.ids:
+                self.store.settle()
+                for edit in dropped_edits(
+                    self.git, self.git.resolve("HEAD"), fetched, synced, (mine, theirs)
+                ):
+                    self.dropped.setdefault(edit.path, edit)
             self._forget(known)
         if not self.shared.ready:  # forgetting has cleared the caches
             return False
         untold = bool(self.shared.tip and mine.without(theirs.ids).ids)
-        if not untold:
+        pages_first = untold or (self.remote.share == "all" and not fetched and not self.shared.tip)
+        if not pages_first:
             self.runs += trajectories.exchange(self.store, self.shared, known)
         with self.store.lock():
             if self.shared.tip and not self.remote.fetchable:
@@ -208,16 +271,20 @@ class _Sync:
             if Tombstones.of(self.store).ids != mine.ids:
                 return False
             clean = purged_commit(self.store, fetched, known) if fetched else ""
+            news = Eraser(known.without(mine.ids & theirs.ids))
             if clean:
-                merge(self.store, clean, Eraser(known.without(mine.ids & theirs.ids)), self.merged)
+                merge(self.store, clean, news, self.merged)
             head = self.git.resolve("HEAD")
         if head != fetched:
+            if not self.yes:
+                refuse_mass_deletion(self.git, clean, head, news)
             self._push(head, fetched, clean)
-        return not untold
+        return not pages_first
 
     def _push(self, head: str, fetched: str, clean: str) -> None:
         before, after = trees.listing(self.git, clean), trees.listing(self.git, head)
         self.remote.push(self.git, head, MAIN, replacing=fetched if clean != fetched else "")
         self.git.run("update-ref", TRACKED, head)
         self.purged |= clean != fetched
+        self.deleted_there.update(deleted(self.git, fetched, head))
         self.sent.update(path for path in {*before, *after} if before.get(path) != after.get(path))

@@ -2,7 +2,7 @@
 
 from wikitrace.format.refs import RunKey
 from wikitrace.importing import commit_runs
-from wikitrace.sharing.run_copies import adopt
+from wikitrace.sharing.run_copies import adopt, moves_receipts
 from wikitrace.sharing.sweep import eraser_for
 from wikitrace.store import Store, files
 from wikitrace.store.erasing.eraser import Eraser
@@ -18,20 +18,22 @@ def exchange(store: Store, shared: SharedRuns, tombstones: Tombstones) -> int:
     if not (shared.tip or publishing):
         return 0
     theirs, ours, marks = stored_files(shared.git, shared.tip), _ours(store), shared.marks()
-    eraser, due = eraser_for(store, tombstones, theirs), tombstones.without(marks)
+    eraser, due = eraser_for(store, tombstones, {*theirs, *ours}), tombstones.without(marks)
     if due.ids:
         shared.condemn()
-    edits = _forget(shared, theirs, eraser, scrub=bool(due.texts))
+    # An expired run that is there again was sent by someone who knows it to be cited or resumed.
+    edits = _forget(
+        shared, theirs, eraser_for(store, tombstones.unexpired() | due, theirs), scrub=bool(due.texts)
+    )
     theirs = {path: id for path, old in theirs.items() if (id := edits.get(path, old))}
     twice = {path: id for path, id in theirs.items() if ours.get(path, id) != id and path.endswith(".jsonl")}
     shared.download(set(twice.values()))
     with store.lock():
-        if twice:
-            _join(store, shared, twice, eraser)
+        joined = _join(store, shared, twice, eraser) if twice else []
         ours = _ours(store) if publishing else {}
         new = [path for path, id in ours.items() if id != theirs.get(path) and not eraser.drops(path)]
         # A run that was stored after the look above may have a copy there that we have yet to join.
-        new = [path for path in new if path in twice or path not in theirs]
+        new = [path for path in new if path in joined or path not in theirs]
         edits |= _copies(store, shared, new) if new else {}
         size = sum((store.root / path).stat().st_size for path in new)
     if edits or (shared.tip and due.ids):
@@ -60,13 +62,17 @@ def _forget(
     return edits
 
 
-def _join(store: Store, shared: SharedRuns, twice: dict[str, str], eraser: Eraser) -> None:
+def _join(store: Store, shared: SharedRuns, twice: dict[str, str], eraser: Eraser) -> list[str]:
+    """Join each run of which both sides have a copy, and return the paths of those that could be."""
+    joined = []
     with store.write("Join the copies of runs that two machines stored") as change:
         for path, id in twice.items():
             _, day, name = path.removesuffix(".jsonl").split("/")
-            adopt(
-                change, RunKey(name, day), eraser.text(path, shared.read(id)) or "", change.read(path) or ""
-            )
+            kept, ours = eraser.text(path, shared.read(id)) or "", change.read(path) or ""
+            if not moves_receipts(kept, ours):
+                adopt(change, RunKey(name, day), kept, ours)
+                joined.append(path)
+    return joined
 
 
 def _copies(store: Store, shared: SharedRuns, paths: list[str]) -> dict[str, str]:

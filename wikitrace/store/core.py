@@ -128,7 +128,7 @@ class Store:
         """Call `ensure()` before the first commit: a clone of the pages does not bring it."""
         from wikitrace.store.git import Git
 
-        return Git(self.root / "trajectories")
+        return Git(self.root / "trajectories", like=self.git)
 
     @contextmanager
     def lock(self, timeout: float = 120) -> Iterator[None]:

@@ -10,6 +10,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,12 +22,17 @@ T = TypeVar("T")
 
 US = ("WikiTrace", "wikitrace@localhost")
 
+_OLDEST = (2, 31)  # an older git ignores the settings that we pass in the environment
 _KEPT = (
     "GIT_SSH",
     "GIT_SSL",
     "GIT_ASKPASS",
     "GIT_EXEC_PATH",
     "GIT_PROXY",
+    "GIT_HTTP_",
+    "GIT_ALLOW_PROTOCOL",
+    "GIT_CONFIG_KEY_",
+    "GIT_CONFIG_VALUE_",
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_SYSTEM",
     "GIT_CONFIG_NOSYSTEM",
@@ -43,6 +49,7 @@ _CONFIG = {
     "commit.gpgSign": "false",
     "diff.autoRefreshIndex": "false",  # or a read would take the index's lock
     "i18n.commitEncoding": "utf-8",
+    "init.defaultRefFormat": "files",
     "log.showSignature": "false",
     "gc.auto": "1500",
     "gc.autoDetach": "false",
@@ -67,9 +74,11 @@ class GitError(WikiError):
 def environment() -> dict[str, str]:
     """Return the environment for git: no inherited repository, our configuration and name, no prompt."""
     env = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)}
-    for index, (key, value) in enumerate(_CONFIG.items()):
+    given = os.environ.get("GIT_CONFIG_COUNT", "")  # how CI passes credentials; ours come after, and win
+    theirs = int(given) if given.isdecimal() else 0
+    for index, (key, value) in enumerate(_CONFIG.items(), theirs):
         env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    env |= {"GIT_CONFIG_COUNT": str(len(_CONFIG)), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+    env |= {"GIT_CONFIG_COUNT": str(theirs + len(_CONFIG)), "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
     return env | {"GIT_LITERAL_PATHSPECS": "1"} | _identity("AUTHOR", US) | _identity("COMMITTER", US)
 
 
@@ -77,11 +86,23 @@ def _identity(role: str, who: tuple[str, str]) -> dict[str, str]:
     return {f"GIT_{role}_NAME": who[0], f"GIT_{role}_EMAIL": who[1]}
 
 
+@cache
+def _require_version(search_path: str | None) -> None:
+    """Refuse a git that is too old. It is asked once for each PATH."""
+    said = subprocess.run(["git", "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+    if (found := re.search(rb"(\d+)\.(\d+)", said)) and (int(found[1]), int(found[2])) < _OLDEST:
+        raise WikiError(
+            f"WikiTrace needs git {_OLDEST[0]}.{_OLDEST[1]} or later, "
+            f"and found {found[0].decode()}. Upgrade git."
+        )
+
+
 class Git:
     """One repository, named outright, so that a missing `.git` never leads to the project's own."""
 
-    def __init__(self, folder: Path, timeout: float | None = None) -> None:
+    def __init__(self, folder: Path, timeout: float | None = None, *, like: "Git | None" = None) -> None:
         self.folder = folder
+        self.like = like  # the repository whose kind of hash this one takes, if it has to be made
         self.timeout = timeout  # seconds for each call, where a remote may never answer
         self.dir = folder / ".git"
 
@@ -92,6 +113,7 @@ class Git:
             {"GIT_DIR": str(self.dir), "GIT_WORK_TREE": str(self.folder)} if arguments[0] != "init" else {}
         )
         try:
+            _require_version(os.environ.get("PATH"))
             return subprocess.run(
                 ["git", *arguments],
                 cwd=self.folder,
@@ -121,12 +143,15 @@ class Git:
             raise GitError(f"git {arguments[0]} failed in {self.folder}: {said} Mend that, and try again.")
         return done.stdout.decode(errors="surrogateescape")
 
-    def ensure(self) -> None:
+    def ensure(self, hash: str = "sha1") -> None:
+        """Make the repository if there is none. Whatever git's default, every host takes SHA-1."""
         if not (
             self.dir.is_file() or all((self.dir / part).exists() for part in ("HEAD", "objects", "refs"))
         ):
             self.folder.mkdir(parents=True, exist_ok=True)
-            self.run("init", "--quiet", "--template=", "--initial-branch=main")
+            if self.like and self.like.dir.exists():
+                hash = self.like.attempt("rev-parse", "--show-object-format").stdout.decode().strip() or hash
+            self.run("init", "--quiet", "--template=", "--initial-branch=main", f"--object-format={hash}")
 
     def resolve(self, name: str) -> str:
         """Return the id that a name stands for, or nothing."""

@@ -60,6 +60,14 @@ def locate(path: Where = None, start: Where = None) -> Path:
     return (project or here) / NAME
 
 
+def repository_below(root: Path) -> Path | None:
+    """Return the repository that we stand in, if the wiki that was found belongs to a folder above it."""
+    here = Path.cwd().resolve()
+    top = next(filter(None, map(_main_worktree, (here, *here.parents))), None)
+    found = not os.environ.get("WIKITRACE_DIR") and root.name == NAME
+    return top if top and found and root.parent in top.parents and not top.is_relative_to(root) else None
+
+
 def checkout_of(project: Path, file: Path) -> Path | None:
     """Return the top of the project, or of the worktree of it, that holds a resolved path."""
     for top in (file, *file.parents):

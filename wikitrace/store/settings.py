@@ -1,6 +1,7 @@
 """wikitrace.yaml. The template is the one list of settings, and gives their defaults and types."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,8 @@ def _parse(path: Path) -> tuple[dict[str, Any], list[str], bool]:
         return values, [f"{where}not valid YAML ({getattr(error, 'problem', error)})"], True
     if not isinstance(tree, dict):
         return values, ["expected `key: value` lines"], True
-    problems, broken = [], False
+    problems = list(_repeats(yaml.compose(data, loader)))
+    broken = any(problem.startswith("`redact") for problem in problems)
     for name, value in _flatten(tree).items():
         if problem := _mistake(name, value, values):
             problems.append(problem)
@@ -87,6 +89,19 @@ def _parse(path: Path) -> tuple[dict[str, Any], list[str], bool]:
         else:
             values[name] = value
     return values, problems, broken
+
+
+def _repeats(root: Any) -> Iterator[str]:
+    """Yield a problem for each setting or block that is given twice, as YAML would keep only the last."""
+    lines: dict[str, int] = {}
+    for key, value in root.value if root and root.id == "mapping" else ():
+        inner = [(f"{key.value}.{k.value}", k) for k, _ in value.value] if value.id == "mapping" else []
+        for name, node in [(str(key.value), key), *inner]:
+            line = node.start_mark.line + 1
+            if name in lines:
+                yield f"`{name}` is given twice, on lines {lines[name]} and {line}: join them into one"
+                break
+            lines[name] = line
 
 
 def _mistake(name: str, value: object, defaults: dict[str, Any]) -> str:

@@ -52,13 +52,31 @@ def parse_line(line: bytes) -> Any:
     return parse(line.removeprefix(codecs.BOM_UTF8).strip(PADDING).decode(errors=LENIENT))
 
 
+def mistake_in(line: Torn) -> str:
+    """Return what is wrong with a finished line, or nothing if it may only be cut short."""
+    try:
+        _DECODER.decode(line)
+    except json.JSONDecodeError as error:
+        if line.rstrip(",").endswith("}") and error.pos < len(line) and "Unterminated" not in error.msg:
+            return f"{error.msg}, at column {error.colno}"
+    except ValueError as error:
+        return str(error)
+    return ""
+
+
+def _after_gap(text: str, at: int) -> int:
+    gap = _GAP.match(text, at)
+    return gap.end() if gap else at
+
+
 def unglue(line: Torn) -> list[Any]:
-    """Return the records on a line that lost the line ends between them, or none if any part is torn."""
+    """Return the records on a line, be they glued together or followed by commas. None if any is torn."""
     records, at = [], 0
     with suppress(ValueError, RecursionError):
         while line.startswith("{", at):
             record, at = _DECODER.raw_decode(line, at)
             records.append(record)
+            at = _after_gap(line, at)
     return records if at == len(line) else []
 
 
@@ -105,8 +123,7 @@ class _Window:
     def peek(self) -> str:
         """Return the first character of what comes next, or nothing at the end."""
         while True:
-            gap = _GAP.match(self._text, self.at)
-            self.at = gap.end() if gap else self.at
+            self.at = _after_gap(self._text, self.at)
             if self.at < len(self._text) or not self._grow():
                 return self._text[self.at : self.at + 1]
 

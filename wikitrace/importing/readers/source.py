@@ -37,6 +37,7 @@ class Source:
         # What reading on from `offset` needs to know. It is saved as JSON, so words from the source
         # belong under "text", which is redacted first.
         self.state: dict[str, Any] = {}
+        self.unread: list[Torn] = []  # The last lines, if they are not JSON.
         self._records: Iterator[Any] = iter(())
         self._chunks: Iterator[bytes] = iter(())
         self._taken = 0
@@ -86,6 +87,7 @@ class Source:
                 torn = []
             self.offset = position if plain else 0
             yield from records
+        self.unread = torn
 
     @cached_property
     def head(self) -> list[Any]:

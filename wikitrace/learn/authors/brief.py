@@ -47,13 +47,23 @@ def brief(store: Store, run: str | None = None, *, budget: int | None = None) ->
         first, last = (span[0], span[-1]) if span else (queue.first_open(found) or 1, len(found))
         return _of_run(queue, found, first, last, budget, tools=True)
     if not (keys := queue.ranked()):
-        return Brief("", "", f"No run awaits an author. {wt('import')} brings in more.")
+        return Brief("", "", _nothing_to_brief(queue))
     made = next(briefs(queue, keys, budget))
     if made._survey:
         remember(store, made.ref, made._survey.coverage)
     others = len(keys) - (len(made._survey.coverage.steps) if made._survey else 1)
     more = f"\n\n{count(others, 'more run awaits', 'more runs await')} an author." if others else ""
     return replace(made, text=made.text + more)
+
+
+def _nothing_to_brief(queue: Queue) -> str:
+    if not (absent := queue.elsewhere()):
+        return f"No run awaits an author. {wt('import')} brings in more."
+    return (
+        f"{count(absent, 'run')} that no author has read cannot be briefed, as only the summary is on this "
+        f"machine. Distil where the trajectories are, or share them from there with {wt('sync --share all')} "
+        f"and name one here: {wt('compile --brief RUN')}."
+    )
 
 
 def briefs(queue: Queue, keys: Sequence[RunKey], budget: int, reply: int = 0) -> Iterator[Brief]:

@@ -36,6 +36,9 @@ class Listing(Shown):
 def core_text(store: Store, budget: int | None = None) -> str:
     """Return core.md without its comments, and with the present flags of each lesson promoted into it."""
     text = re.sub(r"(?s)<!--.*?-->", "", store.read("core.md") or "").lstrip("\ufeff").strip()
+    if "\0" in text:
+        readable = (line for line in text.split("\n") if "\0" not in line)
+        text = "\n".join([*readable, f"(Lines of core.md that are UTF-16 are left out: see {wt('check')}.)"])
     if "(proof: " in text:
         text = re.sub(PROMOTED, lambda line: line[0] + _doubts(store, line[1]), text)
     if budget is not None and tokens(text) > budget:

@@ -14,6 +14,7 @@ from wikitrace.format.refs import ref_of
 from wikitrace.format.summary import resealed
 from wikitrace.store.erasing.scrubber import PAGE_FIELDS, Scrubber
 from wikitrace.store.erasing.tombstones import FOLDERS, Tombstones, digest
+from wikitrace.store.locate import SETTINGS
 
 _LINK = re.compile(r"\[(?:\\.|[^\[\]\\\n])*\]\(([^()\s]+)\)")
 _RUN_FILE = re.compile(r"(summaries|trajectories)/[\w-]+/(\w+)\.(?:md|jsonl)")
@@ -43,7 +44,7 @@ class Eraser:
 
     def path(self, path: str) -> str:
         if self.scrubber and path.startswith("insights/"):
-            return "insights/" + self.scrubber.name(path.removeprefix("insights/"))
+            return "insights/" + self.scrubber.ref(ref_of(path)) + ".md" * path.endswith(".md")
         return path
 
     def files(self, texts: Mapping[str, str]) -> dict[str, str]:
@@ -59,7 +60,11 @@ class Eraser:
         if path.endswith(".jsonl"):
             if self._unlinks and path.startswith("records/"):
                 text = "".join(self._record(line) for line in re.findall(r".*\n|.+", text))
-            return self.scrubber.jsonl(text) if self.scrubber else text
+            return (
+                self.scrubber.jsonl(text, of_steps=not path.startswith("records/")) if self.scrubber else text
+            )
+        if path == SETTINGS:
+            return self.scrubber.settings(text)
         if not path.endswith(".md"):
             return self.scrubber.unquoted(text) if "\0" not in text else text
         if self._unlinks and path.startswith("insights/") and self._page_goes(text):

@@ -2,20 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from wikitrace.format.frontmatter import parse_front, set_field
+from wikitrace.format.frontmatter import Front, parse_front, set_field
 from wikitrace.format.markup import escape, name_words
 from wikitrace.format.steps import dump_line
 from wikitrace.format.text import one_line
 from wikitrace.redact.scrub import Scrubbed, scrub_row
-from wikitrace.redact.spans import MARK, merged, placeholder
+from wikitrace.redact.spans import MARK, Span, merged, placeholder
+from wikitrace.store.erasing.structure import FRONT_FIELDS, MARKS, ROW_FIELDS, scrub_markdown
 from wikitrace.store.records import Row
 
-_STRUCTURE = ("kind", "id")
 PAGE_FIELDS = ("ref", "page", "from", "to")
-_TARGET = re.compile(r"(?<=\]\()((?:\.\./)+insights/[^()\s]+)")
 
 
 def rows_for(text: str) -> list[Row]:
@@ -32,12 +31,34 @@ def _as_name(secret: str) -> str:
     return "redacted-" + placeholder(secret)[len(MARK) : -1]
 
 
+def _cuts_into(span: Span, marks: list[Span]) -> bool:
+    """Tell whether a match would take only a part of one of our marks."""
+    return any(start < edge < end for start, end in marks for edge in span)
+
+
 def _masked(text: str, rows: list[Scrubbed], mark: Callable[[str], str]) -> str:
     """Put a mark in place of each match. A quote is on one line, and must get the mark of its step."""
     data = text.encode("ascii", "replace")
-    for start, end in reversed(merged([span for row in rows for span in row.find(text, data)])):
+    spans = [span for row in rows for span in row.find(text, data)]
+    marks = [found.span() for found in MARKS.finditer(text)] if spans else []
+    for start, end in reversed(merged([span for span in spans if not _cuts_into(span, marks)])):
         text = text[:start] + mark(one_line(text[start:end])) + text[end:]
     return text
+
+
+def _shape(line: str) -> object:
+    """Return what a line of YAML sets, with its texts left out."""
+    import yaml
+
+    def bare(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: bare(item) for key, item in value.items()}
+        return list(map(bare, value)) if isinstance(value, list) else "" if isinstance(value, str) else value
+
+    try:
+        return len(line) - len(line.lstrip()), bare(yaml.safe_load(line))
+    except (yaml.YAMLError, ValueError):
+        return "a part of a longer value"
 
 
 class Scrubber:
@@ -58,43 +79,71 @@ class Scrubber:
     def name(self, text: str) -> str:
         return _masked(text, self._all, _as_name)
 
+    def ref(self, ref: str) -> str:
+        """Scrub each part of a page's ref alone, so that all ways to name the page agree."""
+        return "/".join(map(self.name, ref.split("/")))
+
     def unquoted(self, text: str) -> str:
         """Scrub settings and the like, where a bracket would change the meaning."""
         return _masked(text, self._exact, _as_name)
 
+    def settings(self, text: str) -> str:
+        """Scrub each line of the settings that then still sets the same switches and numbers."""
+        lines = text.split("\n")
+        for number, line in enumerate(lines):
+            if (clean := self.unquoted(line)) != line and _shape(clean) == _shape(line):
+                lines[number] = clean
+        return "\n".join(lines)
+
     def markdown(self, text: str) -> str:
-        if self.name(text) == text:
+        if self.name(text) == text and "%" not in text:
             return text
         fields = parse_front(text).fields
-        for name, clean in self._fields(fields.items()):
+        for name, clean in self._fields(fields.items(), FRONT_FIELDS):
             if clean != fields[name]:
                 text = set_field(text, name, clean)
         body = parse_front(text).body
-        parts = _TARGET.split(text[body:])
-        parts[::2], parts[1::2] = map(self.plain, parts[::2]), map(self.name, parts[1::2])
-        return self.unquoted(text[:body]) + self.plain("".join(parts))
+        return self._comments(text) + scrub_markdown(text[body:], self.plain, self.ref)
 
-    def jsonl(self, text: str) -> str:
+    def _comments(self, text: str) -> str:
+        """Return the frontmatter, scrubbed of what no field's value held, unless that changes its shape."""
+
+        def shape(front: Front) -> object:
+            return bool(front.problem), {k: k in FRONT_FIELDS and v for k, v in front.fields.items()}
+
+        front = parse_front(text)
+        old = text[: front.body]
+        new = (
+            text[: front.start] + self.unquoted(text[front.start : front.end]) + text[front.end : front.body]
+        )
+        return new if new != old and shape(parse_front(new)) == shape(front) else old
+
+    def jsonl(self, text: str, *, of_steps: bool) -> str:
         if not self._escapable and self.name(text) == text:
             return text
-        return "\n".join(map(self._line, text.split("\n")))
+        kept = ROW_FIELDS | {"key"} if of_steps else ROW_FIELDS  # a record's key is made of a lesson's words
+        return "\n".join(self._line(line, kept) for line in text.split("\n"))
 
-    def _line(self, line: str) -> str:
+    def _line(self, line: str, kept: Collection[str]) -> str:
         if not (self._escapable and "\\" in line) and self.name(line) == line:
             return line
         try:
             row = json.loads(line)
-            clean = dict(self._fields(row.items()))
+            clean = dict(self._fields(row.items(), kept))
         except (ValueError, AttributeError, RecursionError):
             return self.plain(line)
         return line if clean == row else dump_line(clean).decode()[:-1]
 
-    def _fields(self, fields: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
+    def _fields(self, fields: Iterable[tuple[str, Any]], kept: Collection[str]) -> Iterable[tuple[str, Any]]:
         for name, value in fields:
-            if name in (*PAGE_FIELDS, "into", "key") and isinstance(value, str):
+            if name in kept:
+                yield name, value
+            elif name in (*PAGE_FIELDS, "into", "corrects") and isinstance(value, str):
+                yield name, self.ref(value)
+            elif name == "key" and isinstance(value, str):
                 yield name, self.name(value)
             else:
-                yield name, value if name in _STRUCTURE else self._value(value)
+                yield name, self._value(value)
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):

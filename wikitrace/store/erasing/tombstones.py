@@ -3,7 +3,8 @@
 The rows that one command writes share an `id`, and have `purge` if history is to lose it too.
 
     records/forgotten  {"run": ID, "images": […], "pages": […]}   a run, and the pages derived from it alone
-                       {"run": ID, "images": […], "expired": true}  a trajectory, unless a page cites it
+                       {"run": ID, "images": […], "expired": true, "steps": N}
+                                           a trajectory, unless a page cites it or it has more steps now
                        {"pages": […], "lesson": DIGEST}            a page, by digests of its refs and its key
                        {"name": true, …}   as below, of the form that a string takes in page names and keys
     records/scrubbed   a salted digest of a string, which redaction reads too

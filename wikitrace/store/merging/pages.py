@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from wikitrace.format.citation import parse_citation
-from wikitrace.format.fences import edit_outside_code
+from wikitrace.format.fences import edit_outside_code, mark_code
 from wikitrace.format.frontmatter import newline_of, parse_front, set_field
 from wikitrace.format.page import AUTHORED, SECTIONS, Page, add_line, page_lines, parse_page
 from wikitrace.store.merging.lines import (
@@ -64,11 +64,9 @@ def merge_page(base: str | None, ours: str, theirs: str) -> tuple[str, bool]:
     )
     for section in old.listed:
         text = _list(text, section, merge_map(*(side.listed[section] for side in (old, mine, other))))
-    waiting = _proposals(old.page.proposed, mine.page.proposed, other.page.proposed)
     kept = parse_page("page", text)
     offer = _offer(kept, parse_page("page", rival or text), doubts)
-    if offer and offer not in waiting:
-        waiting = f"{waiting}\n\n{offer}".strip()
+    waiting = _waiting([side.page.proposed for side in (old, mine, other)], _as_proposal(kept), offer)
     return text if waiting == kept.proposed else _propose(text, waiting), bool(offer)
 
 
@@ -134,23 +132,43 @@ def _list(text: str, section: str, wanted: dict[Hashable, str]) -> str:
     return add_line(text, section, "\n".join(missing.values())) if missing else text
 
 
-def _proposals(base: str, ours: str, theirs: str) -> str:
-    """Merge the Proposed sections. What either side added waits on; what either reviewed stays out."""
-    if not clashes(base, ours, theirs):
-        return pick(base, ours, theirs)
-    kept = theirs if ours.startswith(base) else theirs.removeprefix(base).strip()
-    added = ours.removeprefix(base).strip()
-    return kept if added in kept else f"{kept}\n\n{added}".strip()
+def _waiting(sections: list[str], standing: str, offer: str) -> str:
+    """Merge the three Proposed sections, with our new offer last.
+
+    What either side added waits on, once. What either reviewed stays out, as does what the page now says.
+    """
+    if not offer and not clashes(*sections):
+        return pick(*sections)
+    said = [*_proposals(standing), *_proposals(offer)] if offer else [standing]
+    others = (proposal for proposal in merge_set(*map(_proposals, sections)) if proposal not in said)
+    return "\n\n".join([*others, offer]).strip()
+
+
+def _proposals(section: str) -> list[str]:
+    """Split a Proposed section at its titles. What has no title is split into paragraphs."""
+    proposals, titled, after_gap = [""], False, False
+    for line, is_code in mark_code(section.split("\n")):
+        is_title = not is_code and line.startswith("### ")
+        if is_title or (after_gap and not titled):
+            proposals.append("")
+        proposals[-1] += line + "\n"
+        titled, after_gap = titled or is_title, not is_code and not line.strip()
+    return [proposal.strip("\n") for proposal in proposals if proposal.strip()]
 
 
 def _offer(kept: Page, rival: Page, doubts: list[str]) -> str:
-    """Return our wording as review takes it: the title, if the page has one, and then the body."""
+    """Return what our side proposes, if it differs from what is kept."""
     if (kept.title, kept.body.split()) == (rival.title, rival.body.split()) and not doubts:
         return ""
-    titled = not rival.body.lstrip("# ").startswith(rival.title.rstrip("…"))
+    return "\n\n".join(filter(None, [_as_proposal(rival), *doubts]))
+
+
+def _as_proposal(page: Page) -> str:
+    """Return a wording as review takes it: the title, if the page has one, and then the body."""
+    titled = not page.body.lstrip("# ").startswith(page.title.rstrip("…"))
     # A heading of the body would end the section, so it goes down two levels; a comment in code must not.
-    body = edit_outside_code(rival.body, lambda line: f"###{line}" if _HEADING.match(line) else line)
-    return "\n\n".join(filter(None, [f"### {rival.title}" * titled, body, *doubts]))
+    body = edit_outside_code(page.body, lambda line: f"###{line}" if _HEADING.match(line) else line)
+    return "\n\n".join(filter(None, [f"### {page.title}" * titled, body]))
 
 
 def _propose(text: str, proposal: str) -> str:

@@ -34,6 +34,10 @@ class Offline(WikiError):
     """The remote did not answer, or would not let us read it."""
 
 
+class OtherHash(WikiError):
+    """One repository names its objects by SHA-1, and the other by SHA-256."""
+
+
 class LostRace(WikiError):
     """Someone pushed since our fetch."""
 
@@ -89,7 +93,17 @@ class Remote:
         env = _STALLED | ({"GIT_TERMINAL_PROMPT": "1"} if self.ask else _NO_PROMPT)
         # Asking for single files, we must not claim to have the commit that holds them.
         options = ("-c", "fetch.negotiationAlgorithm=noop") if stdin else ()
-        git.run(*options, verb, "--quiet", "--recurse-submodules=no", *arguments, stdin=stdin, env=env)
+        try:
+            git.run(*options, verb, "--quiet", "--recurse-submodules=no", *arguments, stdin=stdin, env=env)
+        except GitError as error:
+            if not re.search("mismatched algorithms|hash algorithm|object format", str(error)):
+                raise
+            ours = git.run("rev-parse", "--show-object-format").strip()
+            raise OtherHash(
+                f"This wiki names git's objects by {ours}, and {_origin(git)} does not. "
+                f"Make the remote with `git init --bare --object-format={ours}`, "
+                "or clone the wiki that it holds."
+            ) from error
 
 
 @contextmanager

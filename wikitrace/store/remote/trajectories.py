@@ -25,7 +25,7 @@ def stored_files(git: Git, commit: str, *folders: str) -> dict[str, str]:
 class SharedRuns:
     def __init__(self, store: Store, remote: Remote, timeout: float | None = None) -> None:
         self.store, self.remote = store, remote
-        self.git = Git(store.local / "shared", timeout)
+        self.git = Git(store.local / "shared", timeout, like=store.git)
         self.tip = ""
 
     @property
@@ -91,7 +91,7 @@ class SharedRuns:
         """Commit and push the edits. A purge starts the history afresh, as it holds nothing of worth."""
         self.git.run("read-tree", self.tip or "--empty")
         rows = (
-            f"{f'100644 {id}' if id else '0 ' + '0' * 40}\t{path.removeprefix('trajectories/')}\n"
+            f"{f'100644 {id}' if id else '0 ' + '0' * len(self.tip)}\t{path.removeprefix('trajectories/')}\n"
             for path, id in edits.items()
         )
         self.git.run("update-index", "--index-info", stdin=files.encode("".join(rows)))

@@ -63,6 +63,11 @@ class Queue:
         )
         return first if acts else 0
 
+    def elsewhere(self) -> int:
+        """Count the runs that await an author, but whose trajectories are not on this machine."""
+        absent = self.store.summary_files().keys() - self.store.trajectory_files().keys()
+        return sum(key.id not in self._done for key in absent)
+
     @cached_property
     def recurring(self) -> "Recurring":
         from wikitrace.learn.authors.survey.recurring import Recurring

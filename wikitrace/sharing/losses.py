@@ -1,0 +1,105 @@
+"""What a sync takes away, on either side, so that it is told and can be got back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wikitrace.errors import WikiError
+from wikitrace.format.page import AUTHORED, parse_page
+from wikitrace.format.refs import name_of
+from wikitrace.format.text import typed, wt
+from wikitrace.store import trees
+from wikitrace.store.erasing.eraser import Eraser
+from wikitrace.store.erasing.tombstones import Tombstones
+from wikitrace.store.git import Git
+from wikitrace.store.merging.versions import is_page
+
+
+class MostlyDeleted(WikiError):
+    """A sync would delete most of the shared wiki, and nobody has said yes."""
+
+
+@dataclass(frozen=True)
+class DroppedEdit:
+    """New wording on a page that the other side forgot."""
+
+    path: str
+    commit: str  # that still holds it, or nothing after a purge
+
+    def describe(self, show: str) -> str:
+        """Say what became of the edit. `show` is the git command that prints an old file."""
+        kept = f"The edit is kept in the history: `{show} {typed(f'{self.commit}:{self.path}')}`."
+        fate = kept if self.commit else "It was purged, so the edit is erased with it."
+        return f"One side edited {self.path}, and the other forgot it. {fate}"
+
+
+def deleted(git: Git, old: str, new: str) -> list[str]:
+    """Return the files that one commit has and a later one lacks. A page that was moved is not among them."""
+    if not old or old == new:
+        return []
+    before, after = trees.listing(git, old), trees.listing(git, new)
+    added = after.keys() - before.keys()
+    names, contents = {name_of(path) for path in added}, {after[path] for path in added}
+    gone = before.keys() - after.keys()
+    return sorted(path for path in gone if name_of(path) not in names and before[path] not in contents)
+
+
+def refuse_mass_deletion(git: Git, shared: str, head: str, forgotten: Eraser) -> None:
+    """Raise if a push would delete most pages or summaries. Whoever forgot one has been asked already."""
+    if not (gone := deleted(git, shared, head)):
+        return
+    there = trees.listing(git, shared)
+    texts = trees.texts(git, {path: there[path] for path in gone})
+    lost = [
+        path
+        for path in gone
+        if forgotten.path(path) == path and forgotten.text(path, texts[path]) is not None
+    ]
+    groups = {
+        "pages": ("insights/",),
+        "summaries": ("summaries/",),
+        "pages and summaries": ("insights/", "summaries/"),
+    }
+    for what, folders in groups.items():
+        going, held = ([path for path in paths if path.startswith(folders)] for paths in (lost, there))
+        if len(going) > max(len(held) // 2, 1):
+            commits = git.run(
+                "log", "--diff-filter=D", "--format=%h", f"{shared}..{head}", "--", *going[:200]
+            ).split()
+            undo = f"`git -C {typed(str(git.folder))} revert --no-commit {' '.join(commits)}`"
+            raise MostlyDeleted(
+                f"This would delete {len(going):,} of the {len(held):,} shared {what} for everyone, "
+                f"so it was not sent. {undo} brings them back here; {wt('sync --yes')} sends the deletion."
+            )
+
+
+def dropped_edits(
+    git: Git, ours: str, theirs: str, synced: str, knew: tuple[Tombstones, Tombstones]
+) -> Iterator[DroppedEdit]:
+    """Yield each side's rewordings that the other's tombstones will take.
+
+    `synced` is the remote's commit at the last sync. `knew` has our tombstones, then theirs.
+    """
+    for commit, own, other in ((ours, knew[0], knew[1]), (theirs, knew[1], knew[0])):
+        if not theirs or not (news := other.without(own.ids).unexpired()).rows:
+            continue
+        base = git.attempt("merge-base", ours, theirs).stdout.decode().strip()
+        if not base and news.purges().rows:  # the histories have parted, so go by this side's last sync
+            base = synced if commit == ours else commit
+        old, new = (trees.listing(git, side, "insights") for side in (base, commit))
+        changed = {path: id for path, id in new.items() if is_page(path) and old.get(path) != id}
+        before = trees.texts(git, {path: id for path, id in old.items() if path in changed})
+        eraser, purger = Eraser(news), Eraser(news.purges())
+        for path, text in trees.texts(git, changed).items():
+            if eraser.text(path, text) is None and _reworded(before.get(path, ""), text):
+                yield DroppedEdit(path, "" if purger.text(path, text) is None else commit[:12])
+
+
+def _reworded(before: str, after: str) -> bool:
+    """Tell whether someone other than the rules gave a page new words."""
+    old, new = parse_page("", before), parse_page("", after)
+    by_rules = new.stored_seal == new.seal and not new.key.startswith(AUTHORED) and not new.proposed
+    return not by_rules and (old.seal, old.proposed, old.objections) != (
+        new.seal,
+        new.proposed,
+        new.objections,
+    )
