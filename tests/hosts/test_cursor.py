@@ -64,6 +64,21 @@ def test_no_result_is_guessed_where_a_report_was_missed(store, send, transcript)
     assert [step["text"] for step in captured(send, store) if step["kind"] == "result"] == ["also fine"]
 
 
+def test_results_find_their_calls_though_hooks_name_them_differently(store, send, transcript):
+    calls = [
+        ("StrReplace", {"path": "/p/a.py", "old_string": "x", "new_string": "y"}),
+        ("CallMcpTool", {"server": "tracker", "toolName": "get_ticket", "arguments": {"id": 1}}),
+        ("CallDynamicTool", {"namespace": "tracker", "toolName": "get_user", "arguments": {"id": 2}}),
+    ]
+    blocks = [{"type": "tool_use", "name": name, "input": given} for name, given in calls]
+    samples.write(transcript, [samples.cursor()[1], {"role": "assistant", "message": {"content": blocks}}])
+    for tool, given in (("MCP:get_user", {}), ("MCP:get_ticket", {}), ("Write", {"file_path": "/p/a.py"})):
+        send("postToolUse", tool_name=tool, tool_input=given, tool_output=tool)
+    told = [s.get("tool") or s["text"] for s in captured(send, store) if s["kind"] in ("call", "result")]
+    assert told[::2] == ["StrReplace", "mcp__tracker__get_ticket", "mcp__tracker__get_user"]
+    assert told[1::2] == ["Write", "MCP:get_ticket", "MCP:get_user"]
+
+
 def test_what_a_forbidden_file_holds_is_not_kept(store, send):
     (store.root / "wikitrace.yaml").write_text("format: 1\nredact:\n  never: [.env]\n")
     ran(send, "cat .env", "the plain words inside")

@@ -306,6 +306,8 @@ def test_the_plugin_stands_in_for_connect(client, tmp_path):
     heard = client.session("Go on.", client.shell(FAILING), habit, "Done.")
     assert "path: Run check.py" in injected(heard[0]) and "lives in src" in injected(heard[1])
     assert "Descend when a page is flagged" in heard[2]
+    client.project /= "src"
     assert "wikitrace compile --submit -" in client.session("/wikitrace:wikitrace-distil", "Done.")[0]
+    assert "path: Run check.py" in injected(client.model.heard())
     settle(client.store)
     assert client.store.trajectory_files()

@@ -21,9 +21,11 @@ function memory(cwd) {
 
   // OpenCode reports no end of a session. We take it to end when OpenCode closes, or after a quiet while.
   const open = new Map()
-  const end = (session) => {
+  let stopping
+  const end = async (session) => {
     clearTimeout(open.get(session))
     open.delete(session)
+    await stopping // a stop that came later would take the end's place in the inbox
     return ask("SessionEnd", session)
   }
 
@@ -48,7 +50,7 @@ function memory(cwd) {
     async stop(session) {
       clearTimeout(open.get(session))
       open.set(session, setTimeout(end, QUIET, session).unref())
-      await ask("Stop", session)
+      await (stopping = ask("Stop", session))
     },
     compacting: async (session) => void (await ask("PreCompact", session)),
     compacted: (session) => recaps.set(session, ask("SessionStart", session, { source: "compact" })),
@@ -97,8 +99,14 @@ async function setup({ location, session, tool, event }) {
   await session.hook("prompt", async ({ sessionID, prompt }) => {
     await tell(sessionID, await wiki.prompt(sessionID, prompt.text))
   })
-  await session.hook("compaction", ({ sessionID }) => wiki.compacting(sessionID))
+  // The event that ends a compaction can come after the next request, so that request stands for it.
+  const compacting = new Set()
+  await session.hook("compaction", ({ sessionID }) => {
+    compacting.add(sessionID)
+    return wiki.compacting(sessionID)
+  })
   await session.hook("context", async ({ sessionID, system }) => {
+    if (compacting.delete(sessionID)) wiki.compacted(sessionID)
     const text = await wiki.recap(sessionID)
     if (text) system.push({ type: "text", text })
   })
@@ -113,9 +121,8 @@ async function setup({ location, session, tool, event }) {
   const closing = new AbortController()
   const follow = async () => {
     for await (const { type, data } of event.subscribe({ signal: closing.signal })) {
-      if (!wiki.knows(data?.sessionID)) continue
-      if (type === "session.compaction.ended") wiki.compacted(data.sessionID)
-      if (/^session\.execution\.(succeeded|failed|interrupted)$/.test(type)) wiki.stop(data.sessionID)
+      const stopped = /^session\.execution\.(succeeded|failed|interrupted)$/.test(type)
+      if (stopped && wiki.knows(data.sessionID)) wiki.stop(data.sessionID)
     }
   }
   follow().catch(() => {})

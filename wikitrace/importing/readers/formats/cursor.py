@@ -45,7 +45,7 @@ def transcript_of(session: str) -> Path | None:
 
 def _is_turn(record: Any) -> bool:
     has_blocks = isinstance(dig(record, "message", "content"), list)
-    return has_blocks and record.keys() == {"role", "message"}
+    return has_blocks and record.keys() - {"id"} == {"role", "message"}
 
 
 def detect(source: Source) -> bool:
@@ -63,10 +63,11 @@ def _time(text: str) -> str | None:
 
 
 def _block(role: str, block: Draft) -> list[Draft]:
-    if block["type"] == "tool_use" and (server := dig(block, "input", "server")):
+    if block.get("name") in ("CallMcpTool", "CallDynamicTool") and (tool := dig(block, "input", "toolName")):
         given = block["input"]
-        if "toolName" in given:
-            return [chat.call(f"mcp__{server}__{given['toolName']}", given.get("arguments"))]
+        return [
+            chat.call(f"mcp__{given.get('server') or given.get('namespace')}__{tool}", given.get("arguments"))
+        ]
     if block["type"] != "text":
         return chat.blocks(role, block)
     if role != "user":
@@ -90,7 +91,8 @@ def _record(record: Draft) -> list[Draft]:
 def _subject(call: Draft) -> str:
     """Return what is equal for a call and its report, though the two name tools and arguments differently."""
     asked = Call(call["tool"], call["input"])
-    return asked.line or f"{asked.effect} {asked.path} {asked.input.get('pattern', '')} {asked.reach}"
+    what = f"{asked.effect} {asked.path}" if asked.path else asked.name.removeprefix("mcp:")
+    return asked.line or f"{what} {asked.input.get('pattern', '')}"
 
 
 def _with_results(steps: list[Draft], reports: list[Draft]) -> Iterator[Draft]:
