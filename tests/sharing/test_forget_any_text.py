@@ -86,7 +86,7 @@ def assert_survives(original, text):
     "text",
     [
         "2026-01-02",
-        "pythonpath.md",
+        "pythonpath.md", "PATH=src",
         "python/python3",
         "citations: 12",
         "https://example.org",

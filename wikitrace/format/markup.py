@@ -5,7 +5,8 @@ import re
 from wikitrace.format.text import one_line, strip_controls
 
 _CODE = r"(?<![`\\])(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)"
-_LINK = r"(?<!\\)\[(?P<label>(?:\\.|[^\[\]\\\n])*)\]\((?P<target>[^()\s]+)\)"
+LINK_LABEL = r"(?:\\.|[^\[\]\\\n]|\[redacted:\w+\])*"  # a scrub can leave its mark in one
+_LINK = rf"(?<!\\)\[(?P<label>{LINK_LABEL})\]\((?P<target>[^()\s]+)\)"
 _MARKUP = re.compile(rf"{_CODE}|{_LINK}|\\(?P<escaped>[\\`\[\]<*])")
 _RUN_FILE = r"(summaries|trajectories)/[^/]+/(\w+)\.(?:md|jsonl)(?:#L(\d+)(?:-L(\d+))?)?$"
 _RESERVED = r"con|prn|aux|nul|com\d|lpt\d"

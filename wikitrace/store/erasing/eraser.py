@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from wikitrace.format.markup import PROMOTED, page_of
+from wikitrace.format.markup import LINK_LABEL, PROMOTED, page_of
 from wikitrace.format.page import parse_page
 from wikitrace.format.refs import ref_of
 from wikitrace.format.summary import resealed
@@ -16,7 +16,7 @@ from wikitrace.store.erasing.scrubber import PAGE_FIELDS, Scrubber
 from wikitrace.store.erasing.tombstones import FOLDERS, Tombstones, digest
 from wikitrace.store.locate import SETTINGS
 
-_LINK = re.compile(r"\[(?:\\.|[^\[\]\\\n])*\]\(([^()\s]+)\)")
+_LINK = re.compile(rf"\[{LINK_LABEL}\]\(([^()\s]+)\)")
 _RUN_FILE = re.compile(r"(summaries|trajectories)/[\w-]+/(\w+)\.(?:md|jsonl)")
 _RUN_REF = re.compile(r"([0-9a-f]{8,})(?::[\d,-]+)?")
 _ITEM = re.compile(r"\s*[-*+] ")

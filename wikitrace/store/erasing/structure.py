@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import quote, unquote
 
+from wikitrace.format.markup import LINK_LABEL
 from wikitrace.redact.spans import PLACEHOLDER
 
 Scrub = Callable[[str], str]
@@ -23,7 +24,6 @@ ROW_FIELDS = frozenset(
 # What an earlier scrub left, and an author's key, which is a hash.
 MARKS = re.compile(rf"{PLACEHOLDER}|redacted-[0-9a-f]{{2,8}}|lesson:[0-9a-f]{{12}}")
 
-_LABEL = r"(?:\\.|[^\[\]\\\n]|\[redacted:\w+\])*"
 _RUN_FILE = r"(?:[^()\s]*/)?(?:summaries|trajectories)/[\w-]+/\w+\.(?:md|jsonl)(?:#L[\dL-]+)?"
 _RUN_LINK = rf"\[(?:steps? [\d, -]+|[0-9a-f]{{8}})\]\({_RUN_FILE}\)"
 _QUOTE = r"(?P<ticks>`+)(?!`)(?P<quote>.*?)(?<!`)(?P=ticks)(?!`)"
@@ -33,7 +33,7 @@ _STRUCTURE = re.compile(
             rf"\n?^[ \t]*[-*+] +\[[^\]]*\]\([^)]*\) \w+, [\w-]+, {_RUN_LINK}: {_QUOTE}",  # a citation
             rf"(?:\n?^(?:\*\*\w+\*\*,|In) )?{_RUN_LINK}",
             rf"\]\({_RUN_FILE}\)",
-            rf"(?:\n?^- )?\[(?P<label>{_LABEL})\]\((?:(?:\.\./)*(?:insights/)?)"
+            rf"(?:\n?^- )?\[(?P<label>{LINK_LABEL})\]\((?:(?:\.\./)*(?:insights/)?)"
             r"(?P<target>[^()\s:#]+)\.md(?=[#)])\)?",
             r"\[\[(?P<name>[^\[\]|#\n]+)(?:\]\]|(?=[|#]))",
             r"\(proof: `wt descend (?P<ref>[^`\r\n]+)`\)",
