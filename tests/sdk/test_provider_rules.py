@@ -261,3 +261,17 @@ def test_nothing_is_added_to_what_a_program_of_openais_reads(store, model, held)
     given = [output] if held else [{"role": "user", "content": "Count."}, call, output]
     Responses(model).api.create(model="m", input=given, **past)
     assert model.requests[0]["input"] == given
+
+
+def test_openais_own_shell_is_told_the_lesson_for_its_error(store, model):
+    model.play(*FIXING)
+    Responses(model).run()
+    ran = {"stdout": "", "stderr": bash(**BROKEN.input), "outcome": {"type": "exit", "exit_code": 1}}
+    given = [
+        {"role": "user", "content": "What is the state of things?"},
+        {"type": "shell_call", "call_id": "c", "action": {"commands": [BROKEN.input["command"]]}},
+        {"type": "shell_call_output", "call_id": "c", "output": [ran]},
+    ]
+    Responses(model).api.create(model="m", input=given)
+    (sent,) = model.requests[-1]["input"][-1]["output"]
+    assert sent["stderr"].startswith(ran["stderr"]) and "PYTHONPATH=src" in sent["stderr"]

@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from wikitrace.importing.readers import injected
+from wikitrace.importing.readers import injected, provider_tools
 from wikitrace.importing.readers.drafts import Draft, as_text, dig, other, unwrap, without
 
-_FAILED = re.compile(r"\s*(?:Error\b(?! log| handling)|ERROR:|error:|Traceback \(most recent|\w+Error: )")
+_FAILED = re.compile(
+    r"\s*(?:Error\b(?! log| handling)|ERROR:|error:|Traceback \(most recent|\w+Error: "
+    # What the OpenAI Agents SDK gives the model in place of an exception
+    r"|An error occurred while (?:running the tool|parsing tool arguments)|Tool '[^']+' timed out after )"
+)
 _EXIT = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,9})\b", re.IGNORECASE)
 _CODES = ("exit_code", "exitCode", "returncode", "return_code")
 _REPORTS = re.compile(rf'(?s)\A\s*\{{.*?"(?:error|{"|".join(_CODES)})"')
@@ -70,6 +74,11 @@ def exited_in_words(step: Draft, pattern: re.Pattern[str]) -> Draft:
     return exited(step, int(codes[-1])) if codes else step
 
 
+def _reported(report: provider_tools.Report, id: Any) -> list[Draft]:
+    step = {"kind": "result", "call": id, **flatten(report.content), "error": report.failed}
+    return injected.output(exited(step, report.exit))
+
+
 def said(role: str, text: str) -> list[Draft]:
     if not text.strip():
         return []
@@ -84,6 +93,8 @@ def _block(role: str, block: Any) -> list[Draft]:
     kind = str(block.get("type"))
     if kind.endswith("tool_use") or kind in ("tool_call", "toolCall"):
         return [_listed_call(block)]
+    if kind.endswith("_tool_result") and (report := provider_tools.anthropic_report(block.get("content"))):
+        return _reported(report, block.get("tool_use_id"))
     if kind.endswith("tool_result"):
         return injected.output(
             result(block.get("content"), block.get("tool_use_id"), block.get("is_error", False))
@@ -125,12 +136,15 @@ def item(record: Draft) -> list[Draft]:
     """Return the steps of an item of OpenAI's Responses API that is not a message."""
     kind = str(record.get("type"))
     id = record.get("call_id") or record.get("id")
+    if kind.endswith("_call") or kind == "program":
+        asked = call(record.get("name") or kind.removesuffix("_call"), provider_tools.input_of(record), id)
+        report = provider_tools.openai_report(record)
+        return [asked, *_reported(report, id)] if report else [asked]
     if kind.endswith("_output"):
+        if report := provider_tools.openai_report(record):
+            return _reported(report, id)
         content = record["output"] if "output" in record else without(record, "type", "call_id", "id")
         return injected.output(result(content, id))
-    if kind.endswith("_call"):
-        given = next((record[name] for name in ("arguments", "input", "action") if name in record), None)
-        return [call(record.get("name") or kind.removesuffix("_call"), given, id)]
     return _block("assistant", record) if kind == "reasoning" else [other(record)]
 
 
