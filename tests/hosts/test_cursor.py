@@ -95,6 +95,12 @@ def test_learn_finds_a_chat_and_only_the_query_is_the_persons(store, transcript,
     assert len(store.summary_files()) == 1
 
 
+def test_a_copy_of_a_transcript_is_the_same_run(store, project, transcript, wt):
+    wt("import", transcript.rename(transcript.with_stem(samples.SESSION)))
+    wt("import", samples.write(project / f"{samples.SESSION}.jsonl", samples.cursor()[1:]))
+    assert len(store.trajectory_files()) == 1
+
+
 def test_work_with_no_transcript_is_a_problem(store, send, wt):
     ran(send, "ls", "src")
     send("sessionEnd")

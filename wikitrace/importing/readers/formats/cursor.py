@@ -16,6 +16,7 @@ from wikitrace.model.calls import Call
 
 AGENT = "Cursor"
 _FOLDER = "agent-transcripts"
+_SESSION = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _QUERY = re.compile(r"(?s)(.*?)(?:^|(?<=[\n>]))<user_query>\n?(.*?)\n?</user_query>\s*")
 _TIMESTAMP = re.compile(r"<timestamp>\w+, (.{10,40}?) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
 _HIDDEN_THOUGHT = "[REDACTED]"
@@ -112,8 +113,8 @@ def _with_results(steps: list[Draft], reports: list[Draft]) -> Iterator[Draft]:
 
 
 def _header(path: Path | None) -> Draft:
-    """Return what a transcript's place says about it."""
-    if path is None or _FOLDER not in path.parts:
+    """Return what a transcript's place says about it. A copy is still known by its name."""
+    if path is None or not (_FOLDER in path.parts or _SESSION.fullmatch(path.stem)):
         return {"kind": "run"}
     parent = run_id("cursor", path.parent.parent.name) if path.parent.name == "subagents" else None
     return {"kind": "run", "session": path.stem, "parent": parent, "start": path.stat().st_mtime}
