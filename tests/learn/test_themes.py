@@ -162,6 +162,24 @@ def test_a_page_that_quotes_an_error_gives_way_to_a_later_one_that_names_its_fix
     assert themes("failure")[0].page == "git/git-add-from-web"
 
 
+@pytest.mark.parametrize(
+    "calls",
+    [
+        (bad("notes send 7 -m thanks", "error: no such thread here"), sh("notes send --list", "7, 8")),
+        (bad("git diff a/b.py", "fatal: ambiguous argument 'a/b.py'"), sh("git diff -- a/b.py", "[rerun: b1]")),
+        (
+            bad("ruff check", "a.py:3:5: B904 Raise exceptions with a cause"),
+            write("a.py", "raise Bad()", "raise Bad() from x  # B904"),
+            bad("ruff check", "a.py:3:22: F821 Undefined name `x`"),
+        ),
+    ],
+)
+def test_a_call_that_only_ends_without_the_error_is_no_remedy(store, calls):
+    for _ in range(2):
+        add(store, *calls)
+    assert learn(store) == []
+
+
 def test_a_remedy_that_mostly_failed_has_no_page(store):
     dump(store), dump(store)
     for _ in range(3):

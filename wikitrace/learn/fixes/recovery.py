@@ -11,7 +11,7 @@ from wikitrace.learn.fixes import causality
 from wikitrace.learn.fixes.calls import next_try
 from wikitrace.learn.fixes.commands import culprit, fix_of
 from wikitrace.model.calls import ASIDES, FAILED, WORKED, Attempt
-from wikitrace.model.failures import CODE, ERROR, RULE, Problem
+from wikitrace.model.failures import CODE, ERROR, RULE, Problem, error_line
 from wikitrace.model.prose import prose, whole
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
@@ -61,7 +61,7 @@ def recovery_from(trace: Trace, index: int, problem: Problem) -> Recovery:
         elif any(other.signature == problem.signature for other in attempt.problems):
             # What was said and done so far did not help.
             between, in_vain, last_failure = [], True, attempt.result
-        elif _is_past(problem, attempt):
+        elif _is_past(problem, attempt) and not (problem.kind == ERROR and _is_a_detour(failed, attempt)):
             if any(_evades(failed, one) for one in (*between, attempt)):
                 return Recovery()
             if attempt.turn != failed.turn and problem.kind == ERROR:  # the person may have mended it
@@ -105,6 +105,15 @@ def _is_past(problem: Problem, later: Attempt) -> bool:
     return later.fate == WORKED
 
 
+def _is_a_detour(failed: Attempt, later: Attempt) -> bool:
+    """Tell whether a retry shows no cure, because it found nothing or asked for something else."""
+    if later.commands and later.looks and not error_line(later.text):
+        return True
+    options = {word for word in _words_of(failed) if word.startswith("-")}
+    blameless = {option for option in options if not causality.names(failed.error, option)}
+    return bool(blameless) and blameless.isdisjoint(_words_of(later))
+
+
 def _words_of(attempt: Attempt) -> list[str]:
     if attempt.line:
         return [word for one in attempt.commands for word in (one.head if one.inline else str(one)).split()]
@@ -135,7 +144,9 @@ def _with_remedy(
     found: Recovery, trace: Trace, failed: Attempt, problem: Problem, between: list[Attempt], passed: Attempt
 ) -> Recovery:
     if problem.kind != ERROR:
-        return _with_edit(found, trace, failed, problem, between)
+        before = {other.signature for other in failed.problems}
+        broke_another = any(p.file == problem.file and p.signature not in before for p in passed.problems)
+        return found if broke_another else _with_edit(found, trace, failed, problem, between)
     known = set(_words_of(failed))
     if new := [word for word in _words_of(passed) if word not in known]:
         shown = _command_line(trace, passed) if passed.line else ", ".join(w for w in new if len(w) < 80)

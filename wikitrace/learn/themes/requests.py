@@ -194,7 +194,8 @@ def _page(
     lines = [f"- Also: {quoted(words)}" for words in _other_wordings(lead, members)]
     if opposite:
         times = count(len(one_per_session(opposite)), "session")
-        lines.append(f"- The opposite, in {times}: {quoted(opposite[0].quote)}")
+        how = "With a denial" if speech.denies(opposite[0].quote) else "The opposite"
+        lines.append(f"- {how}, in {times}: {quoted(opposite[0].quote)}")
     lines += _how_it_was_done(sessions, everyday)
     by = f" by {escape(listed(people))}" if people else ""
     return Proposal(
