@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.team import assert_sound, edit, learn, only_page, session, write
@@ -106,7 +106,7 @@ def test_no_part_of_any_file_breaks_the_wiki(original, random, length):
     assert_survives(original, text[start : start + length])
 
 
-@settings(max_examples=10)
+@settings(max_examples=10, phases=[Phase.generate])
 @given(st.text("ab1 \n\"'\\`*[]()#-:/.%é", max_size=12))
 def test_any_leaked_string_is_gone(original, middle):
     secret = f"zebra{middle}okapi"

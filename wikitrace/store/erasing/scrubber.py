@@ -19,7 +19,8 @@ PAGE_FIELDS = ("ref", "page", "from", "to")
 
 def rows_for(text: str) -> list[Row]:
     """Return tombstone rows for a string, and for what a quote, a summary, a name and a key make of it."""
-    forms = dict.fromkeys([text, one_line(text), escape(text)])
+    as_title = "; ".join(filter(None, map(one_line, text.splitlines())))
+    forms = dict.fromkeys([text, one_line(text), escape(text), as_title, escape(as_title)])
     unmarked = re.findall(r"[^\W_]+", text.lower().replace("'", ""))  # as in keys, and in older pages' names
     joined = (gap.join(words) for words in (name_words(text), unmarked) for gap in "- ")
     names = (name for name in dict.fromkeys(joined) if len(name) >= 8)

@@ -39,7 +39,7 @@ _STRUCTURE = re.compile(
             r"\(proof: `wt descend (?P<ref>[^`\r\n]+)`\)",
             r"\n?^## (?i:Evidence|Against|Proposed|Insights|What happened)[ \t\r]*$\n?",
             r"\A\s*# |(?<=\n)\n#{2,3} ",
-            r"\n?^- (?:Committed|Objection|Turning point|Open): ",
+            r"\n?^- (?:Did|Committed|Objection|Turning point|Open): ",
             r"\n?^ {0,3}(?:`{3,}|~{3,})(?:\r?\n)?|^<!--|-->\r?$",
         ]
     ),
