@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wikitrace.errors import WikiError
+from wikitrace.format.text import strip_controls
 from wikitrace.redact import Redactor, scrub_row
 from wikitrace.redact.spans import placeholder
 
@@ -41,6 +42,42 @@ TOKENS = [
     "eyJ" + noise(20) + ".eyJ" + noise(40) + "." + noise(43),
 ]
 WEAK, STRONG = "hunter" + "22", noise(32)
+# As terminals print them.
+PRINTED = [
+    "smtp:\n  password:\n    §\n  port: 25",
+    "   7→api_key: |\n   8→  §\n",
+    'SIGNING_KEY = (\n\t"§"\n)',
+    'let clientSecret =\r\n    "§";',
+    "PASSWORD = '''§'''",
+    "secret_key = b'§'",
+    "{b'password': b'§'}",
+    "[(b'x-api-key', b'§')]",
+    "run(['tool', '--api-key', '§'])",
+    "│ db_password │ § │",
+    "| Secret | § | set |",
+    "machine a.test\n  login me\n  password §\n",
+    "\x1b[1;34mpassword\x1b[0m: \x1b[32m§\x1b[0m",
+    "DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=§",
+    "DB_PASSWORD ?= §",
+    "ADMIN_PW=§",
+    "requirepass §\n",
+    "aws configure set aws_secret_access_key §",
+    "mongodump --db shop -p § --gzip",
+    "az login --service-principal -u app -p §",
+    "sqlcmd -S db -U sa -P '§'",
+    "ldapsearch -x -D cn=admin -w § -b dc=a",
+    "sshpass -p § ssh -p 2222 a.test",
+    "curl a.test \\\n  --user me:§",
+    "curl --cookie 'sid=§' a.test",
+    "smbclient //a/b -U me%§",
+    "openssl rsa -passin pass:§",
+    "echo '§' | sudo -S ls",
+    "gh secret set DEPLOY -b §",
+    'requests.get(url, auth=("me", "§"))',
+    "server.login(user, '§')",
+    "a.test:5432:*:me:§",
+    "me:§@tcp(db:3306)/shop",
+]
 
 
 @pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:8])
@@ -89,6 +126,7 @@ def test_a_token_is_masked_whole_wherever_it_stands(token, around):
         "My password is §, thanks",
         "**Password:** §",
         "https://x-access-token:§@git.test/a",
+        *PRINTED,
     ],
 )
 def test_a_named_secret_is_masked_at_any_depth_of_escaping(around, secret):
@@ -144,13 +182,39 @@ def test_punctuation_does_not_leave_part_of_a_password(around, password):
         "mysql -P3306 -p shop",
         'if line == "-----BEGIN RSA PRIVATE' + ' KEY-----":\n    return parse_the_rest(line)',
         "me@a.test, +1 415 555 0132",
+        "access_token=access_token",
+        "api_key: SecretBytes",
+        "  secret: registry-pull-secret",
+        '"client-secret": "^2.0.1-rc.1"',
+        "password:\n  minLength: 12",
+        "password:\n  - rule1234",
+        "Fix the token\n" + noise(40, HEX),
+        "--- PASS: TestGetSessionByID (0.07s)",
+        "mkdir -p build2024 && docker run -p 8080:80 mongo -p 27017:27017",
+        "gh auth login -p https",
+        "the password uses sha256 or argon2id",
+        "kind: ConfigMap\ndata:\n  mode: production1\n---\nkind: Secret\n",
     ],
 )
 def test_ordinary_text_survives(text):
     assert redact(text) == text
 
 
-@pytest.mark.parametrize("joint", ["\n", "\r\n", "\\n", " ", "\n+", "\n    12→", "\n    12\t", '\\n" +\n  "'])
+@pytest.mark.parametrize(
+    "joint",
+    [
+        "\n",
+        "\r\n",
+        "\\n",
+        " ",
+        "\n+",
+        "\n    12→",
+        "\n    12\t",
+        "\nweb-1  | ",
+        "\nkeys/a.pem-12-",
+        '\\n" +\n  "',
+    ],
+)
 @pytest.mark.parametrize("whole", [True, False])
 def test_a_key_block_goes_even_if_numbered_or_cut_short(joint, whole):
     lines = ["-----BEGIN RSA PRIVATE" + " KEY-----", noise(64), noise(63) + "/"]
@@ -308,6 +372,72 @@ PIECES = [
     "İ",
     "]",
 ]
+
+
+def test_every_value_of_a_kubernetes_secret_goes():
+    manifest = "apiVersion: v1\ndata:\n  dsn: §\nkind: Secret\nmetadata:\n  name: shop-db\n"
+    assert redact(manifest.replace("§", STRONG)) == manifest.replace("§", placeholder(STRONG))
+
+
+def test_neighbours_in_a_list_give_a_secret_away():
+    def sample(secret):
+        return [
+            ["mongosh", "-p", secret],
+            ["x-api-key", secret],
+            ["mkdir", "-p", "out1234"],
+            ["token", "name"],
+        ]
+
+    assert Redactor().value(sample(WEAK)) == sample(placeholder(WEAK))
+
+
+def test_the_collected_shapes_are_masked_and_their_lookalikes_kept(shared):
+    cases = json.loads((shared / "cases/secrets.json").read_text())
+    stored = [
+        name for name, text in cases["secrets"].items() if STRONG in redact(text.replace("@@", STRONG, 1))
+    ]
+    assert stored == []
+    assert [Redactor().written(line) for line in cases["ordinary"]] == cases["ordinary"]
+
+
+ALPHABETS = [string.ascii_letters + string.digits, HEX, string.ascii_uppercase + string.digits]
+secrets = st.builds(
+    lambda seed, alphabet, length: "".join(random.Random(seed).choices(alphabet, k=length)),
+    st.integers(),
+    st.sampled_from(ALPHABETS),
+    st.integers(24, 80),
+)
+prose = st.text("abc XYZ.é中", max_size=30)
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(PRINTED), secrets, prose, prose, st.integers(0, 2))
+def test_any_secret_goes_whole_and_nothing_else_changes(around, secret, before, after, depth):
+    text = f"{before}\n{around}\n{after}"
+    for _ in range(depth):
+        text = json.dumps(text, ensure_ascii=False)
+    assert redact(text.replace("§", secret)) == text.replace("§", placeholder(secret))
+
+
+@settings(max_examples=200)
+@given(st.sampled_from([line for line in PRINTED if "\x1b" not in line]), secrets, st.data())
+def test_colours_anywhere_hide_nothing_from_the_redactor(around, secret, data):
+    letters = list(around.replace("§", secret))
+    for at in data.draw(st.lists(st.integers(0, len(letters) - 1), max_size=6)):
+        letters[at] += "\x1b[1;31m"
+    assert redact("".join(letters)).count("[redacted:") == 1
+    assert not any(secret[at : at + 8] in strip_controls(redact("".join(letters))) for at in range(16))
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from([*PIECES, *PRINTED, " -p ", "\x1b[0m", WEAK, STRONG]), max_size=8).map("".join)
+)
+def test_the_second_pass_settles_and_a_cut_quote_is_part_of_the_whole(text):
+    once, quote = Redactor().written(text), Redactor().longest_shareable(text)
+    assert redact(redact(text)) == redact(text)
+    assert STRONG not in once + quote
+    assert quote in text
 
 
 @settings(max_examples=400)

@@ -164,7 +164,7 @@ def _read(file: Path) -> tuple[str, int, str | None]:
 def _leave(store: Store, path: str, digest: str, note: str) -> None:
     if len(note) > _LONGEST_NOTE:
         raise WikiError(f"A note holds at most {_LONGEST_NOTE:,} characters. Shorten it, and try again.")
-    note = store.redactor.text(note.strip())
+    note = store.redactor.written(note.strip())
     with store.write(f"{'Note' if note else 'Remove the note on'} {one_line(path, 60)}") as change:
         old = _note(store, path, digest, 0)
         if old.get("note", "") != note or (note and old.get("digest") != digest):

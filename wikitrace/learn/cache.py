@@ -16,7 +16,7 @@ from zlib import crc32
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line, strip_controls
 from wikitrace.learn.themes import KINDS, failures, kind_named
-from wikitrace.learn.themes.theme import HasPage, Observation, Theme
+from wikitrace.learn.themes.theme import HasPage, Observation, Theme, with_safe_key
 from wikitrace.model.passages import person_of
 from wikitrace.model.trace import Trace
 from wikitrace.recall.index import precedents
@@ -110,7 +110,7 @@ class Cache:
         found = []
         for name, subject in sorted(self.changed, key=lambda pair: (KINDS.index(pair[0]), pair[1])):
             kind, seen = kind_named(name), self._seen(name, subject)
-            themes = list(kind.weigh(subject, seen, has_page)) if seen else []
+            themes = list(map(with_safe_key, kind.weigh(subject, seen, has_page))) if seen else []
             self._keep(name, subject, [theme for theme in themes if theme.cost])
             if name == "failures" and (precedent := failures.last_precedent(subject, seen)):
                 row = [strip_controls(field) for field in precedent]

@@ -1,6 +1,6 @@
 """Turns themes into pages: which runs are cited, and wording that follows the evidence."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -56,6 +56,19 @@ def _was_settled(merge: Merge, theme: Theme) -> bool:
     return False
 
 
+def _for_sharing(page: Proposal, mask: Callable[[str], str]) -> Proposal:
+    return replace(
+        page,
+        title=mask(page.title),
+        body=mask(page.body),
+        when=mask(page.when),
+        topic=mask(page.topic),
+        name=mask(page.name),
+        outside=mask(page.outside),
+        triggers=tuple(trigger for trigger in page.triggers if mask(trigger) == trigger),
+    )
+
+
 class _PageWriter:
     """`fresh` holds the runs that were just read. The others have had their say on the pages that exist."""
 
@@ -74,8 +87,9 @@ class _PageWriter:
         page = merge.page(ref)
         if page is None and (ref or not theme.ready):
             return
+        worded = _for_sharing(theme.page, self._store.redactor.shared)
         if page and theme.ready:
-            page = self._renewed(page, theme.page)
+            page = self._renewed(page, worded)
         support = one_per_session(support)
         backing = {item.family for item in support}
         against = [item for item in one_per_session(theme.against) if item.family not in backing]
@@ -84,9 +98,9 @@ class _PageWriter:
             against = [item for item in against if self._is_news(item)]
         whole = page is None or self._knows_all_of(page, theme.key)
         proposal = replace(
-            theme.page,
-            when=one_line(strip_controls(theme.page.when)),
-            tally=strip_controls(theme.page.tally) if whole else "",
+            worded,
+            when=one_line(strip_controls(worded.when)),
+            tally=strip_controls(worded.tally) if whole else "",
             evidence=tuple(self._cited(support)),
             against=tuple(self._cited(against)),
         )

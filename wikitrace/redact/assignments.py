@@ -3,53 +3,97 @@
 The name says how much doubt the value gets, and the syntax says whether it is data or a piece of code.
 """
 
+import re
+
 from wikitrace.redact.names import (
+    KEY,
     MAYBE,
     PASSWORD,
     STEMS,
     SUFFIX,
+    is_a_name,
     is_reference,
     is_secret,
     kind_of,
+    looks_chosen,
     looks_random,
 )
+from wikitrace.redact.randomness import is_random
 from wikitrace.redact.spans import Span, rx
 
 # After a stem: the rest of the name, what joins it to a value, and an open quote.
+_REST = rf"(?P<rest>(?:word|w?d|phrase|code|entials?|s)?{SUFFIX}(?:_[a-z0-9]{{1,20}}){{0,2}})"
 _SIGN = (
-    rf"(?P<rest>(?:word|wd|phrase|code|s)?{SUFFIX}(?:_[a-z0-9]{{1,20}}){{0,2}})(?:\\{{0,7}}[\"'`]\]?|\*\*)?"
-    r"(?P<sign>(?:: ?(?:str|string|&str))?[ \t]{0,40}(?::=|=>|=(?![=~])|:(?!:)(?:\*\*(?= ))?)[ \t]{0,40}"
+    rf"{_REST}(?:\\{{0,7}}[\"'`]\]?|\*\*)?"
+    r"(?P<sign>(?:: ?(?:str|string|&str))?[ \t]{0,40}(?:[:?]=|=>|=(?![=~])|:(?!:)(?:\*\*(?= ))?)[ \t]{0,40}"
     r"|>|, |,?(?:\s|\\{1,4}n){0,40}\\{0,7}\"?value\\{0,7}\"?: ?| (?:is )?)"
-    r"(?P<quote>\\{0,7}[\"'`])?"
+    r"(?:[br]?(?P<quote>\\{0,7}[\"'`]))?"
+)
+# After a stem, a long word that only punctuation, a line's number or a linking word parts from the name:
+# on the next line, in a table, a tuple or a list of arguments. Any character beyond ASCII reads as `?`.
+_NEAR = (
+    rf"{_REST}(?P<gap>(?:\\{{1,8}}(?:[nrt]|u2[15]..)|[\s\"'`\\,:=|>(\]?*+-]|[br](?=\\*[\"'])|(?<=\s)\d{{1,6}}(?=[?\t\\])"
+    r"|(?<=[ \"])(?:is|to|set|now|value)\b){1,120}+)"
+    r"(?P<value>[^\s\"'`\\,;<>|()\[\]{}]{6,}+)(?P<after> *(?:[|?]|\\+u25)|\\*[\"'`]|[ \t]*(?:[\r\n]|\\+[nr]|$))?"
 )
 _JUDGED = 256  # a value is judged by its start, and read to its end only if it is a secret
 _NAME = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _ENV_STOPS = r"\s\"'`\\"
 _STOPS = _ENV_STOPS + ",;<"
+_WHOLE_LINE = r"[^\s\"'`\\(<]+[,;][^\s\"'`\\(<]*\w(?:[\r\n\"\\]|$)"  # in YAML a comma does not end a value
 
 
 def find(text: str, low: str) -> list[Span]:
     """Return the spans of named secrets. `low` is the text in lower case, at the same offsets."""
-    spans = []
+    spans, signed, near = [], rx(_SIGN).match, rx(_NEAR).match
     for stem in STEMS:
         at = low.find(stem) if stem in low else -1
         while at >= 0:
             at += len(stem)
-            if (sign := rx(_SIGN).match(low, at)) and (
-                span := _value(text, sign.end("rest"), sign["sign"], sign["quote"], sign.end())
-            ):
+            sign = signed(low, at)
+            span = sign and _value(text, sign.end("rest"), sign["sign"], sign["quote"], sign.end())
+            if span or ((word := near(low, at)) and (span := _nearby(text, word))):
                 spans.append(span)
                 at = span[1]
             at = low.find(stem, at)
     return spans
 
 
-def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -> Span | None:
-    line = text[max(0, name_end - 80) : name_end]
+def _name_at(text: str, end: int) -> tuple[str, str]:
+    """Return what stands before the name that ends here, and the name."""
+    line = text[max(0, end - 80) : end]
     before = line.rstrip(_NAME)
     name = line[len(before) :]
-    if before.endswith("\\"):
-        before, name = "\n", name[1:]
+    return ("\n", name[1:]) if before.endswith("\\") else (before, name)
+
+
+def _nearby(text: str, word: re.Match[str]) -> Span | None:
+    """Return the span of a word near a telling name. The syntax is no help, so its look must decide."""
+    start, gap = word.start("value"), word["gap"]
+    value = text[start : word.end("value")].rstrip(".")
+    if value.isalpha() and value[1:].islower():
+        return None
+    if not looks_chosen(value) or rx(r".*(?::$|=[^=])|[\w-]+\.[A-Za-z_.]{3}").match(value):
+        return None  # a word, the next setting, an attribute
+    before, name = _name_at(text, word.end("rest"))
+    if before.endswith(("${", "://")) or not (kind := _kind(before, name)):
+        return None
+    lines = rx(r"\n|\\+n").split(gap)
+    if len(lines) > 1 and not (word["after"] is not None and rx(r"[:=,]").search(lines[0])):
+        return None
+    random = looks_random(value) and (value.isalnum() or is_random(value))
+    spaced = gap == " " and (kind != PASSWORD or before.endswith(" "))  # as in a sentence
+    apart = (
+        not spaced and word["after"] is not None and not rx(r"[(-]").search(lines[-1])
+    )  # alone in its cell or line
+    chosen = (
+        apart and kind in (PASSWORD, KEY) and not rx(r"[A-Za-z]+(?:[_/-]\w+)+|\d+\w{1,2}").fullmatch(value)
+    )
+    return (start, start + len(value)) if random or (chosen and not is_a_name(value)) else None
+
+
+def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -> Span | None:
+    before, name = _name_at(text, name_end)
     if not _assigns(before, name, sign, text[name_end : name_end + 1], bool(quote)):
         return None
     if sign == " is ":
@@ -62,7 +106,11 @@ def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -
         found = _quoted(text, start, quote)
         return (start, start + len(found)) if is_secret(kind, found, sure=setting) else None
     stops = "<" if sign == ">" else _ENV_STOPS if setting and name.isupper() else _STOPS
+    if kind == PASSWORD and sign == ": " and rx(_WHOLE_LINE).match(text, start, start + _JUDGED):
+        stops = _ENV_STOPS
     found = _bare(text, start, stops)
+    if is_a_name(found) and not (setting and name.isupper()):
+        return None
     after = text[start + len(found) : start + len(found) + 2]
     if not is_secret(kind, found, sure=setting) or _is_code(found, stops == _ENV_STOPS):
         return None
@@ -94,8 +142,7 @@ def _assigns(before: str, name: str, sign: str, after: str, quoted: bool) -> boo
 def _spoken(text: str, start: int, name: str) -> Span | None:
     """Return the span of a secret in a sentence: `My password is hunter2`, but not `it is empty`."""
     value = _bare(text, start, _STOPS)
-    mixed = rx(r"(?=.*[A-Za-z])(?=.*\d)[^(\[]{6,}").fullmatch(value[:200])
-    secret = mixed if name.startswith("pass") else looks_random(value) and len(value) >= 20
+    secret = looks_chosen(value) if name.startswith("pass") else looks_random(value) and len(value) >= 20
     return (start, start + len(value)) if secret and not is_reference(value) else None
 
 
@@ -140,7 +187,7 @@ def _is_data(kind: str, value: str, after: str, sign: str, setting: bool) -> boo
     """Tell whether an unquoted word is data, and no variable, type or next word of a sentence."""
     if sign == ">":
         return after == "</"
-    if after == " |" or rx(r"[A-Z][a-z]+\d*(?:[A-Z][a-z]+)*(?:Key|Token)").fullmatch(value):
+    if after == " |":
         return False
     if setting:
         return not (after.startswith((",", ")")) and value.isidentifier()) or looks_random(value)

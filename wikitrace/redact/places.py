@@ -1,15 +1,19 @@
-"""Secrets known by where they stand: in a URL, a header, a key block or a command's flag."""
+"""Secrets known by where they stand: in a URL, a header, a key block or a known file."""
 
 from collections.abc import Iterator
 
-from wikitrace.redact.names import is_reference, looks_random
+from wikitrace.redact.commands import cookie_values
+from wikitrace.redact.names import is_reference, looks_chosen, looks_random
 from wikitrace.redact.spans import Span, rx
 
 _STOP = r"\s\"'`\\<>"
-_IS = r"(?:\\{0,7}[\"']\]?)?(?: ?[:=] ?|, )\\{0,7}[\"']?"
+_IS = r"(?:\\{0,7}[\"']\]?)?(?: ?[:=] ?|, )b?\\{0,7}[\"']?"
 _SCHEMES = "(?:bearer|basic|token|bot|apikey|api-key|negotiate|ntlm)"
-_ARG = rf"\\?[\"']?([^{_STOP}]+)"
-_FLAGS = r"(?: [^\n|;]{0,200}?)?"
+_QUOTE = r"\\{0,7}[\"']"
+_ARG = rf"(?:{_QUOTE})?([^{_STOP}]+)"
+_SECOND = rf"[ =:]{{0,3}}[(\[]\s*[^\n,()]{{1,80}},\s*b?{_QUOTE}([^{_STOP}]+)"  # of `(user, "password")`
+_PGPASS = rf"\d{{0,2}}:[\w*.-]+:[\w*.@-]+:([^{_STOP}]+)"
+_READS_SECRET = r"password-stdin|with-token|sudo -s|passwd|secrets? (?:put|set|create)|login|passphrase-fd"
 
 # A cue, and the pattern tried where the cue stands in the lower-cased text. Its group is the secret.
 _SURE = {
@@ -21,10 +25,6 @@ _SURE = {
         r"(?:bot)?([0-9t][\w/:-]{30,}))"
     ),
     "authorization": rf"authorization{_IS}{_SCHEMES} ([^{_STOP},;)]{{6,}})",
-    "curl ": rf"curl{_FLAGS} (?:-u ?|--user[ =])\\?[\"']?[^{_STOP}:]{{0,128}}:([^{_STOP}]+)",
-    "sshpass -p": rf"sshpass -p ?{_ARG}",
-    "docker login": rf"docker login{_FLAGS} -p {_ARG}",
-    "redis-cli": rf"redis-cli{_FLAGS} -a {_ARG}",
     "identified by": r"identified by \\?'([^'\\\n]{1,200})",
     "with password": r"with password \\?'([^'\\\n]{1,200})",
 }
@@ -35,19 +35,39 @@ _LOOSE = {
     "sig=": r"sig(?<=[?&;]sig)=([\w%+/=-]{20,})",
     "signature=": r"signature=([\w%+/=-]{20,})",
 }
+# The same, where a password of a person's choosing is enough.
+_CHOSEN = {
+    "auth": rf"auth{_SECOND}",
+    "login(": rf"login{_SECOND}",
+    "credential": rf"credentials?{_SECOND}",
+    "securestring ": rf"securestring (?:-string )?{_ARG}",
+    " pass:": rf" pass:{_ARG}",  # openssl
+    ":543": rf":543{_PGPASS}",
+    ":*:": rf":\*{_PGPASS}",
+    "echo ": (
+        rf"echo (?:-n )?(?:{_QUOTE})?(?:\w+:)?([^{_STOP}|]+)(?:{_QUOTE})? ?"
+        rf"\|[^\n|;]{{0,200}}(?:{_READS_SECRET})"
+    ),
+    "vault login ": rf"vault login {_ARG}",
+    "htpasswd -": rf"htpasswd -\w*b\w* (?:\S+ ){{1,2}}{_ARG}",
+    "sqlplus ": rf"sqlplus (?:-\w )?\w+/([^{_STOP}@]+)",
+}
 # One character is found many times faster than a word, so each cue's rarest is looked for first.
 _CUES = [
-    (min(cue, key=f"zq=-/kywbu{cue}".index), cue)
-    for cue in (*_SURE | _LOOSE, "mysql", "cookie", "-----begin")
+    (min(cue, key=f"zq*5(=-/kywbvu{cue}".index), cue)
+    for cue in (*_SURE | _LOOSE | _CHOSEN, "@tcp(", "cookie", "-----begin", "kind: secret")
 ]
 _BREAK = r"(?:\s|\\{1,8}[nr])"
 _KEY_LINE = r"(?:[a-z0-9+=]|\\?/)"
-# A viewer or a diff may put a number, a sign or a quote before each line of the key.
+# A viewer, a diff or a log may put anything before a full line of the key, and signs before a short one.
 _KEY_BODY = (
     rf"(?:(?:{_BREAK}|[\"',+>#*|?-]|\d{{1,6}}(?=[\s?:|])|:){{0,60}}+"
-    rf"(?:{_KEY_LINE}{{16,}}+|(?:proc-type|dek-info|version|comment): [^\n\\]{{0,80}}))++"
-    rf"(?:[^-]{{0,80}}-{{1,6}}end [a-z0-9 ]{{0,30}}private key(?: block)?-----)?"
+    rf"(?:{_KEY_LINE}{{16,}}+|(?:proc-type|dek-info|version|comment): [^\n\\]{{0,80}})"
+    rf"|[^\n]{{0,8}}?(?:\n|\\n)(?:[^\n]{{0,160}}\n)??[^\n]{{0,160}}?(?<![a-z0-9+/]){_KEY_LINE}{{60,}}+)++"
+    rf"(?:(?s:.){{0,400}}?-{{1,6}}end [a-z0-9 ]{{0,30}}private key(?: block)?-----)?"
 )
+_LINE_NUMBER = r"(?: *\d+[\t→])?+"
+_DATA = rf"(?m)^{_LINE_NUMBER}( *)(?:data|stringData):\r?\n((?:{_LINE_NUMBER}\1 +.*\n?)+)"
 
 
 def _at(low: str, cue: str, pattern: str) -> Iterator[Span]:
@@ -72,14 +92,27 @@ def _after(cue: str, text: str, low: str) -> Iterator[Span]:
         yield from ((a, b) for a, b in _at(low, cue, _SURE[cue]) if not is_reference(text[a:b]))
     if cue in _LOOSE:
         yield from ((a, b) for a, b in _at(low, cue, _LOOSE[cue]) if looks_random(text[a:b].replace("%", "")))
-    if cue == "mysql":  # case matters: -P is the port
-        yield from _at(text, cue, rf"mysql\w{{0,8}}{_FLAGS} -p\\?[\"']?([^{_STOP}$]{{3,}})")
+    if cue in _CHOSEN:
+        yield from ((a, b) for a, b in _at(low, cue, _CHOSEN[cue]) if looks_chosen(text[a:b]))
+    if cue == "@tcp(":  # Go's MySQL driver
+        found = rx(rf":([^{_STOP}:]{{3,128}})@tcp\(").finditer(text)
+        yield from (match.span(1) for match in found if not is_reference(match[1]))
+    elif cue == "kind: secret":
+        yield from _kubernetes(text)
     elif cue == "-----begin":
         yield from _at(low, cue, rf"-----begin [a-z0-9 ]{{0,30}}private key(?: block)?-----{_KEY_BODY}")
     elif cue == "cookie":
         for start, end in _at(low, cue, rf"cookie{_IS}([\w.-]{{1,80}}=[^\n\"'\\]+)"):
-            values = rx(r"=([^;\s]{8,})").finditer(text, start, end)
-            yield from (v.span(1) for v in values if rx(r"\d").search(v[1]) and not is_reference(v[1]))
+            yield from cookie_values(text, start, end)
+
+
+def _kubernetes(text: str) -> Iterator[Span]:
+    """Yield every value of a Secret's data, whatever it is called."""
+    for document in rx(r"(?m)(?:^(?!---).*\n?)+").finditer(text):
+        if rx(r"kind: Secret\b").search(document[0]):
+            for data in rx(_DATA).finditer(text, *document.span()):
+                values = rx(r": +[\"']?([^\s\"']{4,})").finditer(text, *data.span(2))
+                yield from (value.span(1) for value in values if not is_reference(value[1]))
 
 
 def emails(text: str) -> Iterator[Span]:

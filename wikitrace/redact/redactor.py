@@ -1,9 +1,10 @@
 """The one pass that all text takes on its way in."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from wikitrace.redact import assignments, names, places, shapes
+from wikitrace.redact import assignments, colours, commands, names, places, randomness, shapes
 from wikitrace.redact.paths import names_any
 from wikitrace.redact.patterns import UserPattern
 from wikitrace.redact.scrub import Scrubbed
@@ -12,6 +13,7 @@ from wikitrace.redact.spans import MARK, PLACEHOLDER, Span, merged, placeholder,
 _SHORT = 100  # field names, ids and paths recur, so short strings that proved clean are not searched again
 _MANY = 20_000
 _REMEMBERED = 64
+_LINK_TARGET = r"(\]\(\.\./[^\s()]*\))"
 _HEADERS = frozenset(("authorization", "proxy-authorization", "cookie", "set-cookie"))
 
 
@@ -55,6 +57,30 @@ class Redactor:
             text = _replace(text, spans)
         return text
 
+    def shared(self, text: str) -> str:
+        """Make the second, stricter pass over text that others will get: what looks like a secret goes too.
+
+        It leaves the user's patterns to `text`, and keeps the targets of our own Markdown links.
+        """
+        pieces = rx(_LINK_TARGET).split(text)
+        pieces[::2] = (_replace(piece, self._doubts(piece)) for piece in pieces[::2])
+        return "".join(pieces)
+
+    def written(self, text: str) -> str:
+        """Make both passes, for words that go straight into a shared file."""
+        return self.shared(self.text(text))
+
+    def longest_shareable(self, quote: str) -> str:
+        """Return the longest part of a quote that `shared` keeps. A masked quote would fail its check."""
+        edges = [0, *chain.from_iterable(self._doubts(quote)), len(quote)]
+        parts = (quote[start:end].strip() for start, end in zip(edges[::2], edges[1::2], strict=True))
+        return max(parts, key=len)
+
+    def _doubts(self, text: str) -> list[Span]:
+        spans = colours.find_beneath(text, _doubtful)
+        spans = [span for span in spans if not self._allowed(text[span[0] : span[1]])]
+        return _outside_placeholders(text, merged(spans))
+
     def value(self, value: Any) -> Any:
         """Return a JSON value with its strings and keys redacted, and what a field's name gives away."""
         return self._walk(value, "")
@@ -76,11 +102,30 @@ class Redactor:
 
     def _items(self, items: Sequence[Any]) -> list[Any]:
         """Redact a list. In a command given as a list, a flag names the word after it."""
+        if len(items) > 1 and all(type(item) is str for item in items):
+            items = self._as_one_line(items)
         out, name = [], ""
         for item in items:
             out.append(self._walk(item, name))
             name = item[2:] if isinstance(item, str) and item[:2] == "--" and item[2:40] == item[2:] else ""
         return out
+
+    def _as_one_line(self, words: Sequence[str]) -> list[str]:
+        """Mask what only its neighbours give away, in a list of arguments or a header's name and value."""
+        name, last = words[0], words[-1]
+        is_pair = len(words) == 2 and rx(r"[\w-]{1,80}").fullmatch(name) and _telling(name)
+        if is_pair and names.looks_chosen(last.rpartition(" ")[2]):
+            return [name, self._field(name, last)]
+        if not any(word.startswith("-") and "\n" not in word and len(word) < _SHORT for word in words[1:40]):
+            return list(words)
+        line = " ".join(words)
+        found = [line[start:end] for start, end in commands.find(line)]
+        secrets = [secret for secret in found if not self._allowed(secret)]
+        self._remember(secrets)
+        return [
+            _replace(word, _outside_placeholders(word, merged(list(_echoes(word, secrets)))))
+            for word in words
+        ]
 
     def _fields(self, fields: dict[Any, Any]) -> dict[Any, Any]:
         out = {}
@@ -121,11 +166,7 @@ class Redactor:
         return any(entry.matches_whole(secret) for entry in self._allow)
 
     def _find(self, text: str) -> list[Span]:
-        data = text.encode("ascii", "replace")
-        spans = shapes.find(text, data)
-        if " " in text or ":" in text or "=" in text or ">" in text:  # ids, paths and images have none
-            low = data.lower().decode()
-            spans += assignments.find(text, low) + places.find(text, low)
+        spans = colours.find_beneath(text, _known)
         for pattern in self._patterns:
             spans += pattern.find(text)
         if self._emails and "@" in text:
@@ -139,8 +180,24 @@ class Redactor:
             self._remember(found)
             spans += _echoes(text, [*filter(_distinctive, found[:_REMEMBERED]), *(self._seen or ())])
         for row in self._scrubbed:
-            spans += row.find(text, data)
+            spans += row.find(text, text.encode("ascii", "replace"))
         return _outside_placeholders(text, merged(spans)) if spans else spans
+
+
+def _known(text: str) -> list[Span]:
+    """Return the spans of secrets that are known by their shape, their name or their place."""
+    data = text.encode("ascii", "replace")
+    spans = shapes.find(text, data)
+    if " " in text or ":" in text or "=" in text or ">" in text or "\t" in text:  # not ids, paths or images
+        low = data.lower().decode()
+        spans += assignments.find(text, low) + places.find(text, low)
+        if "-" in text:
+            spans += commands.find(text)
+    return spans
+
+
+def _doubtful(text: str) -> list[Span]:
+    return [*_known(text), *randomness.find(text), *commands.after_any_short_flag(text)]
 
 
 def _telling(name: str) -> bool:

@@ -46,6 +46,7 @@ SHAPES = {
     "dp.": rf"(?:pt|st|sa|ct)\.(?:[\w-]{{1,35}}\.)?{_B62}{{40,}}",  # Doppler
     "AGE-SECRET-KEY-1": "[A-Z0-9]{50,}",
     "LS0tLS1CRUdJTiB": "(?:QUklWQVRF|SU0EgUFJJVkFU|FQyBQUklWQVRF|PUEVOU1NIIFBS)[A-Za-z0-9+/]+=*",  # PEM
+    **_shapes("eyJhdXRocyI6 ewoJImF1dGhz", "[A-Za-z0-9+/]{8,}=*"),  # Docker's config.json in base64
     "eyJ": rf"(?<![_-]eyJ){_B64}{{8,}}+\.{_B64}*+\.{_B64}{{8,}}(?:\.{_B64}{{8,}}){{0,2}}",  # JWT, JWE
 }
 

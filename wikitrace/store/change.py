@@ -85,11 +85,13 @@ class Change:
     def apply(self) -> None:
         if not (paths := self.paths) and not self.head:
             return
+        from wikitrace.redact import Redactor
+
         store = self.store
         before, after = ({path: side[path] for path in paths} for side in (self._before, self._after))
         if not (edited := next((path for path in paths if store.read(path) != before[path]), "")):
             try:
-                begun = journal.begin(store, self.message, before, after, self.head)
+                begun = journal.begin(store, Redactor().shared(self.message), before, after, self.head)
             except BaseException:
                 journal.discard(store)
                 raise

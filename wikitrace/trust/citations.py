@@ -8,6 +8,7 @@ from wikitrace.format.citation import Citation
 from wikitrace.format.refs import Span
 from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line, strip_controls, wt
+from wikitrace.redact import Redactor
 from wikitrace.store import Run, Store
 from wikitrace.trust.basis import (
     AGENT_CLAIMED,
@@ -51,12 +52,19 @@ def _holding(run: Run, span: Span, quote: str) -> dict[int, str]:
 
 
 def cite(run: Run, steps: Iterable[int], quote: str, outcome: str) -> Citation:
-    """Return a checked citation, which holds the run's own words. Raises BadCitation."""
+    """Return a checked citation, which holds the run's own words, short of a secret. Raises BadCitation."""
     span = tuple(sorted(set(steps)))
     if problem := _quote_problem(run, span, quote):
         raise BadCitation(problem)
     best = locate_quote(run, span, quote)[0]
-    return Citation(run.key, outcome, best.basis, span, one_line(strip_controls(best.words)))
+    words = one_line(strip_controls(best.words))
+    if (safe := Redactor().longest_shareable(words)) == words:
+        return Citation(run.key, outcome, best.basis, span, words)
+    if not safe:
+        raise BadCitation(
+            f"The quote from {run.key.ref(span)} looks like a secret. Quote the words beside it."
+        )
+    return cite(run, span, safe, outcome)
 
 
 def _quote_problem(run: Run, span: Span, quote: str) -> str:

@@ -34,11 +34,11 @@ class Draft:
 
     def cleaned(self, store: Store) -> "Draft":
         title, body, when, topic = (
-            store.redactor.text(strip_controls(part)).strip()
+            store.redactor.written(strip_controls(part)).strip()
             for part in (self.title, self.body, self.when, self.topic)
         )
         body = edit_outside_code(body, lambda line: _HEADING.sub("#### ", line))
-        triggers = (one_line(store.redactor.text(strip_controls(trigger))) for trigger in self.triggers)
+        triggers = (one_line(store.redactor.written(strip_controls(trigger))) for trigger in self.triggers)
         kept = tuple(dict.fromkeys(filter(None, triggers)))
         kind = (self.kind or "").strip().lower()
         return Draft(one_line(title).lstrip("# "), body, one_line(when), topic, kind, kept, self.always)

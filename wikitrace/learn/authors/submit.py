@@ -160,7 +160,7 @@ def _explain(change: Change, run: Run, span: Span, answer: Answer, by: str) -> s
 
 
 def _sentence(store: Store, run: Run, text: str, name: str) -> str:
-    text = one_line(store.redactor.text(strip_controls(text)))
+    text = one_line(store.redactor.written(strip_controls(text)))
     if len(text.encode()) < 20 or len(text) > 800:
         raise Refused(f'"{name}" must give the reason, in one to three sentences of 800 characters at most.')
     check_account(text, f'"{name}"', run)

@@ -37,7 +37,7 @@ def set_outcome(store: Store, run: str, value: str, *, why: str = "", disputed: 
     if value not in OUTCOMES:
         raise WikiError(f"{value[:40]!r} is no outcome. Use one of {', '.join(OUTCOMES)}.")
     key = find_run(store, run)
-    why, disputed = (one_line(store.redactor.text(strip_controls(text)), 300) for text in (why, disputed))
+    why, disputed = (one_line(store.redactor.written(strip_controls(text)), 300) for text in (why, disputed))
     with store.write(commit_message(f"Label run {key.short} as {value}", [key.id], "note")) as change:
         refs = relabel(change, key, Outcome(value, why or "set later", disputed))
     pages = filter(None, map(store.page, refs))

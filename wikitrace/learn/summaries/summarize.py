@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import pairwise
 
 from wikitrace.format.frontmatter import set_field
@@ -104,7 +104,15 @@ def put_summary(change: Change, summary: Summary) -> None:
         told = max(task.last for task in old.tasks)
         new = (task._replace(first=max(task.first, told + 1)) for task in summary.tasks if task.last > told)
         summary = summary._replace(title=old.title, author=old.author, tasks=(*old.tasks, *new))
-    change.put(path, render_summary(summary, text or ""))
+    change.put(path, render_summary(_for_sharing(summary, change.store.redactor.shared), text or ""))
+
+
+def _for_sharing(summary: Summary, mask: Callable[[str], str]) -> Summary:
+    tasks = (
+        task._replace(title=mask(task.title), why=mask(task.why), notes=tuple(map(mask, task.notes)))
+        for task in summary.tasks
+    )
+    return summary._replace(title=mask(summary.title), overview=mask(summary.overview), tasks=tuple(tasks))
 
 
 def ensure_summary(change: Change, run: Run) -> Summary:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from wikitrace.format.refs import RunKey
@@ -14,6 +15,7 @@ from wikitrace.model.failures import is_commonplace
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import likeness, term_set
+from wikitrace.redact import Redactor
 
 F = TypeVar("F")
 HasPage = Callable[[str], bool]  # whether a key has a page, or once had one
@@ -61,6 +63,15 @@ class Theme(NamedTuple):
     @property
     def sessions(self) -> int:
         return len(self.seen)
+
+
+def with_safe_key(theme: Theme) -> Theme:
+    """Mask what looks like a secret in a theme's key, which is shared. No setting may change a key."""
+    if theme.page is None or (key := Redactor().shared(theme.key)) == theme.key:
+        return theme
+    return theme._replace(
+        key=key, page=replace(theme.page, key=key), other_keys=(*theme.other_keys, theme.key)
+    )
 
 
 def one_per_session(seen: Iterable[Observation[F]]) -> list[Observation[F]]:

@@ -80,8 +80,8 @@ def add(
             f"No entry has the id {supersedes!r}. {wt('ledger')} shows it at the start of each line."
         )
     words = {
-        "text": store.redactor.text(text),
-        "reason": store.redactor.text(one_line(strip_controls(reason))),
+        "text": store.redactor.written(text),
+        "reason": store.redactor.written(one_line(strip_controls(reason))),
     }
     row = {
         "id": f"entry-{os.urandom(3).hex()}",
