@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import click
 
-from wikitrace.cli import distilling
+from wikitrace.cli import distilling, packaging
 from wikitrace.cli.common import can_ask, command, emit, named_wiki, notice, open_store
 from wikitrace.errors import WikiError
 from wikitrace.format.text import wt
@@ -15,6 +15,7 @@ from wikitrace.hosts.plan import Plan
 from wikitrace.store import Store
 from wikitrace.store.create import create_store
 from wikitrace.store.locate import locate
+from wikitrace.store.privacy import keep_private
 
 
 def _planning(function: Callable[..., None]) -> Callable[..., None]:
@@ -51,7 +52,7 @@ def offer(store: Store) -> None:
     plan = Plan(store)
     found = [host for host in plan.detect() if not plan.is_connected(host)]
     if found and click.confirm(f"Found {_titles(found)}. See what connecting would change?", True, err=True):
-        _connect(str(store.root), found)
+        _connect(str(store.root), found, builds=False)  # `wt init` has asked about them
 
 
 def _connect(
@@ -61,6 +62,7 @@ def _connect(
     dry_run: bool = False,
     yes: bool = False,
     distil: bool = False,
+    builds: bool = True,
 ) -> None:
     has_mcp = find_spec("mcp") is not None
     if mcp and not has_mcp:
@@ -79,6 +81,8 @@ def _connect(
     )
     steps = [f"{HOSTS[host].title}: {plan.next_step(host)}" for host in plan.hosts]
     _report(plan, not dry_run, [done, *steps, f"Then {wt('doctor')} shows that the hooks ran."])
+    if not dry_run and builds:
+        packaging.offer(Store.open(wiki), ask=not yes)
     if not dry_run and (distil or (can_ask() and not yes)):
         distilling.offer_background(Store.open(wiki), plan.hosts, agreed=distil)
 
@@ -118,11 +122,16 @@ def disconnect_command(hosts: tuple[str, ...], dry_run: bool, yes: bool, distil:
 
 
 @command("doctor")
-def doctor_command() -> None:
-    """Check that each connected agent has really run its hooks, and name the fix if not."""
+@click.option("--fix", is_flag=True, help="Add the lines that keep the wiki out of this project's builds.")
+def doctor_command(fix: bool) -> None:
+    """Check that each connected agent has really run its hooks, and that no build would pack the wiki."""
     from wikitrace.hosts.doctor import doctor
 
-    diagnosis = doctor(open_store())
+    store = open_store()
+    keep_private(store.root)
+    if fix:
+        packaging.offer(store, agreed=True)
+    diagnosis = doctor(store)
     emit(diagnosis)
     if diagnosis.problems:
         raise click.exceptions.Exit(1)

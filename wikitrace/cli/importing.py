@@ -129,7 +129,10 @@ def learn_command(paths: tuple[str, ...], distil: bool | None, **options: Any) -
         require_model()
     made, new = create_store(named_wiki())
     if new:
+        from wikitrace.cli import packaging
+
         notice(f"Made a wiki at {made.root}.")
+        packaging.offer(made)
     wiki = TerminalWiki()
     store = wiki.store
     found, passed_over = ([], []) if paths else _past_sessions(store)

@@ -25,6 +25,8 @@ from wikitrace.wiki import Wiki
 @click.argument("folder", required=False, type=click.Path(file_okay=False))
 def init_command(folder: str | None) -> None:
     """Make a wiki in .wikitrace at the top of this project, or in FOLDER. Safe to repeat."""
+    from wikitrace.cli import packaging
+
     store, new = create_store(folder or named_wiki())
     if not folder:
         notice_outer_wiki(store)
@@ -34,6 +36,7 @@ def init_command(folder: str | None) -> None:
         f"{made} at {store.root}.\nNext: {wt('learn')} reads your past sessions, "
         f"and {wt('connect')} wires memory into your agents.",
     )
+    packaging.offer(store)
     if can_ask():
         from wikitrace.cli.connect import offer
 

@@ -12,6 +12,7 @@ from wikitrace.format.text import count, wt
 from wikitrace.hosts import inbox
 from wikitrace.hosts.agents import HOSTS
 from wikitrace.hosts.answer import hook_stamps
+from wikitrace.hosts.packaging import gaps
 from wikitrace.hosts.plan import Plan
 from wikitrace.hosts.program import is_us, on_path, shortest_command
 from wikitrace.store import Store
@@ -58,6 +59,7 @@ def doctor(store: Store) -> Diagnosis:
     if not hosts:
         problems.append(HookProblem(str(plan.project), f"No agent is connected. Run {wt('connect')}."))
     problems += _learning_problems(store)
+    problems += (HookProblem(str(gap.file), gap.advice) for gap in gaps(store))
     notes = []
     for error in _standing_errors(store):
         told = f"Last error, in {error.get('where')} at {error.get('time')}: {error.get('message')}"

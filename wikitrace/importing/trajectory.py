@@ -111,7 +111,7 @@ class Part:
     def flush(self) -> None:
         data, self._unwritten = b"".join(self._unwritten), []
         if data and not self._written:
-            files.replace(self.path, data, durable=False)
+            files.replace(self.path, data, durable=False, mode=0o600)
         elif data:
             try:
                 with self.path.open("ab") as file:

@@ -12,7 +12,7 @@ from wikitrace.errors import NotFound, WikiError
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import wt
 from wikitrace.model.run import Run
-from wikitrace.store import files
+from wikitrace.store import files, privacy
 from wikitrace.store.locate import JOURNAL, SETTINGS, Where, is_wiki, locate
 from wikitrace.store.records import Row, read_records
 from wikitrace.store.settings import Settings, load_settings
@@ -41,6 +41,7 @@ class Store:
         if not is_wiki(store.root):
             raise NotFound(f"There is no wiki at {store.root}. Make one with {wt('init')}, or pass --wiki.")
         _ = store.settings  # refuses a newer format
+        privacy.close_folders(store.root)
         if os.path.exists(store.root / JOURNAL):
             # Not if its writer is alive, or nothing can be written: each file is whole, so reads go on.
             with suppress(WikiError), store.lock(timeout=0):
@@ -137,6 +138,8 @@ class Store:
 
         with writers_lock(self.local / "lock", timeout) as first:
             try:
+                if first:
+                    privacy.keep_private(self.root)
                 if first and os.path.exists(self.root / JOURNAL):
                     self._recover()
                 yield

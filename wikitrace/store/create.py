@@ -7,6 +7,7 @@ from pathlib import Path
 from wikitrace.store import files
 from wikitrace.store.core import Store
 from wikitrace.store.locate import SETTINGS, Where, git_common_dir, is_wiki, locate
+from wikitrace.store.privacy import NPM_IGNORE, keep_private
 from wikitrace.store.settings import template
 
 
@@ -22,6 +23,7 @@ def create_store(path: Where = None) -> tuple[Store, bool]:
                     if change.read(file.name) is None:
                         change.put(file.name, file.read_text(encoding="utf-8"))
     store = Store.open(store.root)
+    keep_private(store.root)
     hide_from_project(store.root)
     return store, new
 
@@ -29,7 +31,8 @@ def create_store(path: Where = None) -> tuple[Store, bool]:
 def start_repositories(store: Store) -> None:
     """Make both repositories. Git must ignore our own folders before the first look for hand edits."""
     store.git.ensure()
-    files.replace(store.git.dir / "info/exclude", b"/.local/\n/trajectories/\n")
+    files.replace(store.git.dir / "info/exclude", f"/.local/\n/trajectories/\n/{NPM_IGNORE}\n".encode())
+    keep_private(store.root)
     store.trajectories_git.ensure()
 
 
@@ -37,14 +40,7 @@ def hide_from_project(root: Path) -> None:
     """Keep the wiki out of the project's `git status`, without touching a tracked file."""
     for folder in root.parents:
         if common := git_common_dir(folder):
-            exclude = common / "info/exclude"
-            line = files.encode(
-                "/" + re.sub(r"([*?\[\\])", r"\\\1", root.relative_to(folder).as_posix()) + "/"
-            )
+            path = re.sub(r"([*?\[\\])", r"\\\1", root.relative_to(folder).as_posix())
             with suppress(OSError):  # a sandbox may keep .git read-only; the wiki works all the same
-                old = exclude.read_bytes() if exclude.exists() else b""
-                if line not in old.splitlines():
-                    files.replace(
-                        exclude, old + (b"" if old.endswith(b"\n") or not old else b"\n") + line + b"\n"
-                    )
+                files.add_line(common / "info/exclude", f"/{path}/")
             return

@@ -14,7 +14,7 @@ _LARGEST = 20_000_000
 
 def log_event(root: Path, event: str, **fields: Any) -> None:
     with suppress(OSError):
-        (root / ".local").mkdir(exist_ok=True)
+        (root / ".local").mkdir(mode=0o700, exist_ok=True)
         with open(root / LOG, "ab", buffering=0) as file:
             file.write(dump_line({"time": now(), "event": event, **fields}))
             full = file.tell() > _LARGEST

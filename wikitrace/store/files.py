@@ -1,10 +1,12 @@
 """Whole files or nothing, and text that keeps its bytes."""
 
+import errno
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 
@@ -16,20 +18,20 @@ def encode(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def write_new(path: Path, data: bytes, *, durable: bool = True) -> None:
+def write_new(path: Path, data: bytes, *, durable: bool = True, mode: int = 0o666) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "wb") as file:
+    with open(path, "wb", opener=partial(os.open, mode=mode)) as file:
         file.write(data)
         if durable:
             file.flush()
             os.fsync(file.fileno())
 
 
-def replace(path: Path, data: bytes, *, durable: bool = True) -> None:
+def replace(path: Path, data: bytes, *, durable: bool = True, mode: int = 0o666) -> None:
     """Write a file so that a reader sees the old bytes or the new ones, never a part."""
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        write_new(temporary, data, durable=durable)
+        write_new(temporary, data, durable=durable, mode=mode)
         move(temporary, path)
     finally:
         with suppress(OSError):
@@ -42,6 +44,17 @@ def rewrite(path: Path, text: str) -> None:
     replace(path, encode(text))
     if mode is not None:
         path.chmod(mode)
+
+
+def add_line(path: Path, line: str, *, again: bool = False) -> None:
+    """End a file with a line, in its own kind of line ending. One that it has is added only if `again`."""
+    old = path.read_bytes() if path.exists() else b""
+    if b"\0" in old:
+        raise OSError(errno.EILSEQ, "it is not UTF-8 text")
+    if again or encode(line) not in old.splitlines():
+        end = "\r\n" if b"\r\n" in old else "\n"
+        opening = end if old and not old.endswith(b"\n") else ""
+        rewrite(path.resolve(), decode(old) + opening + line + end)
 
 
 def is_temporary(name: str) -> bool:

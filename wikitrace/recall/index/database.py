@@ -51,7 +51,7 @@ def cached(store: Store, name: str, schema: str, work: Callable[[Db], T], *, las
     version = crc32(f"{'' if lasting else VERSION}{schema}".encode()) >> 1
     path = store.local / f"{name}.db"
     with suppress(OSError):
-        store.local.mkdir(exist_ok=True)
+        store.local.mkdir(mode=0o700, exist_ok=True)
     for _ in range(2):
         try:
             with closing(_connect(path)) as db:

@@ -1,0 +1,159 @@
+"""`wt doctor` must say of each build what the real packer does, and its fix must hold."""
+
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pexpect
+import pytest
+
+from tests.made import make_run
+from wikitrace.store.create import create_store
+
+PROJECT = '[project]\nname = "app"\nversion = "1"\n'
+HATCH = f'[build-system]\nrequires = []\nbuild-backend = "hatchling.build"\n{PROJECT}'
+SDIST = HATCH + "[tool.hatch.build.targets.sdist]\n"
+CRATE = '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n'
+
+
+@pytest.fixture
+def lay(project, git, wt):
+    """Write a project's files, in a repository whose wiki holds a run."""
+    git(project, "init")
+    make_run(create_store()[0])
+
+    def write(files):
+        for name, text in {"app/__init__.py": "", "src/lib.rs": "", **files}.items():
+            (project / name).parent.mkdir(exist_ok=True)
+            (project / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    return write
+
+
+def warnings(wt, *options):
+    problems = wt("doctor", "--json", *options, code=1).data["problems"]  # no agent is connected
+    return [problem["message"] for problem in problems if "would pack" in problem["message"]]
+
+
+def output(*command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    toolchains = os.path.join(pwd.getpwuid(os.getuid()).pw_dir, ".rustup")
+    environment = {**os.environ, "RUSTUP_HOME": toolchains}
+    return subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stdout
+
+
+def sdist_has_wiki(backend, folder):
+    built = output(sys.executable, "-c", f"import {backend} as b; print(b.build_sdist({str(folder)!r}))")
+    with tarfile.open(folder / built.split()[-1]) as archive:
+        return any(".wikitrace" in name for name in archive.getnames())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "packed"),
+    [
+        ({"pyproject.toml": HATCH}, True),
+        ({"pyproject.toml": HATCH, ".gitignore": "dist\r\n.wikitrace/\r\n!.wikitrace/"}, True),
+        ({"pyproject.toml": HATCH, ".gitignore": "!*.md"}, True),
+        ({"pyproject.toml": HATCH, ".gitignore": ".*\n"}, False),
+        ({"pyproject.toml": SDIST + 'include = ["/app"]'}, False),
+        ({"pyproject.toml": SDIST + 'include = ["/app", "*.md"]'}, True),
+        ({"pyproject.toml": SDIST + 'only-include = ["app"]'}, False),
+        ({"pyproject.toml": SDIST + 'exclude = [".wikitrace"]'}, False),
+    ],
+)
+def test_hatchling(lay, wt, tmp_path, files, packed):
+    lay(files)
+    assert sdist_has_wiki("hatchling.build", tmp_path) == bool(warnings(wt)) == packed
+    assert not warnings(wt, "--fix")
+    assert not sdist_has_wiki("hatchling.build", tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("manifest", "packed"),
+    [
+        ("include README.md\ngraft app", False),
+        ("global-include *.pyx", False),
+        ("global-include *.md", True),
+        ("prune .wikitrace\ngraft .", True),
+        ("recursive-include . *.jsonl\nprune .wikitrace", True),
+    ],
+)
+def test_setuptools(lay, wt, project, tmp_path, manifest, packed):
+    lay({"pyproject.toml": PROJECT + '[tool.setuptools]\npackages = ["app"]', "MANIFEST.in": manifest})
+    assert sdist_has_wiki("setuptools.build_meta", tmp_path) == bool(warnings(wt)) == packed
+    assert not warnings(wt, "--fix")
+    assert not sdist_has_wiki("setuptools.build_meta", tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("include", "packed"),
+    [
+        ("", False),
+        ('include = ["src/**", "/README.md"]', False),
+        ('include = ["src/**", "README.md"]', True),
+        ('include = ["**/*"]', True),
+        ('include = ["**/*", "!.wikitrace"]', True),
+        ('include = ["**/*", "!/.wikitrace/**"]', False),
+    ],
+)
+def test_cargo(lay, wt, include, packed):
+    lay({"Cargo.toml": CRATE + include})
+    listed = output("cargo", "package", "--list", "--allow-dirty", "--offline")
+    assert (".wikitrace" in listed) == packed
+    advice = (
+        'Cargo would pack the wiki. Add `"!/.wikitrace/**"` to the end of `package.include` in Cargo.toml.'
+    )
+    assert warnings(wt, "--fix") == [advice] * packed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("more", ["", ', "files": ["**/*"]'])
+def test_npm_needs_no_line(lay, more):
+    lay({"package.json": '{"name": "app", "version": "1.0.0"' + more + "}"})
+    listed = output("npm", "pack", "--dry-run", "--json", "--offline", "--no-update-notifier")
+    assert "src/lib.rs" in listed
+    assert ".wikitrace" not in listed
+
+
+@pytest.mark.parametrize(
+    ("files", "packed"),
+    [
+        ({}, False),
+        ({"Dockerfile": ""}, True),
+        ({"deploy/api.Dockerfile": "", ".gitignore": ".wikitrace"}, True),
+        ({"Dockerfile": "", ".dockerignore": "*.md\n*.jsonl\n# .wikitrace"}, True),
+        ({"Dockerfile": "", ".dockerignore": "\ufeff ./.wikitrace/ \r\n"}, False),
+        ({"Dockerfile": "", ".dockerignore": "*\n!src"}, False),
+        ({"Dockerfile": "", ".dockerignore": "**/.wikitrace\n!**/*.md"}, True),
+        ({"Dockerfile": "", ".dockerignore": ".wikitrace", "Dockerfile.dockerignore": "dist"}, True),
+    ],
+)
+def test_docker_by_its_documented_rules(lay, wt, files, packed):
+    lay(files)
+    assert bool(warnings(wt)) == packed
+    assert not warnings(wt, "--fix")
+
+
+def test_a_file_is_changed_only_on_a_yes_and_keeps_its_line_endings(lay, wt, project):
+    lay({"Dockerfile": "", ".dockerignore": "dist\r\nout"})
+    assert "wt doctor --fix" in wt("init").stderr
+    assert "wt doctor --fix" in wt("connect", "claude-code", "--yes").stderr
+    for answer, after in (("n", b"dist\r\nout"), ("y", b"dist\r\nout\r\n.wikitrace\r\n")):
+        with pexpect.spawn(sys.executable, ["-m", "wikitrace", "init"], encoding="utf-8") as screen:
+            screen.expect_exact("Add it now?")
+            screen.sendline(answer)
+            screen.expect(["Found", pexpect.EOF])
+        assert (project / ".dockerignore").read_bytes() == after
+
+
+def test_a_file_in_utf_16_is_left_whole(lay, wt, project):
+    lay({"Dockerfile": "", ".dockerignore": "dist\n".encode("utf-16")})
+    assert "it is not UTF-8 text" in wt("doctor", "--fix", code=1).stderr
+    assert (project / ".dockerignore").read_text("utf-16") == "dist\n"

@@ -1,0 +1,18 @@
+"""The offer to keep the wiki out of the project's builds."""
+
+import click
+
+from wikitrace.cli.common import can_ask, notice
+from wikitrace.hosts.packaging import gaps
+from wikitrace.store import Store
+
+
+def offer(store: Store, *, ask: bool = True, agreed: bool = False) -> None:
+    """Add each line that a build lacks, if the person agrees. Where nobody can be asked, only say so."""
+    for gap in gaps(store):
+        asked = ask and can_ask() and not (agreed or gap.setting)
+        if (agreed and not gap.setting) or (asked and click.confirm(f"{gap} Add it now?", True, err=True)):
+            gap.close()
+            notice(f"Added `{gap.line}` to {gap.file}.")
+        elif not (asked or agreed):
+            notice(gap.advice)
