@@ -231,6 +231,14 @@ def test_a_key_block_goes_even_if_numbered_or_cut_short(joint, whole):
         ('{"token": "§"}', "abcdefghijkl" * 2),
         ("API_KEY_OPENAI=§", STRONG),
         ("API key: §", STRONG),
+        ('client.setPassword("§")', STRONG),
+        ("run ${DB_PASSWORD:-§}", STRONG),
+        ("Password.....: §", WEAK),
+        ("&quot;token&quot;:&quot;§&quot;", STRONG),
+        ("next=a%26password%3D§&b=1", STRONG),
+        ("password = <<EOF\n§\nEOF", WEAK),
+        ('process.env.KEY || "§"', STRONG),
+        ("token:\n  §\n", noise(900)),
     ],
 )
 def test_odd_values_and_names(around, secret):

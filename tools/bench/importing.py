@@ -12,6 +12,7 @@ import tempfile
 import uuid
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 from wikitrace.importing import import_runs
 from wikitrace.store.create import create_store
@@ -42,7 +43,8 @@ def against_json(corpus, scratch):
     again = cpu(lambda: import_runs(store, paths))
     floor, ours, size = min(floors), min(imports), sum(map(len, lines)) / 1e6
     print(f"{len(paths)} files, {size:.0f} MB: json.loads and dumps {floor:.2f} s, import {ours:.2f} s")
-    print(f"  {ours / floor:.1f} times the floor; importing them again {again:.2f} s")
+    ratio = median(took / base for took, base in zip(imports, floors, strict=True))  # a busy machine drifts
+    print(f"  {ratio:.1f} times the floor; importing them again {again:.2f} s")
 
 
 def grow(path, rows, size):

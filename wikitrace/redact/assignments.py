@@ -32,9 +32,11 @@ _SIGN = (
 # After a stem, a long word that only punctuation, a line's number or a linking word parts from the name:
 # on the next line, in a table, a tuple or a list of arguments. Any character beyond ASCII reads as `?`.
 _NEAR = (
-    rf"{_REST}(?P<gap>(?:\\{{1,8}}(?:[nrt]|u2[15]..)|[\s\"'`\\,:=|>(\]?*+-]|[br](?=\\*[\"'])|(?<=\s)\d{{1,6}}(?=[?\t\\])"
+    rf"{_REST}(?P<gap>(?:\\{{1,8}}(?:[nrt]|u2[15]..)|[\s\"'`\\,:=|>(\]?*+-]|[br](?=\\*[\"'])"
+    r"|(?<=\s)\d{1,6}(?=[?\t\\])|\.{2,}|&quot;|%3[ad]|%22|<<-?[a-z]+\b"
     r"|(?<=[ \"])(?:is|to|set|now|value)\b){1,120}+)"
-    r"(?P<value>[^\s\"'`\\,;<>|()\[\]{}]{6,}+)(?P<after> *(?:[|?]|\\+u25)|\\*[\"'`]|[ \t]*(?:[\r\n]|\\+[nr]|$))?"
+    r"(?=[^\s\d]{0,11}\d|[\w+/]{12})(?P<value>(?:[^\s\"'`\\,;<>|()\[\]{}&]|&(?!\w+[=;])){6,256}+)"
+    r"(?P<after> *(?:[|?]|\\+u25)|\\*[\"'`]|[ \t]*(?:[\r\n]|\\+[nr]|$))?"
 )
 _JUDGED = 256  # a value is judged by its start, and read to its end only if it is a secret
 _NAME = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
@@ -76,20 +78,21 @@ def _nearby(text: str, word: re.Match[str]) -> Span | None:
     if not looks_chosen(value) or rx(r".*(?::$|=[^=])|[\w-]+\.[A-Za-z_.]{3}").match(value):
         return None  # a word, the next setting, an attribute
     before, name = _name_at(text, word.end("rest"))
-    if before.endswith(("${", "://")) or not (kind := _kind(before, name)):
+    if before.endswith("://") or not (kind := _kind(before, name)):
         return None
     lines = rx(r"\n|\\+n").split(gap)
-    if len(lines) > 1 and not (word["after"] is not None and rx(r"[:=,]").search(lines[0])):
+    ends = word["after"] is not None or len(value) == _JUDGED
+    if len(lines) > 1 and not (ends and rx(r"[:=,]").search(lines[0])):
         return None
     random = looks_random(value) and (value.isalnum() or is_random(value))
     spaced = gap == " " and (kind != PASSWORD or before.endswith(" "))  # as in a sentence
-    apart = (
-        not spaced and word["after"] is not None and not rx(r"[(-]").search(lines[-1])
-    )  # alone in its cell or line
+    apart = not spaced and ends and not rx(r"[(-]").search(lines[-1])  # alone in its cell or line
     chosen = (
         apart and kind in (PASSWORD, KEY) and not rx(r"[A-Za-z]+(?:[_/-]\w+)+|\d+\w{1,2}").fullmatch(value)
     )
-    return (start, start + len(value)) if random or (chosen and not is_a_name(value)) else None
+    if not (random or (chosen and not is_a_name(value))):
+        return None
+    return start, start + len(value if len(value) < _JUDGED else _bare(text, start, _STOPS, most=len(text)))
 
 
 def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -> Span | None:
@@ -121,7 +124,8 @@ def _value(text: str, name_end: int, sign: str, quote: str | None, start: int) -
 
 def _kind(before: str, name: str) -> str:
     """Return a name's kind. Some tell only in their place: `?key=`, `API key:`, `;Pwd=`."""
-    if name.lower() == "key" and before.lower().endswith(("?", "&", "api ", "secret ", "access ")):
+    leads = ("?", "&", "api ", "secret ", "access ", "private ", "encryption ", "license ")
+    if name == "KEY" or (name.lower() == "key" and before.lower().endswith(leads)):
         return MAYBE
     if name.lower() == "pwd" and before.endswith(";"):
         return PASSWORD

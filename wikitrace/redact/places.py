@@ -52,11 +52,13 @@ _CHOSEN = {
     "htpasswd -": rf"htpasswd -\w*b\w* (?:\S+ ){{1,2}}{_ARG}",
     "sqlplus ": rf"sqlplus (?:-\w )?\w+/([^{_STOP}@]+)",
 }
-# One character is found many times faster than a word, so each cue's rarest is looked for first.
-_CUES = [
-    (min(cue, key=f"zq*5(=-/kywbvu{cue}".index), cue)
-    for cue in (*_SURE | _LOOSE | _CHOSEN, "@tcp(", "cookie", "-----begin", "kind: secret")
-]
+# Each search reads the whole text, so cues that share a part are looked for only where it stands.
+_PARTS = ("auth", "pass", "login", "sig", "sec")
+_CUES: dict[str, list[str]] = {}
+for _cue in (*_SURE | _LOOSE | _CHOSEN, "@tcp(", "cookie", "-----begin", "kind: secret"):
+    _CUES.setdefault(next((part for part in _PARTS if part in _cue), _cue), []).append(_cue)
+# One character is found many times faster than a word, so each part's rarest is looked for first.
+_RAREST = [(min(part, key=f"zq@*5(=-/kywbvugp{part}".index), part) for part in _CUES]
 _BREAK = r"(?:\s|\\{1,8}[nr])"
 _KEY_LINE = r"(?:[a-z0-9+=]|\\?/)"
 # A viewer, a diff or a log may put anything before a full line of the key, and signs before a short one.
@@ -81,9 +83,9 @@ def _at(low: str, cue: str, pattern: str) -> Iterator[Span]:
 def find(text: str, low: str) -> list[Span]:
     """Return the spans of secrets in known places. `low` is the text in lower case, at the same offsets."""
     spans: list[Span] = []
-    for rare, cue in _CUES:
-        if rare in low and cue in low:
-            spans += _after(cue, text, low)
+    for rare, part in _RAREST:
+        if rare in low and part in low:
+            spans += (span for cue in _CUES[part] if cue in low for span in _after(cue, text, low))
     return spans
 
 

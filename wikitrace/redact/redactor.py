@@ -188,7 +188,7 @@ def _known(text: str) -> list[Span]:
     """Return the spans of secrets that are known by their shape, their name or their place."""
     data = text.encode("ascii", "replace")
     spans = shapes.find(text, data)
-    if " " in text or ":" in text or "=" in text or ">" in text or "\t" in text:  # not ids, paths or images
+    if " " in text or any(map(text.__contains__, ":=>(%\t")):  # ids, paths and images have none
         low = data.lower().decode()
         spans += assignments.find(text, low) + places.find(text, low)
         if "-" in text:

@@ -159,8 +159,8 @@ def usage_of(given: Any, cost: Any = None) -> dict[str, float]:
 
     def first(*names: str) -> float:
         for name in names:
-            if name in given and number(given[name]):
-                return number(given[name])
+            if name in given and (found := number(given[name])):
+                return found
         return 0
 
     apart, written = first(*_CACHE_READS), first(*_CACHE_WRITES)
