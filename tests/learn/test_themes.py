@@ -166,7 +166,10 @@ def test_a_page_that_quotes_an_error_gives_way_to_a_later_one_that_names_its_fix
     "calls",
     [
         (bad("notes send 7 -m thanks", "error: no such thread here"), sh("notes send --list", "7, 8")),
-        (bad("git diff a/b.py", "fatal: ambiguous argument 'a/b.py'"), sh("git diff -- a/b.py", "[rerun: b1]")),
+        (
+            bad("git diff a/b.py", "fatal: ambiguous argument 'a/b.py'"),
+            sh("git diff -- a/b.py", "[rerun: b1]"),
+        ),
         (
             bad("ruff check", "a.py:3:5: B904 Raise exceptions with a cause"),
             write("a.py", "raise Bad()", "raise Bad() from x  # B904"),

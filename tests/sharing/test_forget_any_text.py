@@ -86,7 +86,8 @@ def assert_survives(original, text):
     "text",
     [
         "2026-01-02",
-        "pythonpath.md", "PATH=src",
+        "pythonpath.md",
+        "PATH=src",
         "python/python3",
         "citations: 12",
         "https://example.org",

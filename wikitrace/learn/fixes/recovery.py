@@ -109,9 +109,9 @@ def _is_a_detour(failed: Attempt, later: Attempt) -> bool:
     """Tell whether a retry shows no cure, because it found nothing or asked for something else."""
     if later.commands and later.looks and not error_line(later.text):
         return True
-    options = {word for word in _words_of(failed) if word.startswith("-")}
+    options = {word for word in culprit(failed).words if word.startswith("-")} if failed.commands else set()
     blameless = {option for option in options if not causality.names(failed.error, option)}
-    return bool(blameless) and blameless.isdisjoint(_words_of(later))
+    return bool(blameless) and blameless.isdisjoint(word for one in later.commands for word in one.words)
 
 
 def _words_of(attempt: Attempt) -> list[str]:
