@@ -298,8 +298,7 @@ def test_the_skill_that_distils_can_be_called(client):
 def test_the_plugin_stands_in_for_connect(client, tmp_path):
     client.wt("disconnect")
     write_lesson(client.store)
-    for folder in (".claude-plugin", "wikitrace/hosts/plugin"):
-        shutil.copytree(Path(__file__).parents[2] / folder, tmp_path / "clone" / folder)
+    shutil.copytree(ROOT / "wikitrace/hosts/plugin", tmp_path / "clone")
     client.start(client.path, "plugin", "marketplace", "add", tmp_path / "clone")
     client.start(client.path, "plugin", "install", "wikitrace@wikitrace")
     habit = Call("Skill", {"skill": "wikitrace:wikitrace"})
