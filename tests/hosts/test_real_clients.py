@@ -298,7 +298,7 @@ def test_the_skill_that_distils_can_be_called(client):
 def test_the_plugin_stands_in_for_connect(client, tmp_path):
     client.wt("disconnect")
     write_lesson(client.store)
-    shutil.copytree(ROOT / "wikitrace/hosts/plugin", tmp_path / "clone")
+    shutil.copytree(Path(__file__).parents[2] / "wikitrace/hosts/plugin", tmp_path / "clone")
     client.start(client.path, "plugin", "marketplace", "add", tmp_path / "clone")
     client.start(client.path, "plugin", "install", "wikitrace@wikitrace")
     habit = Call("Skill", {"skill": "wikitrace:wikitrace"})
