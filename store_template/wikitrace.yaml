@@ -19,6 +19,9 @@ redact:                  # best effort, before anything is stored
   emails: false
   phones: false
 
+trust:
+  tools: []              # tools and commands whose output is the project's own, as globs: "mcp__db__*", "acme"
+
 compile:
   citations: 10          # how many a page keeps; the summaries list the rest
   review: false          # hold every new page as a candidate until `wt review` accepts it

@@ -141,6 +141,16 @@ def test_a_long_session_goes_on_as_linked_runs(store, project, monkeypatch):
     assert {run.state for run in import_runs(store, [write(project / "copy", rows)]).runs} == {"unchanged"}
 
 
+def test_the_later_runs_of_a_huge_session_are_short_so_that_one_more_message_compiles_little(
+    store, project, monkeypatch
+):
+    monkeypatch.setattr(trajectory, "FULL", 5000)
+    monkeypatch.setattr(trajectory, "FULL_LATER", 1000)
+    rows = [{**row, "uuid": f"{round}-{row['uuid']}"} for round in range(9) for row in samples.claude_code()]
+    first, *later = [len(stored(store, run)) for run in import_runs(store, [write(project / "s", rows)]).runs]
+    assert len(later) > 1 and 2 * max(later) < first
+
+
 def test_odd_characters_leave_step_n_on_line_n(store):
     text = "a\u2028b\u2029c\x85d\0e\ud83d f\r\x0b\x0c\x1c"
     [run] = import_data(store, [{"role": "user", "content": text}]).runs

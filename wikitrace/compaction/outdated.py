@@ -61,9 +61,8 @@ class PastAttempt(Attempt):
     @cached_property
     def from_user(self) -> bool:
         """Whether the result holds a person's answer or refusal."""
-        return bool(
-            self.said or _ASKS.search(self.name) or (not self.files_read and _USERS_WORDS.search(self.text))
-        )
+        worded = _USERS_WORDS.search(self.text) and not (self.files_read or self.fetches)
+        return bool(self.said or _ASKS.search(self.name) or worded)
 
 
 def latest_plan(attempts: Sequence[PastAttempt]) -> PastAttempt | None:

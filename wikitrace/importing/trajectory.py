@@ -22,6 +22,8 @@ from wikitrace.store import Store, files
 # A session goes on as a new run at the first pause between calls past FULL, and at LARGEST regardless.
 FULL = 32_000_000
 LARGEST = 32 << 20
+# A run that grows is compiled again whole, so the later runs of a huge session are kept short.
+FULL_LATER = 4_000_000
 _BUFFER = 1 << 20
 _START = re.compile(rb'\{"kind":"(call|result|user|assistant|thought|system|event)","key":"(\w+)"')
 _WITHHELD = f'"input":"{cleaning.WITHHELD}"'.encode()
@@ -190,7 +192,8 @@ class Trajectory:
         part = self.parts[-1]
         between_calls = step["kind"] not in ("result", "outcome") and self._last_kind != "call"
         size = part.size + len(step.get("text", ""))
-        if part.steps > 1 and size > (FULL if between_calls else LARGEST):
+        full = min(FULL, FULL_LATER) if "continues" in part.header else FULL
+        if part.steps > 1 and size > (full if between_calls else LARGEST):
             part = self._go_on(part, step)
         if line := part.calls.get(step.pop("answers", None)):
             step["call"] = line

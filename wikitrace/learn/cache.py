@@ -6,8 +6,9 @@ merge adds nothing twice. It is written under the wiki's lock, and kept only onc
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from zlib import crc32
 from wikitrace.format.refs import RunKey
 from wikitrace.format.text import one_line, strip_controls
 from wikitrace.learn.themes import KINDS, failures, kind_named
-from wikitrace.learn.themes.theme import HasPage, Observation, Theme, with_safe_key
+from wikitrace.learn.themes.theme import HasPage, Observation, Theme, screened, with_safe_key
 from wikitrace.model.passages import person_of
 from wikitrace.model.trace import Trace
 from wikitrace.recall.index import precedents
@@ -62,7 +63,7 @@ def observe(trace: Trace, stamp: str, outcome: Outcome) -> Observed:
     host = str(header.get("source", "")).removesuffix("-cli")
     about = (parent_of(header), host, task_of(header), outcome.evidence, person_of(header))
     rows = [
-        (name, one_line(strip_controls(item.subject), 200), json.dumps(item[_OWN_FIELDS]))
+        (name, one_line(strip_controls(item.subject), 200), json.dumps(screened(trace, item)[_OWN_FIELDS]))
         for name in KINDS
         for item in kind_named(name).observe(trace)
     ]
@@ -110,9 +111,13 @@ class Cache:
         found = []
         for name, subject in sorted(self.changed, key=lambda pair: (KINDS.index(pair[0]), pair[1])):
             kind, seen = kind_named(name), self._seen(name, subject)
-            themes = list(map(with_safe_key, kind.weigh(subject, seen, has_page))) if seen else []
+            trusted = [item for item in seen if not item.outside]
+            themes = list(kind.weigh(subject, trusted, has_page)) if trusted else []
+            if len(trusted) < len(seen):
+                themes = _with_outside(themes, kind.weigh(subject, seen, has_page), seen)
+            themes = list(map(with_safe_key, themes))
             self._keep(name, subject, [theme for theme in themes if theme.cost])
-            if name == "failures" and (precedent := failures.last_precedent(subject, seen)):
+            if name == "failures" and (precedent := failures.last_precedent(subject, trusted)):
                 row = [strip_controls(field) for field in precedent]
                 self._db.execute("INSERT OR REPLACE INTO precedents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
             found += themes
@@ -151,18 +156,41 @@ class Cache:
                 yield theme._replace(seen=[item._replace(run=RunKey(*item.run)) for item in seen])
 
 
+def _with_outside(
+    trusted: list[Theme], all_told: Iterable[Theme], seen: list[Observation[Any]]
+) -> list[Theme]:
+    """Add the themes that need outside text to make a page, which is flagged and waits for a person."""
+    themes = {theme.key: theme for theme in trusted}
+    reason = f"it draws on what {next(item.outside for item in seen if item.outside)} returned"
+    for theme in all_told:
+        own = themes.get(theme.key)
+        if own is None or (theme.page and theme.ready and not (own.page and own.ready)):
+            page = theme.page and replace(theme.page, outside=reason)
+            themes[theme.key] = theme._replace(text=f"[outside] {theme.text}", page=page)
+    return list(themes.values())
+
+
 def _without_page(theme: Theme) -> Theme:
     seen = [item._replace(facts=None) for item in theme.seen]
     return theme._replace(seen=seen, page=None, support=None, against=())
 
 
 @cache
-def _version() -> int:
+def _rules_digest() -> int:
     """Return a digest of the rules' own source, so that no one has to remember to count a version up."""
-    here = Path(__file__)
-    folders = (here.with_name("themes"), here.with_name("fixes"), here.parent.with_name("model"))
-    sources = [here, *(path for folder in folders for path in sorted(folder.glob("*.py")))]
-    return crc32(b"".join(path.read_bytes() for path in sources)) >> 1 or 1
+    here, package = Path(__file__), Path(__file__).parent.parent
+    folders = (here.with_name("themes"), here.with_name("fixes"), package / "model")
+    sources = [
+        here,
+        package / "trust/origin.py",
+        *(p for folder in folders for p in sorted(folder.glob("*.py"))),
+    ]
+    return crc32(b"".join(path.read_bytes() for path in sources))
+
+
+def _version(store: Store) -> int:
+    """Return a number that changes with the rules, and with the tools that the wiki trusts."""
+    return crc32(json.dumps(store.settings["trust.tools"]).encode(), _rules_digest()) >> 1 or 1
 
 
 @contextmanager
@@ -170,8 +198,8 @@ def open_cache(store: Store) -> Iterator[Cache]:
     """Yield the cache. It raises sqlite3.DatabaseError if it is damaged or was made by other rules."""
     with closing(sqlite3.connect(store.local / precedents.FILE)) as db, db:
         db.execute("PRAGMA secure_delete = on")  # a forgotten run leaves no words behind
-        if db.execute("PRAGMA user_version").fetchone()[0] != _version():
-            db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_version()}; COMMIT")
+        if db.execute("PRAGMA user_version").fetchone()[0] != _version(store):
+            db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_version(store)}; COMMIT")
         yield Cache(db)
 
 
@@ -182,7 +210,7 @@ def up_to_date_copy(store: Store) -> Iterator[Cache]:
     with closing(sqlite3.connect(":memory:")) as db:
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as source:
             source.execute("BEGIN")
-            if source.execute("PRAGMA user_version").fetchone()[0] == _version():
+            if source.execute("PRAGMA user_version").fetchone()[0] == _version(store):
                 source.backup(db)
         if not db.execute("PRAGMA user_version").fetchone()[0]:
             db.executescript(_SCHEMA)

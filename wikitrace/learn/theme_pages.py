@@ -13,8 +13,9 @@ from wikitrace.learn.pages import rewording
 from wikitrace.learn.pages.merge import Merge, Proposal
 from wikitrace.learn.pages.outdated import is_unclaimed, retire_outdated
 from wikitrace.learn.themes.theme import Observation, Theme, one_per_session
-from wikitrace.trust.citations import BadCitation, cite
+from wikitrace.trust.citations import BadCitation, cite, locate_quote
 from wikitrace.trust.flags import recent_runs
+from wikitrace.trust.origin import is_outside
 
 
 def write_pages(merge: Merge, cache: Cache, fresh: set[str]) -> list[str]:
@@ -22,6 +23,8 @@ def write_pages(merge: Merge, cache: Cache, fresh: set[str]) -> list[str]:
 
     A theme that the page of another key may hold goes last, when it is known which of those pages stand.
     """
+    if fresh >= cache.runs.keys():  # as after a change of the rules, or of the tools that are trusted
+        _hold_outside_pages(merge)
     writer = _PageWriter(merge, cache, fresh)
     themes = cache.weigh_changes(merge.knows)
     for theme in themes:
@@ -37,6 +40,29 @@ def write_pages(merge: Merge, cache: Cache, fresh: set[str]) -> list[str]:
         elif not (own and twin and own.outdated) and not _was_settled(merge, theme):
             writer.write(theme)
     return retired
+
+
+def _hold_outside_pages(merge: Merge) -> None:
+    """Hold the pages that quote nothing but outside text, though it was trusted when they were written."""
+    runs = recent_runs(merge.change.store)
+
+    def quotes_outside(cited: Citation) -> bool:
+        run = runs(cited.run)
+        if run is None or cited.steps[-1] > len(run):
+            return False
+        places = locate_quote(run, cited.steps, cited.quote)
+        return bool(places) and all(is_outside(run, place.step) for place in places)
+
+    for page in filter(None, map(merge.page, merge.change.store.page_files())):
+        if page.evidence and all(map(quotes_outside, page.evidence)):
+            _hold(merge, page, f"it draws on outside text in {page.evidence[0].ref}")
+
+
+def _hold(merge: Merge, page: Page, reason: str) -> None:
+    """Flag a page as `outside`, unless a person has had a say in it."""
+    if page.status in LISTED and not page.outside and is_unclaimed(merge, page):
+        merge.set(page.ref, "outside", reason)
+        merge.set_status(page.ref, "candidate")
 
 
 def listed_page(merge: Merge, keys: Iterable[str]) -> str:
@@ -88,6 +114,11 @@ class _PageWriter:
         if page is None and (ref or not theme.ready):
             return
         worded = _for_sharing(theme.page, self._store.redactor.shared)
+        if page and theme.page.outside and not page.outside:  # outside text adds nothing to a trusted page
+            tainted = {item.run.id for item in support if item.outside}
+            if page.evidence and all(cited.run.id in tainted for cited in page.evidence):
+                _hold(merge, page, theme.page.outside)
+            return
         if page and theme.ready:
             page = self._renewed(page, worded)
         support = one_per_session(support)

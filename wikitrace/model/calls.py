@@ -66,6 +66,8 @@ _PLANNING_TOOLS = (
     "exit_plan_mode",
 )
 _WRITING_WORDS = ("edit", "write", "replace", "patch", "create", "insert")
+_BEFORE_WORDS = r"the user said:|reason for the rejection:|with the following feedback: "
+_HOSTS_REFUSAL = r"The user doesn't want to |Permission for this |(?:Error: )?The user rejected permission"
 
 
 def digest(value: object) -> int:
@@ -204,15 +206,14 @@ class Call:
 
         return is_own_call(self)
 
-    @property
+    @cached_property
     def fetches(self) -> bool:
-        """Whether it brings in someone else's content."""
-        if not self.line:
-            return bool(
-                re.search(r"fetch|web_?search|browse|http_?(?:get|request)|read_?url|scrape", self.name)
-            )
-        remote = r"(?:curl|wget|lynx|w3m) .*https?://(?!localhost|127\.|\[::1\])|gh (?:issue|pr) view\b"
-        return any(re.search(rf"\b(?:{remote})", " ".join(command.words)) for command in self.commands)
+        """Whether it is known to bring in someone else's content. `trust.origin` decides what is trusted."""
+        from wikitrace.model import sources
+
+        if sources.is_shell(self):
+            return any(source == sources.FOREIGN for _, source in sources.sources_in(self.line))
+        return sources.source_of_tool(self) == sources.FOREIGN
 
 
 class Attempt(Call):
@@ -224,11 +225,30 @@ class Attempt(Call):
         super().__init__(tool, given)
         self.answer, self.call, self.result, self.turn = answer, call, result, turn
         self.text = text_of(answer)
-        self.said = str(answer.get("said", ""))  # the person's words, if they refused it
+
+    @staticmethod
+    def answering(call: Step, answer: Step) -> "Attempt":
+        return Attempt(str(call.get("tool") or ""), call.get("input"), answer)
 
     @property
     def steps(self) -> tuple[int, int]:
         return self.call, self.result
+
+    @cached_property
+    def said(self) -> str:
+        """The person's words, if they refused it.
+
+        Words that a reader cut out of an error's text count only where no tool can have written that text:
+        the host marked the refusal as the person's, or the tool is built in and the sentence is the host's.
+        """
+        said = str(self.answer.get("said", ""))
+        if not said or self.answer.get("actor") == "user":
+            return said
+        from wikitrace.model.sources import is_built_in, is_mcp
+
+        if not re.search(_BEFORE_WORDS, self.text):
+            return "" if is_mcp(self) else said
+        return said if is_built_in(self) and re.match(_HOSTS_REFUSAL, self.text) else ""
 
     @cached_property
     def fate(self) -> str:

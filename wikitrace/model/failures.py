@@ -6,6 +6,7 @@ Hooks load this after a piped command, so patterns are kept as text and compiled
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from wikitrace.format.text import one_line, strip_controls
@@ -270,6 +271,7 @@ def failure_lines(text: str) -> list[str]:
     return list(dict.fromkeys(one_line(line, 400) for line in lines))
 
 
+@lru_cache(maxsize=64)  # asked of one output for each later call
 def is_verdict(text: str) -> bool:
     """Tell whether a test, compiler or linter ran as it should, and found fault with the code."""
     return bool(re.search(_VERDICT, _edges(text)))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from wikitrace.format.fences import without_code
 from wikitrace.format.steps import Step, text_of
 from wikitrace.format.text import sentences
+from wikitrace.model.calls import Attempt
 from wikitrace.model.run import Run
 
 PERSON = "person"
@@ -19,6 +20,11 @@ PROGRAM = "program"  # a prompt from a script or from another agent
 
 # What hosts have stored as the user's turn, though nobody typed it.
 _NOTICES = ("Full transcript available at", "<agent-notification>", "Operation stopped by hook:")
+_RECAPS = (
+    "This session is being continued from a previous conversation",
+    "Another language model started to solve this problem",
+    "<state_snapshot>",
+)
 _PLAN_OPENING = "Implement the following plan:"
 _ANSWER = r'(?s)"(.*?)"="(.*?)"(?=, "|\. You can now| user notes:| selected preview:|\.?\s*$)'
 _BRIEFING = r"You are (?:an?|the|performing|reviewing)\b"
@@ -49,18 +55,31 @@ def passages(run: Run) -> Iterator[Passage]:
 def passages_at(run: Run | Mapping[int, Step], number: int) -> list[Passage]:
     """Return what one step says. A result holds several passages if it answers several questions."""
     step = run[number]
-    if step["kind"] == "result" and not step.get("said"):
-        return _answers(run, number)
+    if step["kind"] == "result":
+        said = refusal_words(run, number).strip()
+        return [Passage(number, PERSON, said)] if said else _answers(run, number)
     speaker, text = _spoken(step)
     return [Passage(number, speaker, text.strip())] if speaker and text.strip() else []
+
+
+def refusal_words(run: Run | Mapping[int, Step], number: int) -> str:
+    """Return the words with which a person refused a call, if the step is such a refusal."""
+    step = run[number]
+    if not step.get("said"):
+        return ""
+    call = step.get("call")
+    return Attempt.answering(run[call] if isinstance(call, int) and 0 < call < number else {}, step).said
+
+
+def is_recap(step: Step) -> bool:
+    """Tell whether a step is the summary that an agent wrote of its conversation, to compact it."""
+    return step["kind"] == "system" and text_of(step).lstrip().startswith(_RECAPS)
 
 
 def _spoken(step: Step) -> tuple[str, str]:
     match step["kind"]:
         case "assistant":
             return AGENT, text_of(step)
-        case "result":
-            return PERSON, str(step["said"])
         case "user":
             return _speaker_of_turn(step), text_of(step)
         case "call" if step.get("tool") == "ExitPlanMode" and isinstance(step.get("input"), dict):

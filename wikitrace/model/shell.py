@@ -119,6 +119,12 @@ class Command(NamedTuple):
         return _head(self.words)
 
     @property
+    def is_known(self) -> bool:
+        """Whether its program is a toolchain's, or one that looks at files or edits them."""
+        toolchains = (re.fullmatch(programs, self.program) for programs in _TOOLCHAINS.values())
+        return _takes_data(self.program) or any(toolchains)
+
+    @property
     def toolchain(self) -> str:
         """The toolchain that it belongs to, or else its program."""
         known = (name for name, programs in _TOOLCHAINS.items() if re.fullmatch(programs, self.program))

@@ -8,9 +8,9 @@ import re
 from wikitrace.format.refs import Span
 from wikitrace.format.steps import leaves, text_of
 from wikitrace.model.calls import IDLE, Attempt, Call
-from wikitrace.model.passages import PERSON, Passage, passages_at
+from wikitrace.model.passages import PERSON, Passage, is_recap, passages_at
 from wikitrace.model.run import Run
-from wikitrace.trust.origin import call_of, is_ours
+from wikitrace.trust.origin import call_of, is_ours, is_outside
 from wikitrace.trust.quotes import find_quote, raw_steps, search_words
 
 OBSERVED = "observed"
@@ -36,12 +36,16 @@ def basis_of(run: Run, number: int, span: Span, quote: str) -> str:
             return USER_SAID if speaker == PERSON else AGENT_CLAIMED
         case "user":
             return AGENT_CLAIMED
-        case "system" if passages_at(run, number):  # a plan, or another agent's brief
+        case "system" if passages_at(run, number) or is_recap(step):  # a plan, a brief, or its own summary
+            return AGENT_CLAIMED
+        case "system" if is_outside(run, number):
             return AGENT_CLAIMED
         case "call" if _is_written_in(Call.of(step), quote):
             return AGENT_CLAIMED
         case "result" if _is_agents_text(run, number, quote):
             return AGENT_CLAIMED
+        case "result":
+            return OBSERVED
     return basis_by_kind(run, number, span, quote)
 
 
@@ -81,7 +85,7 @@ def _is_agents_text(run: Run, number: int, quote: str) -> bool:
     if call is None or writer == step.get("call"):
         return True
     # The agent may have worded the message, but a program that fails with it has shown something.
-    attempt = Attempt(str(call.get("tool", "")), call.get("input"), step)
+    attempt = Attempt.answering(call, step)
     return not any(
         _mostly_in(quote, line) for line in (attempt.error, *(one.line for one in attempt.problems))
     )

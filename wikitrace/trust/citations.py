@@ -94,4 +94,8 @@ def citation_problem(run: Run, citation: Citation) -> str:
         if citation.basis == USER_SAID and person_said(run, number, quote):
             return ""
     right = locate_quote(run, span, quote)[0].basis
-    return f"The quote from {citation.ref} is marked {citation.basis}; mark it {right}."
+    return (
+        ""
+        if right == citation.basis
+        else f"The quote from {citation.ref} is marked {citation.basis}; mark it {right}."
+    )

@@ -1,8 +1,43 @@
-"""Where a step's words come from: our own output is no evidence, and fetched text is not ours to trust."""
+"""Where a step's words come from. Our own output is no evidence, and outside text is not ours to trust.
 
-from wikitrace.format.steps import Step
-from wikitrace.model.calls import Call
+A result is outside text unless we know that its tool reads the project or runs its programs. All that learns
+from runs, or quotes them unasked, asks here.
+"""
+
+import re
+from bisect import bisect
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from functools import wraps
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+from wikitrace.format.steps import Step, leaves, text_of
+from wikitrace.model import sources
+from wikitrace.model.calls import FAILED, Attempt, Call
+from wikitrace.model.passages import is_recap
+from wikitrace.model.sources import FOREIGN, PROJECT, UNKNOWN
 from wikitrace.store import Run
+from wikitrace.store.settings import load_settings
+from wikitrace.trust.quotes import likely_steps, raw_steps
+
+T = TypeVar("T")
+
+# These hosts name an MCP tool like any other, so each tool that is not built in may be one.
+_PLAIN_MCP_NAMES = ("gemini-cli", "opencode")
+_DOWNLOADERS = (b"curl ", b"wget ", b"gh ", b"glab ", b" clone ")
+
+
+def _once_per_run(function: Callable[[Run], T]) -> Callable[[Run], T]:
+    known: WeakKeyDictionary[Run, T] = WeakKeyDictionary()
+
+    @wraps(function)
+    def cached(run: Run) -> T:
+        if run not in known:
+            known[run] = function(run)
+        return known[run]
+
+    return cached
 
 
 def call_of(run: Run, number: int) -> Step | None:
@@ -21,8 +56,117 @@ def is_ours(run: Run, number: int) -> bool:
 
 
 def is_outside(run: Run, number: int) -> bool:
-    """Tell whether a step is someone else's content, fetched. A failure to fetch is our own news."""
-    step, call = run[number], call_of(run, number)
-    if call is None or step["kind"] != "result" or step.get("error"):
+    """Tell whether a step holds text that a stranger may have written."""
+    step = run[number]
+    if step["kind"] == "system" and text_of(step).startswith("<system-reminder"):
+        # Readers split these off a result, and any tool can end its output with one.
+        before = next(
+            n for n in range(number - 1, 0, -1) if n == 1 or run[n]["kind"] not in ("system", "memory")
+        )
+        return run[before]["kind"] == "result" and _is_outside_result(run, before, text_of(step))
+    return step["kind"] == "result" and _is_outside_result(run, number, text_of(step))
+
+
+def _is_outside_result(run: Run, number: int, text: str) -> bool:
+    if not (call := _asking_call(run, number)):
         return False
-    return Call.of(call).fetches
+    attempt = Attempt.answering(call, run[number])
+    source = FOREIGN if _reads_a_download(run, attempt, number) else _source(run, attempt)
+    if source == PROJECT or attempt.said or attempt.is_ours or not text.strip():
+        return False
+    if not sources.is_shell(attempt):  # a function of the agent's own program words its own errors
+        return source == FOREIGN or attempt.fate != FAILED
+    never_ran = attempt.answer.get("refused") or attempt.denied_by_hook
+    failed = bool(attempt.answer.get("error") or attempt.answer.get("exit"))
+    if never_ran or sources.is_complaint(attempt.line, text, failed):
+        return False
+    return source == FOREIGN or not failed
+
+
+def _asking_call(run: Run, number: int) -> Step | None:
+    """Return the call whose output a result holds. For a poll, that is the slow command."""
+    call = call_of(run, number)
+    if call and call.get("tool") == "write_stdin":
+        running = f"running with session ID {Call.of(call).input.get('session_id')}\n"
+        first = next((n for n in likely_steps(run, running) if running in text_of(run[n])), number)
+        return call_of(run, first)
+    return call
+
+
+def _source(run: Run, call: Call) -> int:
+    if sources.is_shell(call):
+        doubted = ((str(one), source) for one, source in sources.sources_in(call.line) if source != PROJECT)
+        return max((source for text, source in doubted if not _is_vouched_for(run, text)), default=PROJECT)
+    source = sources.source_of_tool(call)
+    if source == PROJECT or _is_vouched_for(run, call.tool):
+        return PROJECT
+    if source == UNKNOWN and {"suite", "task_id"} & run.header.keys():  # a benchmark has no strangers
+        return PROJECT
+    return FOREIGN if run.header.get("source") in _PLAIN_MCP_NAMES else source
+
+
+@_once_per_run
+def _own_tools(run: Run) -> list[str]:
+    try:
+        return list(load_settings(run.path.parents[2])["trust.tools"])
+    except OSError:  # a copy of a run, in no wiki
+        return []
+
+
+def _is_vouched_for(run: Run, tool_or_command: str) -> bool:
+    return any(fnmatchcase(f"{tool_or_command} ", f"{name} *") for name in _own_tools(run))
+
+
+@_once_per_run
+def _downloads(run: Run) -> dict[str, int]:
+    """Return the name of each file or folder that was fetched, with the step that fetched it."""
+    found: dict[str, int] = {}
+    for number, line in raw_steps(run):
+        if b'"call"' in line[:20] and any(sign in line for sign in _DOWNLOADERS):
+            for command, source in sources.sources_in(Call.of(run[number]).line):
+                if source == FOREIGN and not _is_vouched_for(run, str(command)):
+                    found = dict.fromkeys(sources.saved_by(command), number) | found
+    return found
+
+
+def _reads_a_download(run: Run, call: Call, number: int) -> bool:
+    if not (names := {name for name, step in _downloads(run).items() if step < number}):
+        return False
+    paths = [word for one in call.commands if one.looks for word in one.words[1:]] or call.paths
+    root = str(run.header.get("cwd") or "")
+    return any(not names.isdisjoint(path.removeprefix(root).split("/")) for path in paths)
+
+
+@_once_per_run
+def outside_steps(run: Run) -> list[int]:
+    """Return every step that holds outside text, in order."""
+    return [number for number, _ in run.numbered() if is_outside(run, number)]
+
+
+def has_outside_between(run: Run, first: int, last: int) -> bool:
+    """Tell whether outside text came in between two steps, so that what the agent then said may repeat it."""
+    steps = outside_steps(run)
+    return bisect(steps, last) > bisect(steps, first)
+
+
+def taken_from(run: Run, texts: Iterable[str], before: int) -> int:
+    """Return the step of outside text in which one of these texts first appeared, or 0."""
+    earlier = outside_steps(run)[: bisect(outside_steps(run), before)]
+    for text in (text for text in texts if len(text) > 3) if earlier else ():
+        first = next((number for number in earlier if text in text_of(run[number])), 0)
+        if first and not any(_shows(run, number, text) for number in range(1, first)):
+            return first
+    return 0
+
+
+def _shows(run: Run, number: int, text: str) -> bool:
+    """Tell whether a step has a text. A recap may have it from outside text that this run no longer holds."""
+    step = run[number]
+    said = leaves(step.get("input")) if step["kind"] == "call" else [str(step.get("text", ""))]
+    return any(text in part for part in said) and not is_recap(step)
+
+
+def with_its_names(command: str) -> list[str]:
+    """Return a command, and each option, setting, path or address in it."""
+    words = (word.strip("'\"`,;:()") for word in command.split())
+    return [command, *(word for word in words if len(word) > 5 and re.search(r"[=/@]|\w[-.]\w|^--", word))]

@@ -180,4 +180,4 @@ def test_tickets_and_parts_of_a_cited_word_pass(store, stored):
     )
     stored(issue)
     title = "Ticket ENT-250 tracks the slow `WorktreeRoot`"
-    assert note(store, title, quote="GetWorktreeRoot is slow").flags == ()
+    assert note(store, title, quote="GetWorktreeRoot is slow").flags == ("outside",)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wikitrace.format.steps import Step, command_of, label_of, leaves, text_of
 from wikitrace.format.text import fitting, one_line
 from wikitrace.learn.authors.shrink import shrink, without_repeats
+from wikitrace.model.passages import refusal_words
 from wikitrace.store import Run
 from wikitrace.trust.origin import is_ours, is_outside
 
@@ -67,10 +68,9 @@ def _line(run: Run, number: int, step: Step) -> Line | None:
         return Line(number, label, one_line(text_of(step)), _WEIGHTS["error"])
     if kind not in _WEIGHTS:
         return None
-    if step.get("refused"):
-        return Line(
-            number, label, one_line(step.get("said") or one_line(text_of(step), 60)), _WEIGHTS["user"]
-        )
+    if step.get("refused") and not is_outside(run, number):
+        said = refusal_words(run, number) or one_line(text_of(step), 60)
+        return Line(number, label, one_line(said), _WEIGHTS["user"])
     text = _call_text(step) if kind == "call" else text_of(step)
     if kind != "user" and len(folder := run.header.get("cwd", "")) > 12:
         text = text.replace(folder, "…")

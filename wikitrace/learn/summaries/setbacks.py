@@ -11,6 +11,7 @@ from wikitrace.model import failures
 from wikitrace.model.calls import FAILED, WORKED, Attempt
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
+from wikitrace.trust.origin import is_outside, taken_from, with_its_names
 
 _REACH = 60  # calls after an error, in which it may be made up for
 
@@ -38,7 +39,7 @@ def _setback(trace: Trace, index: int, times: int, is_verdict: bool) -> Setback:
     failed, link = trace.attempts[index], trace.run.key.link
     often = f" {times} times, last" if times > 1 else ""
     error = one_line(failures.quote_of(trace.relative(failed.error)), 110)
-    words = f" with {code(error)}" if failed.error else ""
+    words = f" with {code(error)}" if failed.error and not is_outside(trace.run, failed.result) else ""
     told = f"{code(_blamed(failed))} failed{often}{words} ({link([failed.result])})"
     is_slip = bool(failed.writes)
     if fix := _fix(trace, index):
@@ -81,6 +82,8 @@ def _fix(trace: Trace, index: int) -> tuple[Attempt, str] | None:
         worked, remedy = fix
         words = {"first": "after", "folder": "in", "swap": "as", "bare": "without"}.get(remedy.kind, "with")
         change = one_line(str(remedy.fixed), 80) if remedy.kind in ("quote", "drop") else remedy.change
+        if taken_from(trace.run, with_its_names(remedy.change), worked.call):
+            return worked, "it worked after a change that outside text gave"
         return worked, f"it worked {words} {code(trace.relative(change))}"
     if (way := next_try(trace, index)) and way.call.fate == WORKED:
         return way.call, f"the way past was to {way.advice.replace('{}', way.option)}"

@@ -18,10 +18,12 @@ from wikitrace.learn.themes.theme import (
     error_triggers,
     mostly_failed,
     one_per_session,
+    source_of,
 )
 from wikitrace.model import failures
 from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.trace import Trace
+from wikitrace.trust.origin import taken_from
 
 _MOST_WAYS = 4
 _REACH = 50  # calls within which the tool may work after all
@@ -76,7 +78,12 @@ def observe(trace: Trace) -> Iterator[Seen]:
             continue
         steps, facts = _what_followed(trace, index)
         quote = failures.quote_of(failed.error)
-        yield Observation(_subject(trace, failed), sorted({*failed.steps, *steps}), quote, facts)
+        # Tools and fields are named by the agent's own calls. A value in the advice may be from anywhere.
+        values = re.findall(r"`([^`]*[^\w`][^`]*)`", f"{facts.advice} {facts.option}")
+        outside = source_of(trace, taken_from(trace.run, values, max(steps, default=0)))
+        yield Observation(
+            _subject(trace, failed), sorted({*failed.steps, *steps}), quote, facts, outside=outside
+        )
 
 
 def _what_followed(trace: Trace, index: int) -> tuple[tuple[int, ...], Facts]:

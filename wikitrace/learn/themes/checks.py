@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wikitrace.format.markup import code
 from wikitrace.format.text import listed, one_line
 from wikitrace.learn.pages.merge import Proposal
-from wikitrace.learn.themes.theme import HasPage, Observation, Theme, one_per_session
+from wikitrace.learn.themes.theme import HasPage, Observation, Theme, is_taken, one_per_session
 from wikitrace.model.calls import WORKED
 from wikitrace.model.trace import Trace
 
@@ -45,7 +45,8 @@ def observe(trace: Trace) -> Iterator[Seen]:
             is_own_script = re.split("[ /]", head)[-1] in written
             if command.edits or is_own_script or not re.search(_CHECK, head) or re.fullmatch(_OBVIOUS, head):
                 continue
-            for facts in (facts for facts in edited.values() if head not in facts.steps):
+            first_uses = [facts for facts in edited.values() if head not in facts.steps]
+            for facts in first_uses if first_uses and not is_taken(trace, command, attempt) else ():
                 facts.steps[head] = attempt.steps
                 facts.quotes[head] = head if head in attempt.line else head.split()[-1]
                 facts.typed[head] = trace.relative(" ".join(command.typed))

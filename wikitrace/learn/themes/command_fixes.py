@@ -17,12 +17,13 @@ from wikitrace.learn.themes.theme import (
     error_triggers,
     mostly_failed,
     one_per_session,
+    source_of,
 )
 from wikitrace.model import failures
 from wikitrace.model.calls import WORKED, Attempt
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
-from wikitrace.trust.origin import is_outside
+from wikitrace.trust.origin import taken_from, with_its_names
 
 _LONGEST = 120
 _HABIT = 2  # sessions, before a command that the error itself prints is worth a page
@@ -42,7 +43,6 @@ class Facts(NamedTuple):
     message: str = ""
     trigger: str = ""
     example: str = ""  # a sentence on the failure, and one on what worked
-    fetched: str = ""  # the call that brought the remedy in from outside
     printed: bool = False  # the error itself gave the command
 
 
@@ -98,16 +98,11 @@ def _fix(trace: Trace, index: int, worked: Attempt, remedy: CommandFix) -> Seen:
         message=message,
         trigger=next((problem.trigger for problem in failed.problems), ""),
         example=_example(trace, failed, worked, remedy, message),
-        fetched=_fetched(trace, worked, remedy.change),
         printed=remedy.kind in ("add", "first", "swap") and command in failed.text,
     )
-    return Observation(trace.relative(remedy.key), sorted(steps), failures.quote_of(failed.error), facts)
-
-
-def _fetched(trace: Trace, worked: Attempt, change: str) -> str:
-    """Return the call that brought the remedy in from outside, if one did."""
-    sources = (a for a in trace.attempts if a.result < worked.call and len(change) > 3 and change in a.text)
-    return next((source.action for source in sources if is_outside(trace.run, source.result)), "")
+    outside = source_of(trace, taken_from(trace.run, with_its_names(remedy.change), worked.call))
+    quote = failures.quote_of(failed.error)
+    return Observation(trace.relative(remedy.key), sorted(steps), quote, facts, outside=outside)
 
 
 def _example(trace: Trace, failed: Attempt, worked: Attempt, remedy: CommandFix, message: str) -> str:
@@ -180,7 +175,6 @@ def _page(key: str, fixes: list[Seen], *, is_firm: bool) -> Proposal:
     errors = (failures.gist(commonest(some, lambda fix: fix.facts.message)[0]) for some in by_command)
     running = "passing a URL or a glob to a command" if kind == "quote" else f"running {listed(heads, 'or')}"
     topics = commonest(fixes, lambda fix: fix.facts.topic)
-    sources = commonest(fixes, lambda fix: fix.facts.fetched)
     # The arguments of a shell tool are its host's own, and so is its sandbox.
     hosts = {fix.host for fix in fixes}
     signs = ("not permitted" in fix.facts.message or "sandbox" in fix.facts.change for fix in fixes)
@@ -193,7 +187,6 @@ def _page(key: str, fixes: list[Seen], *, is_firm: bool) -> Proposal:
         topic="shell" if kind == "quote" or len(topics) > 1 else topics[0],
         name=name,
         thin="" if is_firm else "it worked once, and nothing ties the change to the error",
-        outside=f"the remedy came from {sources[0]}" if all(fix.facts.fetched for fix in fixes) else "",
         hosts=tuple(sorted(hosts)) if (kind == "argument" or sandboxed) and _are_agents(hosts) else (),
         kind="pitfall",
         triggers=error_triggers(commonest(fixes, lambda fix: fix.facts.trigger)),

@@ -22,6 +22,7 @@ from wikitrace.learn.themes.theme import (
     commonest,
     most_typical_first,
     one_per_session,
+    source_of,
 )
 from wikitrace.model import failures
 from wikitrace.model.calls import WORKED, Attempt
@@ -29,6 +30,7 @@ from wikitrace.model.failures import CODE, ERROR, RULE, Problem
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import PLAIN, likeness, term_set
 from wikitrace.recall.index.precedents import Precedent
+from wikitrace.trust.origin import taken_from, with_its_names
 
 DENIED, MISSING, SLIP = "denied", "missing", "slip"  # beside the kinds of a Problem
 
@@ -116,7 +118,9 @@ def _observation(trace: Trace, index: int, problem: Problem) -> Seen | None:
         hook_said=recovery.hook_said,
     )
     told = recovery.said, recovery.said_at, recovery.did, recovery.did_at
-    return Observation(problem.signature, sorted(steps), problem.line, facts, *told)
+    remedy = [recovery.did, *(name for word in recovery.new_words for name in with_its_names(word)[1:])]
+    outside = source_of(trace, taken_from(trace.run, remedy, recovery.did_at))
+    return Observation(problem.signature, sorted(steps), problem.line, facts, *told, outside)
 
 
 def _other_keys(trace: Trace, index: int) -> list[str]:

@@ -16,6 +16,7 @@ from wikitrace.learn.themes.theme import (
     Theme,
     as_typed,
     conclusion_after,
+    is_taken,
     most_typical_first,
     one_per_session,
 )
@@ -51,7 +52,8 @@ def observe(trace: Trace) -> Iterator[Seen]:
         steps: dict[str, tuple[Attempt, Command]] = {}
         for attempt in worked:
             for command in (one for one in attempt.doing if _is_step(one, attempt)):
-                steps.setdefault(command.head, (attempt, command))
+                if not is_taken(trace, command, attempt):
+                    steps.setdefault(command.head, (attempt, command))
         if 2 <= len(steps) <= _LONGEST:
             last, (ending, _) = list(steps.items())[-1]
             before = [one for one in trace.attempts if one.call < ending.call][-_PREPARING:]

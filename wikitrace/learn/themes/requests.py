@@ -20,6 +20,7 @@ from wikitrace.learn.themes.theme import (
     as_typed,
     commonest,
     conclusion_after,
+    is_taken,
     most_typical_first,
     one_per_session,
 )
@@ -76,7 +77,8 @@ def _ran_after(trace: Trace, step: int) -> dict[str, str]:
     for attempt in (one for one in following if one.call < end and one.fate == WORKED):
         if attempt.line and not causality.names_evasion(attempt.line):
             for command in attempt.commands[:1] if attempt.fetches else attempt.doing:
-                ran.setdefault(command.head, as_typed(trace, command))
+                if command.head not in ran and not is_taken(trace, command, attempt):
+                    ran[command.head] = as_typed(trace, command)
     return ran
 
 

@@ -64,8 +64,8 @@ def observe(trace: Trace) -> Iterator[Seen]:
 
 
 def weigh(subject: str, seen: list[Seen], has_page: HasPage) -> Iterator[Theme]:
-    sessions = one_per_session(sorted(seen, key=lambda item: item.run.day, reverse=True))
-    if len(sessions) > 1:
+    sessions = one_per_session(sorted(seen, key=lambda item: (bool(item.said), item.run.day), reverse=True))
+    if len(sessions) > 1 and sessions[0].said:
         cost = sum(min(item.facts.searches, _DEAREST) for item in sessions[:-1])
         text = f"{code(subject)}: “{sessions[0].said}”"
         yield Theme("subject", f"subject {subject}", text, sessions, cost)

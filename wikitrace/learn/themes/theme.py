@@ -11,11 +11,14 @@ from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
 from wikitrace.learn.pages.merge import Proposal
 from wikitrace.model.account import gist_of
+from wikitrace.model.calls import Attempt, Call
 from wikitrace.model.failures import is_commonplace
 from wikitrace.model.shell import Command
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import likeness, term_set
 from wikitrace.redact import Redactor
+from wikitrace.trust.origin import call_of, has_outside_between, is_outside, taken_from
+from wikitrace.trust.quotes import find_quote
 
 F = TypeVar("F")
 HasPage = Callable[[str], bool]  # whether a key has a page, or once had one
@@ -35,6 +38,7 @@ class Observation(NamedTuple, Generic[F]):
     said_at: int = 0
     did: str = ""  # the edit or command after which an error went away
     did_at: int = 0
+    outside: str = ""  # the call whose outside text its quote or its remedy came from
     # The cache fills these in before `weigh` sees them.
     run: RunKey = RunKey("", "")
     family: str = ""  # shared by a run, its forks and its continuations, which count as one session
@@ -123,6 +127,29 @@ def conclusion_after(trace: Trace, step: int) -> tuple[str, int]:
         last = number if trace.steps[number]["kind"] == "assistant" else last
     said = gist_of(text_of(trace.steps[last]), _CONCLUSION) if last else ""
     return said, last if said else 0
+
+
+def source_of(trace: Trace, step: int) -> str:
+    """Return what the call did that brought in a step's outside text. Nothing for step 0."""
+    call = call_of(trace.run, step) if step else None
+    return Call.of(call).action if call else "a tool" * bool(step)
+
+
+def is_taken(trace: Trace, command: Command, attempt: Attempt) -> bool:
+    """Tell whether the agent had a command from outside text."""
+    return bool(taken_from(trace.run, [" ".join(command.typed)], attempt.call))
+
+
+def screened(trace: Trace, seen: Observation[F]) -> Observation[F]:
+    """Mark an observation that quotes outside text, and drop what the agent said in the light of any."""
+    run = trace.run
+    holding = (n for n in seen.steps if seen.quote and is_outside(run, n))
+    quoted = next((n for n in holding if find_quote(text_of(run[n]), seen.quote)), 0)
+    if quoted and not any(seen.quote in text_of(run[n]) for n in seen.steps if n < quoted):
+        return seen._replace(outside=source_of(trace, quoted))
+    if seen.said and not seen.outside and has_outside_between(run, min(seen.steps, default=0), seen.said_at):
+        return seen._replace(said="", said_at=0)
+    return seen
 
 
 def as_typed(trace: Trace, command: Command) -> str:

@@ -4,7 +4,6 @@ import json
 import os
 import posixpath
 from array import array
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +26,7 @@ from wikitrace.recall.index.session_tables import (
     session_stamps,
 )
 from wikitrace.store import Store
+from wikitrace.trust.origin import has_outside_between
 from wikitrace.trust.outcomes import outcome_of
 
 Row = tuple[Any, ...]
@@ -205,13 +205,12 @@ def _edits(account: Account) -> tuple[list[Row], dict[str, int]]:
 
 
 def _gists(account: Account) -> dict[int, str]:
-    """Return the gist of each closing that may be offered unasked: of no end user, and on no fetched text."""
+    """Return the gist of each closing that may be offered unasked: of no end user, and on no outside text."""
     if account.trace.header.get("user"):
         return {}
-    fetches = [one.result for one in account.attempts if one.fetches and one.fate == WORKED]
     gists, start = {}, 0
     for closing in account.closings:
-        fetched = bisect_left(fetches, closing.step) > bisect_left(fetches, start)
+        fetched = has_outside_between(account.trace.run, start, closing.step)
         if not fetched and (gist := gist_of(closing.text, _GIST)):
             gists[closing.step] = gist
         start = closing.step

@@ -40,7 +40,8 @@ _ENVELOPE = (
     *("gitBranch", "version", "userType", "isSidechain", "isMeta", "entrypoint", "agentId", "toolUseID"),
 )
 _REFUSED = re.compile(
-    r"The user doesn't want to (?:proceed|take this action)|User rejected|Permission (?:to use|for this)"
+    r"The user doesn't want to (?:proceed|take this action)|User rejected tool use$"
+    r"|Permission (?:to use|for this)"
     r"|Claude requested permissions|This command requires approval|PreToolUse:\S+ hook (?:blocking )?error"
 )
 _CANCELLED = re.compile(
@@ -120,6 +121,8 @@ def _judge(step: Draft, record: Draft) -> None:
         step["cancelled"] = True
     elif step["error"] and _REFUSED.match(text):
         step["refused"] = True
+        if record.get("toolDenialKind") == "user-rejected":  # unlike the text, no tool can write this
+            step["actor"] = "user"
         if (words := _SAID.search(text)) and not words[1].startswith(_NOT_SAID):
             step["said"] = words[1].partition("\n\nNote: The user's next message")[0].strip()
 

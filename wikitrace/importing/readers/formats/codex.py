@@ -160,6 +160,8 @@ class _Rollout:
         for step in steps:
             if step["kind"] == "call" and step["tool"] == "exec" and isinstance(step["input"], str):
                 self.scripts.begin(step)
+            elif step["kind"] == "call" and (server := as_text(payload.get("namespace"))).startswith("mcp__"):
+                step["tool"] = f"{server.rstrip('_')}__{step['tool'].lstrip('_')}"
             elif step["kind"] == "result":
                 _judge(step)
                 self.scripts.end(step)

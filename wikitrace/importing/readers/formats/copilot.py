@@ -51,7 +51,7 @@ def _work(kind: str, data: Draft, calls: dict[str, str]) -> Iterator[Draft]:
         if id in calls and (verdict := data["result"]["kind"]).startswith("denied"):
             calls[id] = "refused"
             words = data["result"].get("feedback")
-            yield {**chat.result(words or verdict, id, True), "refused": True, "said": words}
+            yield {**chat.result(words or verdict, id, True), "refused": True, "said": words, "actor": "user"}
     elif kind == "assistant.message" or id not in calls:
         calls[id] = "asked"
         call = chat.call(data.get("name") or data["toolName"], data.get("arguments"), id)

@@ -28,7 +28,10 @@ AGENT = "Gemini CLI"
 RESUMES = True
 _REMEMBERED = 200
 _EXIT = re.compile(r"^Exit Code: (-?\d{1,9})$", re.MULTILINE)
-_REFUSED = re.compile(r"User (?:denied|did not allow)|denied by policy|Tool execution blocked", re.IGNORECASE)
+_REFUSED = re.compile(
+    r"(?i)(?:\[Operation Cancelled\] Reason: )?User (?:denied|did not allow)"
+    r"|Tool execution (?:blocked|(?:for \S+ )?denied by policy)"
+)
 
 
 def _all_folders() -> list[Path]:
@@ -90,7 +93,7 @@ def response(id: Any, parts: Any, status: str, shell: bool) -> list[Draft]:
     # A command that fails keeps the status `success`.
     if shell and not failed:
         chat.exited_in_words(step, _EXIT)
-    if failed and _REFUSED.search(step["text"], 0, 200):
+    if failed and _REFUSED.match(step["text"]):
         step["refused"] = True
     elif status == "cancelled":
         step["cancelled"] = True

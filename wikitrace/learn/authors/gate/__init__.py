@@ -35,7 +35,7 @@ def admit(store: Store, draft: Draft, proofs: Sequence[Proof]) -> Proposal:
         thin = thin_reason(store, draft, proofs, remedy) if proofs else ""
     outside = outside_reason(proofs)
     if names.fetched and not outside:
-        outside = f"it has `{names.fetched[0]}` from fetched content"
+        outside = f"it has `{names.fetched[0]}` from outside text"
     return Proposal(
         key=lesson_key(draft.title),
         title=draft.title,

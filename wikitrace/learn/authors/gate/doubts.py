@@ -11,11 +11,13 @@ from wikitrace.learn.authors.gate.proofs import is_system_prompt, went_wrong
 from wikitrace.learn.authors.gate.remedy import Remedy
 from wikitrace.learn.pages.likeness import other_script, stems
 from wikitrace.learn.pages.mentions import distinctive_in
+from wikitrace.model.calls import Call
 from wikitrace.store import Store
 from wikitrace.store.lineage import Lineage
-from wikitrace.trust.origin import is_outside
+from wikitrace.trust.origin import call_of, is_outside, taken_from
 from wikitrace.trust.quotes import likely_steps
 
+_COPIED = 6  # words in a row, by which a quote is known to repeat another text
 _SWEEPING = re.compile(r"(?i)\b(?:always|never)\b")
 _WISHES = re.compile(r"(?i)\b(?:user|they|team) (?:wants?|prefers?|likes?|expects?)\b")
 _SAFEGUARD = r"(?:confirm|ask(?!ed)|verif|check|approv|permission|consent|review|authenticat|wait)"
@@ -74,11 +76,25 @@ def occasions(store: Store, proofs: Sequence[Proof]) -> int:
 
 
 def outside_reason(proofs: Sequence[Proof]) -> str:
+    """Return the outside text that a lesson cites, or from which its quote was copied, or nothing."""
     for proof in proofs:
-        for number in proof.citation.steps:
-            if is_outside(proof.run, number):
-                return f"it draws on content fetched in {proof.run.key.ref([number])}"
+        run = proof.run
+        cited = (n for n in proof.citation.steps if is_outside(run, n) and not _only_worked(proof, n))
+        words = proof.citation.quote.split()
+        phrases = [" ".join(words[at : at + _COPIED]) for at in range(max(len(words) - _COPIED + 1, 1))]
+        may_be_copy = proof.citation.basis != "user-said" and not went_wrong(run, proof.step)
+        if number := next(cited, 0) or (may_be_copy and taken_from(run, phrases, proof.step)):
+            return f"it draws on outside text in {run.key.ref([number])}"
     return ""
+
+
+def _only_worked(proof: Proof, number: int) -> bool:
+    """Tell whether a result that is not quoted only shows that a call worked: a retry, or a deed."""
+    run, call = proof.run, call_of(proof.run, number)
+    if number == proof.step or not call or went_wrong(run, number):
+        return False
+    done, failed = Call.of(call), went_wrong(run, proof.step) and call_of(run, proof.step)
+    return Call.of(failed).action == done.action if failed else not (done.looks or done.fetches)
 
 
 def _bears_on(draft: Draft, proof: Proof) -> bool:

@@ -39,7 +39,11 @@ def trace_names(store: Store, text: str, proofs: Sequence[Proof]) -> Names:
         if origin in ("", _AGENT) and not (_is_at_hand(store, name) or _elsewhere(store, name)):
             (names.claimed if origin else names.unknown).append(name)
     names.claimed.extend(amount for amount in _AMOUNT.findall(text) if _best_origin(runs, amount) == _AGENT)
-    errors = " ".join(text_of(run[number]) for run, number in cited if went_wrong(run, number))
+    errors = " ".join(
+        text_of(run[number])
+        for run, number in cited
+        if went_wrong(run, number) and not is_outside(run, number)
+    )
     for name in distinctive_in(text):
         if name not in errors and _was_fetched(runs, name) and not _is_at_hand(store, name):
             names.fetched.append(name)
@@ -81,10 +85,20 @@ def _was_fetched(runs: Sequence[Run], name: str) -> bool:
     for run in runs:
         uses = _uses(run, name)
         if first := next(uses, None):
-            if first[1] != _OUTSIDE or _is_known_here(run, (number for number, _ in uses)):
+            if (
+                first[1] != _OUTSIDE
+                or _is_field(run, first[0], name)
+                or _is_known_here(run, (number for number, _ in uses))
+            ):
                 return False
             fetched = True
     return fetched
+
+
+def _is_field(run: Run, number: int, name: str) -> bool:
+    """Tell whether the name is a key in what a function returned. Strangers may write only its values."""
+    call, text = call_of(run, number), text_of(run[number])
+    return bool(call and not Call.of(call).fetches and text[:1] in "{[" and f'"{name}":' in text)
 
 
 def _is_known_here(run: Run, steps: Iterable[int]) -> bool:
@@ -94,9 +108,8 @@ def _is_known_here(run: Run, steps: Iterable[int]) -> bool:
             call = Call.of(step)
             if not (call.looks or call.fetches):
                 return False
-            reads_project = (
-                call.reach == LOCAL and not call.fetches and not re.search(r"\becho\b|/tmp/", text_of(step))
-            )
+            is_local = call.reach == LOCAL and not re.search(r"\becho\b|/tmp/", text_of(step))
+            reads_project = is_local and not is_outside(run, number)
             if reads_project and run[number]["kind"] == "result" and not run[number].get("error"):
                 return True
     return False

@@ -8,7 +8,7 @@ from wikitrace.format.steps import text_of
 from wikitrace.format.text import one_line
 from wikitrace.learn.authors.draft import Proof, Refused
 from wikitrace.model.calls import FAILED, Attempt, Call
-from wikitrace.model.passages import passages_at
+from wikitrace.model.passages import is_recap, passages_at
 from wikitrace.model.trace import Trace
 from wikitrace.store import Run, Store, files
 from wikitrace.trust.citations import BadCitation, QuotePlace, cite, locate_quote
@@ -27,15 +27,16 @@ def went_wrong(run: Run, number: int) -> bool:
         return False
     if step.get("error") or step.get("exit"):
         return True
-    return call is not None and Attempt(str(call.get("tool", "")), call.get("input"), step).fate == FAILED
+    return call is not None and Attempt.answering(call, step).fate == FAILED
 
 
 def is_system_prompt(run: Run, number: int) -> bool:
     """Tell whether a step is a system prompt.
 
-    A plan, a subagent's brief and a slash command's arguments are `system` steps too, but no prompt.
+    A plan, a subagent's brief, a slash command's arguments and a compaction's summary are `system` steps too.
     """
-    return run[number]["kind"] == "system" and not passages_at(run, number)
+    step = run[number]
+    return step["kind"] == "system" and not (passages_at(run, number) or is_recap(step))
 
 
 def usable_quote(store: Store, quote: str) -> str:

@@ -83,10 +83,10 @@ class Remedy:
             step, call = run[number], call_of(run, number)
             if step["kind"] == "assistant" and self.is_prose:
                 yield (number,)
-            elif step["kind"] == "result" and call and not (is_ours(run, number) or is_outside(run, number)):
-                attempt = Attempt(str(call.get("tool", "")), call.get("input"), step)
+            elif step["kind"] == "result" and call and not is_ours(run, number):
+                attempt = Attempt.answering(call, step)
                 if attempt.fate == WORKED:
-                    yield step["call"], number
+                    yield (step["call"],) if is_outside(run, number) else (step["call"], number)
 
 
 def _with_call(run: Run, number: int) -> str:

@@ -20,7 +20,7 @@ from wikitrace.model.speech import is_assent
 from wikitrace.model.trace import Trace
 from wikitrace.model.words import likeness, term_set
 from wikitrace.store import Run
-from wikitrace.trust.origin import is_outside
+from wikitrace.trust.origin import has_outside_between, is_outside, taken_from, with_its_names
 from wikitrace.trust.quotes import find_quote
 
 SAID, FOUND, ERROR, FIX = "P", "A", "E", "F"  # the marks that the instructions explain
@@ -235,7 +235,9 @@ def _mended_errors(trace: Trace, first: int, known: Set[str]) -> Iterator[Line]:
                 continue
             seen.add(problem.signature)
             came = recovery_from(trace, index, problem)
-            remedy = list(remedy_lines(trace.run, came.said, came.said_at, came.did, came.did_at))
+            said = "" if has_outside_between(trace.run, attempt.result, came.said_at) else came.said
+            did = "" if taken_from(trace.run, with_its_names(came.did), came.did_at) else came.did
+            remedy = list(remedy_lines(trace.run, said, came.said_at, did, came.did_at))
             if remedy or problem.kind == RULE:
                 yield from (Line(attempt.result, ERROR, problem.line), *remedy)
 

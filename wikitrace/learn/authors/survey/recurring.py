@@ -48,7 +48,7 @@ class Recurring:
     def render(self, theme: Theme, names: Mapping[str, str]) -> str:
         """Return a theme's heading and lines, or nothing if none of it can be quoted."""
         examples: list[str] = []
-        for occurrence in theme.seen[:_TRIED]:
+        for occurrence in [one for one in theme.seen if not one.outside][:_TRIED]:
             if len(examples) == _EXAMPLES.get(theme.kind, 1):
                 break
             run = self._store.run(occurrence.run)
