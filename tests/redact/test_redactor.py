@@ -192,6 +192,7 @@ def test_punctuation_does_not_leave_part_of_a_password(around, password):
         "--- PASS: TestGetSessionByID (0.07s)",
         "mkdir -p build2024 && docker run -p 8080:80 mongo -p 27017:27017",
         "gh auth login -p https",
+        "app.TestResolveToken(0x7d46a109a248)",
         "the password uses sha256 or argon2id",
         "kind: ConfigMap\ndata:\n  mode: production1\n---\nkind: Secret\n",
     ],

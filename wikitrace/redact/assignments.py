@@ -73,10 +73,10 @@ def _nearby(text: str, word: re.Match[str]) -> Span | None:
     """Return the span of a word near a telling name. The syntax is no help, so its look must decide."""
     start, gap = word.start("value"), word["gap"]
     value = text[start : word.end("value")].rstrip(".")
-    if value.isalpha() and value[1:].islower():
-        return None
+    if gap.endswith("(") or (value.isalpha() and value[1:].islower()):
+        return None  # a bare argument, a plain word
     if not looks_chosen(value) or rx(r".*(?::$|=[^=])|[\w-]+\.[A-Za-z_.]{3}").match(value):
-        return None  # a word, the next setting, an attribute
+        return None  # the next setting, an attribute
     before, name = _name_at(text, word.end("rest"))
     if before.endswith("://") or not (kind := _kind(before, name)):
         return None

@@ -188,7 +188,8 @@ def _known(text: str) -> list[Span]:
     """Return the spans of secrets that are known by their shape, their name or their place."""
     data = text.encode("ascii", "replace")
     spans = shapes.find(text, data)
-    if " " in text or any(map(text.__contains__, ":=>(%\t")):  # ids, paths and images have none
+    # Ids, paths and images have none of these.
+    if " " in text or ":" in text or "=" in text or ">" in text or "(" in text or "%" in text or "\t" in text:
         low = data.lower().decode()
         spans += assignments.find(text, low) + places.find(text, low)
         if "-" in text:
