@@ -109,9 +109,14 @@ def _is_a_detour(failed: Attempt, later: Attempt) -> bool:
     """Tell whether a retry shows no cure, because it found nothing or asked for something else."""
     if later.commands and later.looks and not error_line(later.text):
         return True
-    options = {word for word in culprit(failed).words if word.startswith("-")} if failed.commands else set()
+    options = _option_names(culprit(failed)) if failed.commands else set()
     blameless = {option for option in options if not causality.names(failed.error, option)}
-    return bool(blameless) and blameless.isdisjoint(word for one in later.commands for word in one.words)
+    return bool(blameless) and all(blameless.isdisjoint(_option_names(one)) for one in later.commands)
+
+
+def _option_names(command: Command) -> set[str]:
+    """Return a command's options without the values that are joined to them."""
+    return {name[0] for word in command.words if (name := re.match(r"--[\w-]+|-\w", word))}
 
 
 def _words_of(attempt: Attempt) -> list[str]:
