@@ -154,7 +154,7 @@ class Wiki:
         text: Annotated[str, Help("What to find.")],
         *,
         layer: Annotated[
-            str | None, Help("Look in one layer only.", choices="wikitrace.recall.navigate.grep:LAYERS")
+            str | None, Help("Look in one layer only.", choices="wikitrace.format.refs:LAYERS")
         ] = None,
         budget: Budget = None,
     ) -> Matches:
@@ -169,7 +169,7 @@ class Wiki:
         limit: Annotated[int | None, Help("The most hits.", "K", flag="--limit")] = None,
         layer: Annotated[
             str | None,
-            Help("Search only this layer.", choices="wikitrace.recall.search.query:LAYERS", flag="--layer"),
+            Help("Search only this layer.", choices="wikitrace.format.refs:LAYERS", flag="--layer"),
         ] = None,
         gate: Annotated[
             bool,

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from wikitrace.errors import NotFound
 
+LAYERS = ("insights", "summaries", "steps")
+
 Span = tuple[int, ...]  # step numbers, ascending
 
 _LONGEST_SPAN = 1_000_000

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from wikitrace.errors import WikiError
 from wikitrace.format.frontmatter import parse_front
 from wikitrace.format.markup import with_refs
+from wikitrace.format.refs import LAYERS
 from wikitrace.format.steps import Step, label_of
 from wikitrace.format.text import clip, count, fitting, one_line, tokens, typed, wt
 from wikitrace.model.passages import passages_at
@@ -15,8 +16,6 @@ from wikitrace.model.run import Run
 from wikitrace.recall.search.exact import steps_with
 from wikitrace.recall.shown import Shown
 from wikitrace.store import Store
-
-LAYERS = ("insights", "summaries", "steps")
 
 _WIDTH = 160
 _TALK, _WORK, _HOST = range(3)  # the order in which steps are shown

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from wikitrace.format.text import clip, sentences
 from wikitrace.model.words import spellings, term_set, terms
 
-LAYERS = ("insights", "summaries", "steps")
-
 _LONGEST = 40_000  # characters; of a longer text, the head and the tail say what it is about
 _SENTENCE = 4  # terms that a sentence needs to be judged alone
 _HOW = r"\b(?:how (?:do|to|can|should)|should (?:i|we)|best way|what to do)\b"

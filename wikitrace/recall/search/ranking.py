@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from wikitrace.errors import WikiError
+from wikitrace.format.refs import LAYERS
 from wikitrace.format.text import one_line, strip_controls, wt
 from wikitrace.model.words import likeness
 from wikitrace.recall.search.found import Found, fit_of
 from wikitrace.recall.search.pages import find_pages
-from wikitrace.recall.search.query import LAYERS, Query, asks_past, parse_query, route
+from wikitrace.recall.search.query import Query, asks_past, parse_query, route
 from wikitrace.store import Store
 
 if TYPE_CHECKING:
